@@ -1,0 +1,56 @@
+"""Where the bundled files are, and how a file is read or replaced whole."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from judge_lib.errors import InputError
+
+MAX_TEXT = 2_000_000
+
+
+def bundled(name: str) -> Path:
+    """`prompts` or `scores`: inside the package once installed, beside it in a checkout."""
+    package = Path(__file__).resolve().parent
+    return package / name if (package / name).is_dir() else package.parent / name
+
+
+@contextmanager
+def open_text(path: Path, newline: str | None = None) -> Iterator[TextIO]:
+    """Open a user's file as UTF-8, with or without a byte-order mark."""
+    try:
+        with path.open(encoding="utf-8-sig", newline=newline) as file:
+            yield file
+    except UnicodeDecodeError:
+        raise InputError(
+            f"{path}: not UTF-8 text. Save it as UTF-8; in a spreadsheet, Save As 'CSV UTF-8'"
+        ) from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror})") from None
+
+
+def read_text(path: Path) -> str:
+    with open_text(path) as file:
+        text = file.read(MAX_TEXT + 1)
+    if len(text) > MAX_TEXT:
+        raise InputError(f"{path}: longer than the limit of {MAX_TEXT:,} characters")
+    return text
+
+
+def write_bytes(path: Path, chunks: Iterable[bytes]) -> None:
+    """Replace `path` in one step, so that a crash or a full disk leaves the old file whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        with partial.open("wb") as file:
+            file.writelines(chunks)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, chunks: Iterable[str]) -> None:
+    # A model can send half a surrogate pair, which UTF-8 cannot hold.
+    write_bytes(path, (chunk.encode("utf-8", "backslashreplace") for chunk in chunks))

@@ -1,0 +1,78 @@
+"""Keeping other people's text from becoming a formula, a terminal escape or a path."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+
+_FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
+_NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]|^ ')
+
+
+def digest(*parts: str) -> str:
+    """A short hash of some texts that tells ("ab", "c") from ("a", "bc")."""
+    joined = "".join([f"{len(part)}:{part}" for part in parts])
+    return hashlib.sha256(joined.encode("utf-8", "surrogatepass")).hexdigest()[:20]
+
+
+def printable(text: str) -> str:
+    r"""One line with every control character spelled out.
+
+    >>> print(printable("red\x1b[31m\n"))
+    red\x1b[31m\n
+    """
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def printable_lines(text: str) -> str:
+    """As `printable`, keeping line ends and tabs."""
+    return "\n".join("\t".join(map(printable, line.split("\t"))) for line in text.split("\n"))
+
+
+def counted(number: int, noun: str) -> str:
+    """
+    >>> counted(1, "call"), counted(1200, "call")
+    ('1 call', '1,200 calls')
+    """
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def file_name(text: str) -> str:
+    """A safe file name; distinct texts get distinct names, even where case is ignored.
+
+    >>> file_name("gpt-oss-120b"), file_name("../Qwen/Qwen3:8b")[:-7]
+    ('gpt-oss-120b', 'qwen-qwen3-8b')
+    """
+    safe = re.sub(r"[^a-z0-9._+-]+", "-", text.lower()).strip(".-")[:100]
+    return safe if safe == text else f"{safe or 'x'}-{digest(text)[:6]}"
+
+
+def guard_formula(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run. `unguard_formula` undoes it.
+
+    >>> guard_formula("=1+1"), unguard_formula(guard_formula("'=1+1"))
+    ("'=1+1", "'=1+1")
+    """
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def unguard_formula(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def csv_line(cells: Iterable[object]) -> str:
+    """One CSV row. Strings are guarded, numbers are not, and None is empty.
+
+    `csv.writer` will not do: before Python 3.11 it refuses a NUL and leaves a bare CR unquoted.
+    """
+    return ",".join(map(_csv_cell, cells)) + "\n"
+
+
+def _csv_cell(cell: object) -> str:
+    if cell is None:
+        return ""
+    if not isinstance(cell, str):
+        return str(cell).removesuffix(".0")
+    text = guard_formula(cell)
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
