@@ -1,0 +1,69 @@
+"""What every command shares: one-line errors, exit statuses and safe printing."""
+
+import argparse
+import io
+import math
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+from judge_lib.errors import InputError
+from judge_lib.text import printable, printable_lines
+
+DONE, INCOMPLETE, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+Arguments = Sequence[str] | None
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see --help)")
+
+
+def between(low: float, high: float = math.inf) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not (low <= float(text) <= high and math.isfinite(float(text))):
+            limits = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+            raise argparse.ArgumentTypeError(f"must be {limits}, not {text}")
+        return float(text)
+
+    return number
+
+
+def whole_number(high: int) -> Callable[[str], int]:
+    def integer(text: str) -> int:
+        return int(between(1, high)(str(int(text))))
+
+    return integer
+
+
+def say(text: str = "") -> None:
+    """Print a result."""
+    print(printable_lines(text))
+
+
+def note(text: str) -> None:
+    """Print one line that is not a result."""
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def run(parser: Parser, command: Callable[[argparse.Namespace], int], argv: Arguments) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # any name prints in any locale
+    try:
+        status = command(parser.parse_args(argv))
+        sys.stdout.flush()
+        return status
+    except InputError as error:
+        note(f"error: {error}")
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        note("Interrupted.")
+        return INTERRUPTED
+    except BrokenPipeError:  # piped into `head`; Python would complain again as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return INCOMPLETE
+    except OSError as error:
+        note(f"error: cannot write {error.filename or 'the output'}: {error.strerror or error}")
+        misplaced = (FileExistsError, NotADirectoryError, IsADirectoryError, PermissionError)
+        return BAD_INPUT if isinstance(error, misplaced) else INCOMPLETE

@@ -1,0 +1,1 @@
+"""Files: the record reader, proofs, problems, score folders and the journal."""

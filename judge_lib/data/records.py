@@ -1,0 +1,192 @@
+"""The one reader of CSV, TSV, JSON and JSON Lines, as people really save them."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Callable, Collection, Iterator
+from functools import lru_cache, partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, TextIO
+
+from judge_lib.errors import InputError, row_error
+from judge_lib.files import MAX_TEXT, open_text
+
+MAX_ROWS = 1_000_000
+MAX_ROW_LENGTH = 16 * MAX_TEXT
+Fields = dict[str, Any]
+Rename = Callable[[str], str]
+
+_CHUNK = 1 << 16
+_TITLE_LINES = 50
+_LOOKS_LIKE_JSON = re.compile(r'\s*(\{\s*"|\[\s*\{)')
+_BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
+_NUL = "\ud800"  # stands in for NUL, which Python 3.10's csv refuses; UTF-8 cannot hold it
+_TOO_LONG = f"a field is longer than the limit of {MAX_TEXT:,} characters"
+
+
+def fold(name: str) -> str:
+    """A column's name, whatever its case and spacing.
+
+    >>> fold(" Human Score ") == fold("human_score") == fold("humanScore")
+    True
+    """
+    return re.sub(r"[\s_\-\u200b\ufeff]+", "", name).casefold()
+
+
+def read_records(path: Path, known: Collection[str]) -> Iterator[tuple[int, Fields]]:
+    """Yield each row's number and fields, in constant memory.
+
+    A column that matches a `known` name takes that spelling, and the header is the line with the
+    most of them. Rows are numbered as a spreadsheet shows them, by line in JSON Lines, and by
+    position in a JSON array.
+    """
+    if _may_have_too_many_rows(path):
+        for _ in _read(path, known):  # refuse before the caller has filled memory
+            pass
+    return _read(path, known)
+
+
+def _may_have_too_many_rows(path: Path) -> bool:
+    if not path.is_file() or path.stat().st_size < 2 * MAX_ROWS:
+        return False
+    with open_text(path) as file:
+        row_ends = 0
+        while row_ends <= MAX_ROWS and (chunk := file.read(_CHUNK)):
+            row_ends += chunk.count("\n") or chunk.count("},")
+    return row_ends > MAX_ROWS
+
+
+def _read(path: Path, known: Collection[str]) -> Iterator[tuple[int, Fields]]:
+    spelling = {fold(name): name for name in known}
+
+    @lru_cache(maxsize=1024)
+    def rename(name: str) -> str:
+        return spelling.get(fold(name), name.strip())
+
+    with open_text(path, newline="") as file:
+        head = file.read(_CHUNK)
+        if not head.strip():
+            raise InputError(f"{path}: the file is empty")
+        if _LOOKS_LIKE_JSON.match(head) or path.suffix.lower() in (".json", ".jsonl"):
+            rows = _json_rows(path, head, file, rename)
+        else:
+            rows = _delimited_rows(path, head, file, rename, known)
+        yield from islice(rows, MAX_ROWS)
+        if next(rows, None):
+            raise InputError(f"{path}: more than the limit of {MAX_ROWS:,} rows; split the file")
+
+
+def _refuse_doubled(path: Path, row: int, names: list[str]) -> None:
+    seen = set()
+    for name in filter(None, names):
+        if name in seen:
+            raise row_error(path, row, f"two columns are named {name!r}; rename or remove one")
+        seen.add(name)
+
+
+def _find_header(lines: list[str], rename: Rename, known: Collection[str]) -> tuple[int, int, str]:
+    """The most known names on any line, with that line's index and delimiter."""
+    best = (0, 0, ",")
+    for index, line in enumerate(lines):
+        for delimiter in ",;\t|":
+            cells = line[:_CHUNK].split(delimiter)[:1000]
+            found = len({rename(cell.strip().strip('"')) for cell in cells} & set(known))
+            if found > best[0]:
+                best = (found, index, delimiter)
+    return best
+
+
+def _delimited_rows(
+    path: Path, head: str, file: TextIO, rename: Rename, known: Collection[str]
+) -> Iterator[tuple[int, Fields]]:
+    next_line = partial(file.readline, MAX_ROW_LENGTH)
+    first_lines = list(io.StringIO(head + next_line(), newline=""))
+    found, start, delimiter = _find_header(first_lines[:_TITLE_LINES], rename, known)
+    if not found:
+        expected = ", ".join(islice(known, 4))
+        raise InputError(f"{path}: no header row; it should name columns such as {expected}")
+    row, has_nul = start, False
+
+    def lines() -> Iterator[str]:
+        nonlocal has_nul
+        for line in chain(first_lines[start:], iter(next_line, "")):
+            if len(line) >= MAX_ROW_LENGTH:
+                raise row_error(path, row + 1, _TOO_LONG)
+            has_nul = has_nul or "\0" in line
+            yield line.replace("\0", _NUL)
+
+    csv.field_size_limit(MAX_TEXT)
+    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        names = [rename(cell) for cell in next(reader)]
+        row += 1
+        _refuse_doubled(path, row, names)
+        while not names[-1] and len(names) > 1:
+            names.pop()
+        for cells in reader:
+            row += 1
+            if not any(map(str.strip, cells)):
+                continue
+            if has_nul:
+                cells = [cell.replace(_NUL, "\0") for cell in cells]
+            if len(cells) != len(names) and (
+                len(cells) < len(names) or any(map(str.strip, cells[len(names) :]))
+            ):
+                cause = f"{len(cells)} cells under {len(names)} columns"
+                raise row_error(path, row, f"{cause}; quote text that holds {delimiter!r} or lines")
+            fields = dict(zip(names, cells, strict=False))
+            fields.pop("", None)
+            yield row, fields
+    except csv.Error as error:
+        quoting = f'broken quoting ({error}); a " inside a quoted cell is written ""'
+        raise row_error(path, row + 1, _TOO_LONG if "limit" in str(error) else quoting) from None
+
+
+def _json_rows(path: Path, head: str, file: TextIO, rename: Rename) -> Iterator[tuple[int, Fields]]:
+    for row, value in _json_values(path, head, file):
+        if not isinstance(value, dict):
+            raise row_error(path, row, 'each record must be a JSON object, {"column": value, ...}')
+        fields = dict(zip(map(rename, value), value.values(), strict=True))
+        if len(fields) < len(value):
+            _refuse_doubled(path, row, list(map(rename, value)))
+        if any(isinstance(cell, str) and len(cell) > MAX_TEXT for cell in fields.values()):
+            raise row_error(path, row, _TOO_LONG)
+        if fields:
+            yield row, fields
+
+
+def _json_values(path: Path, text: str, file: TextIO) -> Iterator[tuple[int, Any]]:
+    """The values of a JSON array or of JSON Lines, decoded one at a time."""
+    decode = json.JSONDecoder(strict=False).raw_decode
+    in_array = text.lstrip().startswith("[")
+    at, line, position = text.index("[") + 1 if in_array else 0, 1, 0
+    while True:
+        gap = _BETWEEN_VALUES.match(text, at)
+        start = gap.end() if gap else at
+        line += text.count("\n", at, start)
+        row = position + 1 if in_array else line
+        if in_array and text.startswith("]", start):
+            in_array, at = False, start + 1
+            continue
+        try:
+            value, at = decode(text, start)
+        except (RecursionError, ValueError) as error:
+            if not isinstance(error, json.JSONDecodeError):
+                raise row_error(path, row, "JSON nested too deeply, or a number too long") from None
+            # The value may only be cut short by the buffer. Doubling it keeps the work linear.
+            text, at = text[start:], 0
+            if len(text) >= MAX_ROW_LENGTH:
+                raise row_error(path, row, f"not valid JSON, or {_TOO_LONG}") from None
+            if more := file.read(max(_CHUNK, len(text))):
+                text += more
+                continue
+            if not text and not in_array:
+                return
+            cause = error.msg.removesuffix(" at") if text else "the array is never closed"
+            hint = "; write each backslash twice" if "escape" in cause else ""
+            raise row_error(path, row, f"not valid JSON ({cause}){hint}") from None
+        yield row, value
+        line += text.count("\n", start, at)
+        position += 1

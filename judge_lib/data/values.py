@@ -1,0 +1,99 @@
+"""Cells as people type them. Each function raises ValueError, to which callers add the row."""
+
+import math
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from judge_lib.data.records import Fields
+
+_MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "\u2013", "\u2014"}
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?")
+_VERDICTS = {"pass": True, "true": True, "yes": True, "fail": False, "false": False, "no": False}
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class OutOfRange(ValueError):
+    """A number, but not one that its column can hold."""
+
+
+def shown(value: object) -> str:
+    """A value, short enough for an error message."""
+    if isinstance(value, list | dict):
+        return "a list" if isinstance(value, list) else "an object"
+    text = repr(value)
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def require(fields: Fields, columns: Iterable[str]) -> None:
+    for column in columns:
+        if column not in fields:
+            raise ValueError(f"the column {column!r} is missing")
+
+
+def is_missing(value: object) -> bool:
+    """Empty, or a word such as NA or null."""
+    return value is None or (isinstance(value, str) and value.strip().lower() in _MISSING)
+
+
+@lru_cache(maxsize=4096)
+def _parse(text: str) -> float | None:
+    text = text.strip().lower()
+    if text in _MISSING:
+        return None
+    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else math.nan
+
+
+def number(value: object, column: str, most: float = 1e15) -> float | None:
+    """A number from 0 to `most`, or None where it is missing.
+
+    >>> number("7,0", "score"), number(" NA", "score"), number(6, "score")
+    (7.0, None, 6.0)
+    """
+    parsed = math.nan if isinstance(value, list | dict) else _parse(str(value))
+    if parsed is None or 0 <= parsed <= most:
+        return parsed
+    if math.isnan(parsed):
+        raise ValueError(f"{column} is {shown(value)}, which is not a number")
+    raise OutOfRange(f"{column} is {shown(value)}, outside 0 to {most:g}")
+
+
+def positive(value: object, column: str) -> float | None:
+    parsed = number(value, column)
+    if parsed == 0:
+        raise ValueError(f"{column} must be above 0")
+    return parsed
+
+
+def verdict(value: object, column: str) -> bool | None:
+    """Pass or fail, written as a word or as 1 or 0."""
+    word = "" if isinstance(value, list | dict) else str(value).strip().lower()
+    if word in _VERDICTS:
+        return _VERDICTS[word]
+    if word and _parse(word) in (0, 1):
+        return _parse(word) == 1
+    if is_missing(value):
+        return None
+    raise ValueError(f"{column} is {shown(value)}; write pass or fail, or 1 or 0")
+
+
+def identifier(value: object, column: str) -> str:
+    """An id or a name; empty where there is none.
+
+    >>> identifier(3.0, "id"), identifier(" a ", "id")
+    ('3', 'a')
+    """
+    if isinstance(value, str):
+        if not value.isascii() and _SURROGATE.search(value):
+            raise ValueError(f"{column} holds half a Unicode character")
+        return value.strip()
+    if isinstance(value, list | dict):
+        raise ValueError(f"{column} is {shown(value)}; it must be text or a number")
+    return "" if value is None or value != value else str(value).removesuffix(".0")
+
+
+def prose(value: object, column: str) -> str:
+    """A problem or proof, the same whatever line ends its file was saved with."""
+    if not isinstance(value, str):
+        return identifier(value, column)
+    return value.replace("\r\n", "\n").replace("\r", "\n").strip()

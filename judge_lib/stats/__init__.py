@@ -1,0 +1,1 @@
+"""Statistics: numbers in, numbers out. Pure, seeded and the same on every Python."""
