@@ -71,7 +71,9 @@ def _explain(paper: Paper, words: list[str], published: list[Published]) -> None
     if len(words) not in (2, 3) or words[0] not in map(str, TABLES):
         raise InputError("--explain takes a table from 1 to 4, a system, and optionally a metric")
     table, metric = TABLES[int(words[0])](paper), words[2] if len(words) == 3 else None
-    if paper.missing and (words[1] not in table.cells or metric not in (None, *table.cells[words[1]])):
+    if paper.missing and (
+        words[1] not in table.cells or metric not in (None, *table.cells[words[1]])
+    ):
         raise Unavailable(next(iter(paper.missing)))
     cli.say("\n".join(explain(table, words[1], metric, published)))
 
@@ -115,7 +117,11 @@ def _check(made: Artifacts, published: list[Published], out: Path) -> bool:
             stale.append(f"{name}: stale from line {next(changed, content.count(chr(10)) + 1)}")
     for line in (*missed, *stale, _tally(published, missed)):
         cli.say(line)
-    cli.say(f"{len(stale)} files are out of date; --all writes them." if stale else f"All {len(files)} files are current.")
+    cli.say(
+        f"{len(stale)} files are out of date; --all writes them."
+        if stale
+        else f"All {len(files)} files are current."
+    )
     return not missed and not stale
 
 

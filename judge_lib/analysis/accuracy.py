@@ -19,7 +19,11 @@ N = Column("n", "n", "int")
 AGREEMENT = Column("pass_agree", "Agreement")
 CI = Column("ci", "95% CI", interval=True)
 CLUSTER_CI = Column("cluster", "By problem", interval=True)
-PRECISION_RECALL_F1 = (Column("precision", "Precision"), Column("recall", "Recall"), Column("f1", "F1"))
+PRECISION_RECALL_F1 = (
+    Column("precision", "Precision"),
+    Column("recall", "Recall"),
+    Column("f1", "F1"),
+)
 SPEARMAN = Column("spearman", "Spearman")
 COST = Column("cost", "Cost", "usd")
 UNPRICED = Column("calls_without_cost", "Unpriced", "int")
@@ -51,7 +55,9 @@ def measure(system: System, truth: Truth) -> dict[str, Any]:
     problems = Counter(truth.problem_of[row] for row in wrongly_passed if row in truth.problem_of)
     worst = problems.most_common(1)[0] if problems else (None, None)
     # A mean of votes that stopped early would be biased, so it needs every member's score.
-    every_vote = system.members and all(m.calls.keys() >= system.calls.keys() for m in system.members)
+    every_vote = system.members and all(
+        m.calls.keys() >= system.calls.keys() for m in system.members
+    )
     return {
         "system": system.name,
         "n": counts.n,
@@ -66,7 +72,9 @@ def measure(system: System, truth: Truth) -> dict[str, Any]:
         "mae": mean_absolute_error(scores),
         "bias": mean_bias(scores),
         "spearman": spearman(scores),
-        "mean_of_members_spearman": spearman(mean_of_members(system, truth)) if every_vote else None,
+        "mean_of_members_spearman": spearman(mean_of_members(system, truth))
+        if every_vote
+        else None,
         **asdict(counts),
         "false_pass_rate": counts.false_pass_rate,
         **ends("false_pass", wilson(counts.false_pass, counts.false_pass + counts.true_fail)),
@@ -187,7 +195,8 @@ def failure_table(name: str, title: str, rows: Sequence[Row]) -> Table:
         Column("pass_agree_failures_wrong", "Failures as wrong"),
     ]
     caption = (
-        f"First attempts that gave no score, among n = {counted(sum(r['calls'] for r in rows), 'call')}. "
-        "The last column counts each as a wrong verdict, whatever a retry said."
+        "First attempts that gave no score, among n = "
+        f"{counted(sum(r['calls'] for r in rows), 'call')}. The last column counts each as a wrong "
+        "verdict, whatever a retry said."
     )
     return Table(name, title, caption, columns, rows)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import Any
 
 from judge_lib.analysis.accuracy import AGREEMENT, CI, CLUSTER_CI, SYSTEM, N, rate_by_problem
@@ -80,11 +80,13 @@ def solver_table(systems: Sequence[System], truth: Truth) -> Table:
         many = len(names) > MAX_SOLVERS_IN_ALL_PAIRS
         family = [
             {"system": name, "a": a, "b": b, **figures}
-            for b, a in (zip(names, names[1:], strict=False) if many else combinations(names, 2))
+            for b, a in (pairwise(names) if many else combinations(names, 2))
             if (figures := _solver_pair(solvers[a], solvers[b]))
         ]
         adjusted = holm([pair["sign_flip_p"] for pair in family])
-        rows += [r | {"holm_p": p, "differs": p < LEVEL} for r, p in zip(family, adjusted, strict=True)]
+        rows += [
+            r | {"holm_p": p, "differs": p < LEVEL} for r, p in zip(family, adjusted, strict=True)
+        ]
     columns = [
         *(text_column("system", "Judged by"), *A_AND_B, Column("problems", "Problems", "int")),
         *(Column("rate_a", "A passes"), Column("rate_b", "B passes"), DIFFERENCE, CI),

@@ -94,10 +94,10 @@ def replay_table(name: str, judges: Sequence[System], truth: Truth) -> Table | N
         Column("every_vote_cost", "Every vote", "usd"),
     ]
     caption = (
-        f"The recorded calls on n = {len(rows):,} instances, replayed with each panel stopping once "
-        "its decision is fixed, as a live one does. Every vote is the cost without stopping. Changed "
-        f"counts decisions unlike those of {leader.name}. Unpriced calls have no recorded cost, so "
-        f"such a row's cost is a lower bound. {BOUND}. Agreement is in sample."
+        f"The recorded calls on n = {len(rows):,} instances, replayed with each panel stopping "
+        "once its decision is fixed, as a live one does. Every vote is the cost without stopping. "
+        f"Changed counts decisions unlike those of {leader.name}. Unpriced calls have no recorded "
+        f"cost, so such a row's cost is a lower bound. {BOUND}. Agreement is in sample."
     )
     return Table(name, "Cost of each rule and asking order", caption, columns, table, preview=12)
 

@@ -45,7 +45,10 @@ def disagreements(study: Study) -> Cases:
         proof = proofs.get(name, {})
         texts = [("Verdicts", "\n".join(said))]
         texts += [(part.title(), proof[part]) for part in ("problem", "candidate") if part in proof]
-        texts += [*verdicts.values(), *([("Reference", proof["reference"])] if "reference" in proof else [])]
+        texts += [
+            *verdicts.values(),
+            *([("Reference", proof["reference"])] if "reference" in proof else []),
+        ]
         kind = "false fail" if truth.passes[row] else "false pass"
         summary = (
             f"{name}: {kind} by {wrong[row]} of {counted(len(said), 'system')}; "

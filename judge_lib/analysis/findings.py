@@ -61,11 +61,13 @@ def _differences(compared: Sequence[Row]) -> str:
 
 def _cheapest(ranking: Sequence[Row], compared: Sequence[Row], margin: float) -> str:
     best = ranking[0]["system"]
-    close = {row["a"] for row in compared if row["b"] == best and row["within_margin"] != "not shown"}
+    close = {
+        row["a"] for row in compared if row["b"] == best and row["within_margin"] != "not shown"
+    }
     eligible = [row for row in ranking if row["system"] in close | {best}]
     priced = [row for row in eligible if row["cost"] is not None and not row["calls_without_cost"]]
     unpriced = ", ".join(row["system"] for row in eligible if row not in priced)
-    within = f"shown to be at most {margin * 100:g} points worse than {best}"
+    within = f"shown to be not worse than {best} (within {margin * 100:g} points)"
     if not close:
         return f"No other system is {within}, so no cheaper one can be named."
     if not priced:
@@ -74,7 +76,8 @@ def _cheapest(ranking: Sequence[Row], compared: Sequence[Row], margin: float) ->
     left_out = f" Left out, since some costs are unknown: {unpriced}." if unpriced else ""
     return (
         f"The cheapest system {within} is {cheapest['system']}"
-        f"{' itself' if cheapest['system'] == best else ''}, at {show(cheapest['cost'], 'usd')}.{left_out}"
+        f"{' itself' if cheapest['system'] == best else ''}, at "
+        f"{show(cheapest['cost'], 'usd')}.{left_out}"
     )
 
 
@@ -92,10 +95,20 @@ def notes(study: Study, measured: Sequence[Row]) -> list[str]:
             "other votes, so their sample is biased. Grade with --every-vote to get them."
         )
     if 0 < (problems := max((row["problems"] for row in measured), default=0)) < FEW_PROBLEMS:
-        lines.append(f"With only {counted(problems, 'problem')}, intervals by problem are unreliable.")
+        lines.append(
+            f"With only {counted(problems, 'problem')}, intervals by problem are unreliable."
+        )
+    return lines + label_notes(study)
+
+
+def label_notes(study: Study) -> list[str]:
+    """Where the "human" grades may not be what they seem."""
+    lines = []
     if study.truth.points_look_like_verdicts:
         lines.append(
             "Every human score is 0 or 1, and was read as points out of 7. If they are verdicts, "
             "name the column human_verdict."
         )
+    if "model" in study.truth.labels.get("labelled_by", {}).values():
+        lines.append("These proofs are model-labelled: for humans, read those labels.")
     return lines

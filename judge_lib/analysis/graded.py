@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from judge_lib.analysis.accuracy import CI, CLUSTER_CI, SYSTEM, N
-from judge_lib.analysis.pairs import A_AND_B, DIFFERENCE, PREVIEW, Pair
+from judge_lib.analysis.pairs import A_AND_B, DIFFERENCE, Pair
 from judge_lib.analysis.systems import FEW_PROBLEMS, System, Truth, common
 from judge_lib.render.table import Column, Row, Table, ends, text_column
 from judge_lib.stats import influence
@@ -23,11 +23,8 @@ _METHOD = (
     f"{MAX_UNITS} instances or problems, or {MAX_CELLS} distinct pairs of scores, the closed-form "
     f"cluster-robust interval. Intervals by problem are unreliable below {FEW_PROBLEMS} problems."
 )
-_ABOUT = (
-    text_column("method", "Method"),
-    text_column("cluster_method", "By problem"),
-    Column("dropped", "Dropped", "int"),
-)
+_ABOUT = (text_column("method", "Method"), Column("dropped", "Dropped", "int"))
+_PREVIEW = 18
 
 
 @dataclass(frozen=True)
@@ -55,7 +52,9 @@ class _Sample:
             units = [[tally[cell] for cell in self.counts] for tally in tallies]
             resamples = resampled_counts(units, RESAMPLES)
             tables = [dict(zip(self.counts, counts, strict=True)) for counts in resamples]
-            self._draws[len(groups)] = {s.name: list(map(s.value, tables)) for s in self._statistics}
+            self._draws[len(groups)] = {
+                s.name: list(map(s.value, tables)) for s in self._statistics
+            }
         return self._draws[len(groups)][statistic.name]
 
     def terms(self, statistic: Statistic) -> list[float]:
@@ -86,7 +85,7 @@ class Graded:
         rows = [{"system": judge.name, **row} for judge in judges for row in self._rows([judge])]
         columns = [SYSTEM, text_column("statistic", "Statistic"), N, Column("estimate", "Estimate")]
         caption = f"On the n instances that have both scores. {_METHOD}"
-        return Table(name, title, caption, [*columns, CI, CLUSTER_CI, *_ABOUT], rows, PREVIEW)
+        return Table(name, title, caption, [*columns, CI, CLUSTER_CI, *_ABOUT], rows, _PREVIEW)
 
     def paired_table(self, name: str, title: str, pairs: Iterable[Pair]) -> Table:
         rows = [
@@ -96,7 +95,7 @@ class Graded:
         ]
         columns = [*A_AND_B, text_column("statistic", "Statistic"), N, DIFFERENCE, CI, CLUSTER_CI]
         caption = f"Paired, on each pair's n common instances, and not corrected. {_METHOD}"
-        return Table(name, title, caption, [*columns, *_ABOUT], rows, PREVIEW)
+        return Table(name, title, caption, [*columns, *_ABOUT], rows, _PREVIEW)
 
     def _sample(self, system: System, rows: list[int]) -> _Sample:
         if system not in self._samples or self._samples[system][0] != rows:
@@ -114,14 +113,17 @@ class Graded:
         for statistic in self._statistics:
             estimate = _difference([sample.estimate[statistic.name] for sample in samples])
             row: dict[str, Any] = {"statistic": statistic.name, "n": len(rows), "dropped": 0}
+            methods = {}
             for key, groups in (("ci", instances), ("cluster", problems)):
-                interval, method = None, None
+                interval = None
                 if estimate is not None and len(groups) > 1:
-                    interval, method, dropped = _interval(statistic, estimate, samples, groups)
+                    interval, methods[key], dropped = _interval(
+                        statistic, estimate, samples, groups
+                    )
                     row["dropped"] += dropped
                 row |= ends(key, interval if interval and interval.low < interval.high else None)
-                row["method" if key == "ci" else "cluster_method"] = method
-            table.append({"estimate": estimate, **row})
+            method = ", then ".join(dict.fromkeys(methods.values())) or None
+            table.append({"estimate": estimate, "method": method, **row})
         return table
 
 

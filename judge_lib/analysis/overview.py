@@ -13,7 +13,7 @@ from judge_lib.analysis.systems import System, Truth, common
 from judge_lib.render.figure import Figure
 from judge_lib.render.table import Row, Table
 
-SAME_INSTANCES = 0.9  # a judge is ranked with others if it scored this share of their instances
+SAME_INSTANCES = 0.7  # a judge is ranked with others if it scored this share of their instances
 MAX_JUDGES_IN_ALL_PAIRS = 6
 
 
@@ -74,7 +74,10 @@ def build_report(study: Study, margin: float = pairs.MARGIN, by: str | None = No
     failures = [accuracy.failures(system, truth) for system in systems if not system.members]
     parts.append(accuracy.failure_table("failures", "Failed calls", failures))
     if repeated := [list(e.runs.values()) for e in study.entries if len(e.runs) > 1]:
-        parts += [repeats.consistency_table(repeated, truth), repeats.lucky_pass_table(repeated, truth)]
+        parts += [
+            repeats.consistency_table(repeated, truth),
+            repeats.lucky_pass_table(repeated, truth),
+        ]
     if judges := [system for system in groups[0] if not system.members] if groups else []:
         replay = costs.replay_table("cost_replay", judges, truth)
         parts += [rules.selection_table("rule_selection", judges, truth), replay]
@@ -82,11 +85,18 @@ def build_report(study: Study, margin: float = pairs.MARGIN, by: str | None = No
 
     shown = [part for part in parts if part and (not isinstance(part, Table) or part.rows)]
     lead = findings(rankings[0] if rankings else [], compared, shown, margin) + notes(study, own)
+    ranked = {row["system"] for row in rankings[0]} if rankings else set(rank)
+    if apart := [system.name for system in systems if system.name not in ranked]:
+        lead.append(f"Not in that ranking, since they cover other instances: {', '.join(apart)}.")
     return Report(lead, shown, own, compared)
 
 
 def _against_humans(
-    systems: Sequence[System], own: Sequence[Row], compared: Sequence[Row], truth: Truth, margin: float
+    systems: Sequence[System],
+    own: Sequence[Row],
+    compared: Sequence[Row],
+    truth: Truth,
+    margin: float,
 ) -> list[Table]:
     tables = [accuracy.false_pass_table("false_passes", "False passes", own)]
     if compared:

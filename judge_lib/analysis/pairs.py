@@ -33,7 +33,9 @@ def compare(pairs: Iterable[Pair], truth: Truth, margin: float = MARGIN) -> list
         gains = {row: right - theirs[row] for row, right in ours.items() if row in theirs}
         if gains:
             rows.append({"a": a.name, "b": b.name, **_paired(gains, truth, margin)})
-    deciding = [row["mcnemar_p"] if row["sign_flip_p"] is None else row["sign_flip_p"] for row in rows]
+    deciding = [
+        row["mcnemar_p"] if row["sign_flip_p"] is None else row["sign_flip_p"] for row in rows
+    ]
     by_instance = holm([row["mcnemar_p"] for row in rows])
     for row, adjusted, instance in zip(rows, holm(deciding), by_instance, strict=True):
         row.update(mcnemar_holm_p=instance, holm_p=adjusted, differs=adjusted < LEVEL)
@@ -86,11 +88,13 @@ def margin_table(name: str, title: str, rows: Sequence[Row], margin: float) -> T
     columns = [*A_AND_B, N, DIFFERENCE, Column("ci90", "90% CI", interval=True)]
     caption = (
         f"Whether A is within {margin * 100:g} points of B on their n common instances. The 90% "
-        "interval takes the wider end, on each side, of Tango's and the one by problem. Equivalent: "
-        "it lies inside the margin. Not worse: its low end does. These are not corrected for "
-        "multiple comparisons."
+        "interval takes the wider end, on each side, of Tango's and the one by problem. "
+        "Equivalent: it lies inside the margin. Not worse: its low end does. These are not "
+        "corrected for multiple comparisons."
     )
-    return Table(name, title, caption, [*columns, text_column("within_margin", "A is")], rows, PREVIEW)
+    return Table(
+        name, title, caption, [*columns, text_column("within_margin", "A is")], rows, PREVIEW
+    )
 
 
 def between_judges_table(pairs: Iterable[Pair]) -> Table:

@@ -42,7 +42,8 @@ def consistency_table(repeated: Sequence[Sequence[System]], truth: Truth) -> Tab
     caption = (
         "On the n instances that every run decided: the share on which all runs gave one verdict, "
         f"with Wilson's interval. {cluster_method(problems)} Then agreement with the humans: the "
-        "runs' mean and standard deviation, and that of their majority and of requiring all to pass."
+        "runs' mean and standard deviation, and that of their majority and of requiring all to "
+        "pass."
     )
     return Table("self_consistency", "Self-consistency across repeats", caption, columns, rows)
 
@@ -60,8 +61,8 @@ def lucky_pass_table(repeated: Sequence[Sequence[System]], truth: Truth) -> Tabl
             )
     columns = [SYSTEM, Column("k", "k", "int"), N, Column("passed", "Passed once", "int")]
     caption = (
-        "Of the n proofs that the human failed and every run decided, how many pass in at least one "
-        "of the first k runs: the risk of resubmitting a proof until it passes."
+        "Of the n proofs that the human failed and every run decided, how many pass in at least "
+        "one of the first k runs: the risk of resubmitting a proof until it passes."
     )
     title = "Wrong proofs that pass at least once in k repeats"
     return Table("false_passes_in_k", title, caption, [*columns, Column("share", "Share")], rows)

@@ -81,11 +81,13 @@ def selection_table(name: str, judges: Sequence[System], truth: Truth) -> Table 
         for how, rule_name, hits, times in scored
     ]
     columns = [text_column("how", "Scored"), text_column("rule", "Rule"), N, AGREEMENT]
-    left_out = f"one of the {folds} {unit}" if folds == len(groups) else f"one of {folds} folds of {unit}"
+    left_out = (
+        f"one of the {folds} {unit}" if folds == len(groups) else f"one of {folds} folds of {unit}"
+    )
     caption = (
-        f"A rule that is picked and scored on the same proofs looks better than it is. The first row "
-        f"leaves out {left_out} at a time, picks the best rule on the rest (the simplest, in a tie) "
-        f"and scores it on what was left out; n = {n:,}. {BOUND}."
+        "A rule that is picked and scored on the same proofs looks better than it is. The first "
+        f"row leaves out {left_out} at a time, picks the best rule on the rest (the simplest, in a "
+        f"tie) and scores it on what was left out; n = {n:,}. {BOUND}."
     )
     columns.append(Column("folds", "Times chosen", "int"))
     return Table(name, "Honest rule selection", caption, columns, table)

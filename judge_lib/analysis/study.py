@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from judge_lib.analysis.systems import System, Truth, at_least, combine, from_run, out_of_seven
-from judge_lib.data.manifest import PanelEntry
+from judge_lib.analysis.systems import System, Truth, at_least, combine, from_run
 from judge_lib.data.samples import benchmark_samples
-from judge_lib.data.scores import Instances, RunKey, ScoreFolder
+from judge_lib.data.scores import DEFAULT_MAX_POINTS, Instances, RunKey, ScoreFolder, out_of_seven
 from judge_lib.data.values import shown
 from judge_lib.errors import InputError
 from judge_lib.stats.consensus import PASS_MARK
@@ -44,19 +43,14 @@ class Study:
 
 
 def study_of(
-    folders: Sequence[ScoreFolder],
-    pass_mark: float = PASS_MARK,
-    sample: str = "all",
-    panels: Sequence[tuple[Path, PanelEntry]] = (),
+    folders: Sequence[ScoreFolder], pass_mark: float = PASS_MARK, sample: str = "all"
 ) -> Study:
-    """`panels` adds panels to folders whose `run.json` does not describe them."""
     instances, placements = _merge_instances(folders)
     truth = Truth(instances, pass_mark)
     wanted = None if sample == "all" else _rows_in_sample(truth, sample)
     entries: list[Entry] = []
     for folder, place in zip(folders, placements, strict=True):
-        extra = [panel for path, panel in panels if path == folder.path]
-        for entry in _entries(folder, place, truth, extra):
+        for entry in _entries(folder, place, truth):
             _add(entries, entry)
     biased = list(dict.fromkeys(entry.name for entry in entries if not entry.runs))
     for entry in entries:
@@ -87,7 +81,7 @@ def _merge_instances(folders: Sequence[ScoreFolder]) -> tuple[Instances, list[Se
             if index == len(merged.human):
                 merged.human.append(None)
                 merged.verdict.append(None)
-                merged.max_points.append(7.0)
+                merged.max_points.append(DEFAULT_MAX_POINTS)
             place.append(index)
             score = own.human[row]
             score = None if score is None else out_of_seven(score, own.max_points[row])
@@ -114,9 +108,7 @@ def _merge_instances(folders: Sequence[ScoreFolder]) -> tuple[Instances, list[Se
     return merged, placements
 
 
-def _entries(
-    folder: ScoreFolder, place: Sequence[int], truth: Truth, extra: Sequence[PanelEntry]
-) -> Iterator[Entry]:
+def _entries(folder: ScoreFolder, place: Sequence[int], truth: Truth) -> Iterator[Entry]:
     manifest = folder.manifest
     label = (manifest and manifest.label) or folder.path.resolve().name
     described = {(j.name, j.reasoning): j for j in manifest.judges} if manifest else {}
@@ -133,9 +125,12 @@ def _entries(
         conditional = judge.conditional_runs if judge else []
         fair = [k for k in keys if k.run not in conditional or len(systems[k].calls) == len(place)]
         if keys or conditional:
-            runs, fingerprint = {k.run: systems[k] for k in fair}, judge.fingerprint if judge else ""
+            runs, fingerprint = (
+                {k.run: systems[k] for k in fair},
+                judge.fingerprint if judge else "",
+            )
             yield Entry(name, reasoning, fingerprint, label, [folder.path], runs, fair[:1])
-    for panel in [manifest.panel] if manifest and manifest.panel else extra:
+    if manifest and (panel := manifest.panel):
         order = [RunKey(*key) for key in panel.order]
         unasked = System("", dict.fromkeys(empty, 0), dict.fromkeys(empty, False), {}, {}, {})
         members = [systems.get(key, unasked.named(key.judge)) for key in order]
@@ -148,7 +143,11 @@ def _entries(
 def _add(entries: list[Entry], new: Entry) -> None:
     """Join `new` to the entry that it is a shard of, if there is one."""
     for old in sorted(entries, key=lambda entry: entry.label != new.label):
-        if not new.fingerprint or old.fingerprint != new.fingerprint or new.folders[0] in old.folders:
+        if (
+            not new.fingerprint
+            or old.fingerprint != new.fingerprint
+            or new.folders[0] in old.folders
+        ):
             continue
         if old.runs and new.runs and old.system.calls.keys().isdisjoint(new.system.calls):
             for run, system in new.runs.items():

@@ -10,16 +10,12 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import TypeVar
 
-from judge_lib.data.scores import Instances, Run
+from judge_lib.data.scores import Instances, Run, out_of_seven
 from judge_lib.stats.agreement import Confusion, ScoreCounts
-from judge_lib.stats.consensus import FULL_MARKS, PASS_MARK, Vote, decide
+from judge_lib.stats.consensus import PASS_MARK, Vote, decide
 
 T = TypeVar("T")
 FEW_PROBLEMS = 20
-
-
-def out_of_seven(score: float, max_points: float) -> float:
-    return score if max_points == FULL_MARKS else round(score * FULL_MARKS / max_points, 9)
 
 
 class Truth:
@@ -169,7 +165,10 @@ def at_least(needed: int) -> Callable[[Sequence[Vote]], Vote]:
 
 
 def combine(
-    name: str, members: Sequence[System], rule: Callable[[Sequence[Vote]], Vote], rows: Iterable[int]
+    name: str,
+    members: Sequence[System],
+    rule: Callable[[Sequence[Vote]], Vote],
+    rows: Iterable[int],
 ) -> System:
     """The panel that applies `rule` to the members' votes on `rows`."""
     calls, decisions = dict.fromkeys(rows, 0), {}

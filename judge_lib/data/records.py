@@ -35,6 +35,12 @@ def fold(name: str) -> str:
     return re.sub(r"[\s_\-\u200b\ufeff]+", "", name).casefold()
 
 
+def renamer(known: Collection[str]) -> Rename:
+    """Gives a column's name the spelling of the known name that it matches, if any."""
+    spelling = {fold(name): name for name in known}
+    return lru_cache(maxsize=1024)(lambda name: spelling.get(fold(name), name.strip()))
+
+
 def read_records(path: Path, known: Collection[str]) -> Iterator[tuple[int, Fields]]:
     """Yield each row's number and fields, in constant memory.
 
@@ -52,19 +58,15 @@ def _may_have_too_many_rows(path: Path) -> bool:
     if not path.is_file() or path.stat().st_size < 2 * MAX_ROWS:
         return False
     with open_text(path) as file:
-        row_ends = 0
-        while row_ends <= MAX_ROWS and (chunk := file.read(_CHUNK)):
-            row_ends += chunk.count("\n") or chunk.count("},")
+        row_ends = since_last = 0
+        while row_ends <= MAX_ROWS and since_last < MAX_ROW_LENGTH and (chunk := file.read(_CHUNK)):
+            found = chunk.count("\n") or chunk.count("},")
+            row_ends, since_last = row_ends + found, 0 if found else since_last + len(chunk)
     return row_ends > MAX_ROWS
 
 
 def _read(path: Path, known: Collection[str]) -> Iterator[tuple[int, Fields]]:
-    spelling = {fold(name): name for name in known}
-
-    @lru_cache(maxsize=1024)
-    def rename(name: str) -> str:
-        return spelling.get(fold(name), name.strip())
-
+    rename = renamer(known)
     with open_text(path, newline="") as file:
         head = file.read(_CHUNK)
         if not head.strip():

@@ -22,7 +22,13 @@ RUN_COLUMNS = (
     *("provider", "finish_reason", "first_attempt_failure"),
 )
 _NOT_LABELS = {"id", "grading_id", "human_score", "human_verdict", "max_points"}
+_SUMMARY_ROWS = {"total", "totals", "sum", "mean", "average", "median"}
 _SHEET_COLUMNS = ("id", "human_score", *INSTANCE_COLUMNS, *OPTIONAL_COLUMNS, "problem")
+
+
+def out_of_seven(score: float, max_points: float) -> float:
+    """Rounded, so that six sevenths of any maximum is exactly the pass mark."""
+    return score if max_points == 7 else round(score * 7 / max_points, 9)
 
 
 class RunKey(NamedTuple):
@@ -167,6 +173,8 @@ def read_sheet(path: Path) -> ScoreFolder:
     first_text: dict[str, InputError] = {}
     for row, fields in read_records(path, _SHEET_COLUMNS):
         try:
+            if _text(fields, "id").lower() in _SUMMARY_ROWS:
+                raise ValueError("this looks like a summary of the rows above; remove it")
             labels = [column for column in fields if column in _SHEET_COLUMNS]
             index = _add_instance(instances, fields, labels, rows, row)
         except ValueError as error:
@@ -184,7 +192,7 @@ def read_sheet(path: Path) -> ScoreFolder:
                 label = cell.strip() if isinstance(cell, str) else json.dumps(cell)
                 instances.labels.setdefault(column, {})[index] = label
     runs = {}
-    for column, cells in scores.items():
+    for column, cells in sorted(scores.items()):
         has_numbers = any(score is not None for score in cells.values())
         if column in first_text and has_numbers:
             raise first_text[column]

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from judge_lib.data.records import Fields
+from judge_lib.files import MAX_TEXT
 
 _MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "\u2013", "\u2014"}
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?")
@@ -38,7 +39,7 @@ def is_missing(value: object) -> bool:
 
 @lru_cache(maxsize=4096)
 def _parse(text: str) -> float | None:
-    text = text.strip().lower()
+    text = text.strip().lower().replace("\uff0e", ".")  # typed with full-width digits
     if text in _MISSING:
         return None
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else math.nan
@@ -87,7 +88,7 @@ def identifier(value: object, column: str) -> str:
         if not value.isascii() and _SURROGATE.search(value):
             raise ValueError(f"{column} holds half a Unicode character")
         return value.strip()
-    if isinstance(value, list | dict):
+    if not isinstance(value, int | float | None):
         raise ValueError(f"{column} is {shown(value)}; it must be text or a number")
     return "" if value is None or value != value else str(value).removesuffix(".0")
 
@@ -96,4 +97,6 @@ def prose(value: object, column: str) -> str:
     """A problem or proof, the same whatever line ends its file was saved with."""
     if not isinstance(value, str):
         return identifier(value, column)
+    if len(value) > MAX_TEXT:
+        raise ValueError(f"{column} is longer than the limit of {MAX_TEXT:,} characters")
     return value.replace("\r\n", "\n").replace("\r", "\n").strip()

@@ -47,7 +47,7 @@ def misses(published: Sequence[Published], tables: Sequence[PaperTable]) -> list
     lines = []
     for figure in published:
         cell = cells.get(figure.table, {}).get(figure.system, {}).get(figure.metric)
-        if not figure.met_by(cell and cell.value):
+        if not figure.met_by(cell.value if cell else None):
             found = show(cell.value, ".6f") if cell else "nothing, for lack of a run"
             lines.append(
                 f"{figure.table} {figure.system} {figure.metric}: recomputed {found}, "
@@ -72,8 +72,8 @@ def explain(
         yield f"{name} = {cell.formula}" + ("" if cell.value is None else f" = {cell.value:.6g}")
         if figure := printed.get(name):
             outcome = "reproduced" if figure.met_by(cell.value) else "NOT reproduced"
-            note = f"; {figure.note}" if figure.note else ""
-            yield f"  the paper prints {figure.value:g}: {outcome}, within {figure.tolerance:g}{note}"
+            note = f"within {figure.tolerance:g}" + (f"; {figure.note}" if figure.note else "")
+            yield f"  the paper prints {figure.value:g}: {outcome}, {note}"
     yield from ("", "A pass is a score of 6 or more. Rows are numbered with the header as row 1.")
     yield from cells[metrics[0]].evidence()
 

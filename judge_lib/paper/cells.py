@@ -27,7 +27,9 @@ class Cell:
     evidence: Callable[[], Iterator[str]] = lambda: iter(())
 
 
-def _listing(paper: Paper, judges: Sequence[System], groups: Groups, column: str = "") -> Iterator[str]:
+def _listing(
+    paper: Paper, judges: Sequence[System], groups: Groups, column: str = ""
+) -> Iterator[str]:
     """The files, and each instance with its scores, its row in each file, and a further column."""
     runs = [paper.source[judge] for judge in judges]
     further = [dict(zip(r.row_of, getattr(r, column or "score"), strict=True)) for r in runs]
@@ -134,7 +136,9 @@ def cost_cell(paper: Paper, judges: Sequence[System]) -> Cell:
     costs = [cost for judge in judges for cost in judge.costs.values()]
     sums = " + ".join(f"{judge.cost or 0:.6f}" for judge in judges)
     unknown = sum(len(judge.unpriced) for judge in judges)
-    formula = f"the sum of cost_usd over {len(costs)} calls, with {unknown} more not recorded = {sums}"
+    formula = (
+        f"the sum of cost_usd over {len(costs)} calls, with {unknown} more not recorded = {sums}"
+    )
     groups = {"instances": list(judges[0].calls)}
     total = math.fsum(costs) if costs else None
     return Cell(total, formula, lambda: _listing(paper, judges, groups, "cost"))

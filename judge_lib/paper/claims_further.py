@@ -2,7 +2,7 @@
 
 import math
 
-from judge_lib.data.scores import RunKey
+from judge_lib.analysis.systems import System, common
 from judge_lib.paper.claims import T1, T2, T3, T4, Evidence, Finding, claim, leader, listed, span
 from judge_lib.paper.runs import (
     ALL_THREE,
@@ -16,9 +16,7 @@ from judge_lib.paper.runs import (
     PAIRS,
     REPEATED_SYSTEMS,
     RUNS,
-    Unavailable,
 )
-from judge_lib.analysis.systems import System, common
 from judge_lib.render.table import show
 
 # What the high run was billed at, in dollars a million tokens in and out (scores/README.md).
@@ -83,7 +81,10 @@ def table2_overlap(evidence: Evidence) -> Finding:
 def none_separable(evidence: Evidence) -> Finding:
     rows = evidence.rows("differences_full")
     found = [sum(row[key] < 0.05 for row in rows) for key in ("mcnemar_holm_p", "holm_p")]
-    text = f"of {len(rows)} paired tests after Holm, {found[0]} differ by instance, {found[1]} by problem"
+    text = (
+        f"of {len(rows)} paired tests after Holm, {found[0]} differ by instance, {found[1]} by "
+        "problem"
+    )
     return text, [not count for count in found]
 
 
@@ -114,7 +115,10 @@ def majority_steadier(evidence: Evidence) -> Finding:
 def figure4_caption(evidence: Evidence) -> Finding:
     judges, rules = (evidence.column(T3, "std", names) for names in (CHEAP, (MAJORITY, ALL_THREE)))
     on_average = math.fsum(judges.values()) / len(judges) > math.fsum(rules.values()) / len(rules)
-    text = f"std: judges {span(judges.values())}, rules {span(rules.values())}; on average, and one by one"
+    text = (
+        f"std: judges {span(judges.values())}, rules {span(rules.values())}; on average, and one "
+        "by one"
+    )
     return text, [on_average, min(judges.values()) > max(rules.values())]
 
 
@@ -143,7 +147,9 @@ def self_all_3(evidence: Evidence) -> Finding:
     own, mean = (evidence.column(T3, key, CHEAP) for key in ("self_all_3", "mean"))
     best = max(evidence.cell(T3, run, system=DEEPSEEK) for run in RUNS)
     lifted = all(own[judge] > mean[judge] for judge in (GPT_OSS, GEMMA))
-    return f"self-all-3: {listed(own)}; DeepSeek's best run {show(best)}", [lifted and own[DEEPSEEK] <= best]
+    return f"self-all-3: {listed(own)}; DeepSeek's best run {show(best)}", [
+        lifted and own[DEEPSEEK] <= best
+    ]
 
 
 @claim("6.2", "Self-all-3 takes GPT-OSS's precision from 0.72 to 0.78, with an F1 of 0.81")
@@ -177,15 +183,23 @@ def gemini_effort(evidence: Evidence) -> Finding:
 
 @claim("A", "High reasoning makes Gemini cost four times as much")
 def gemini_cost(evidence: Evidence) -> Finding:
-    cost, default = evidence.column(T4, "cost_per_200", ("default", "high")), evidence.paper.gemini("default")
+    cost, default = (
+        evidence.column(T4, "cost_per_200", ("default", "high")),
+        evidence.paper.gemini("default"),
+    )
     run = evidence.paper.source[default]
     repriced = math.fsum(
         ((tokens_in or 0) * GEMINI_PRICES[0] + (tokens_out or 0) * GEMINI_PRICES[1]) / 1e6
-        for row, tokens_in, tokens_out in zip(run.row_of, run.prompt_tokens, run.completion_tokens, strict=True)
+        for row, tokens_in, tokens_out in zip(
+            run.row_of, run.prompt_tokens, run.completion_tokens, strict=True
+        )
         if row in default.calls
     )
     recorded, fair = cost["high"] / cost["default"], cost["high"] / repriced
-    text = f"{recorded:.1f} times as recorded; {fair:.1f} with default at high's prices, {show(repriced, 'usd')}"
+    text = (
+        f"{recorded:.1f} times as recorded; {fair:.1f} with default at high's prices, "
+        f"{show(repriced, 'usd')}"
+    )
     return text, [round(recorded) == 4, round(fair) == 4]
 
 
@@ -196,7 +210,10 @@ def gpt_oss_effort(evidence: Evidence) -> Finding:
         evidence.cell("prior_sample", key, system=GPT_OSS, reasoning="xhigh")
         for key in ("first_pass_agree", "first_n", "pass_agree", "n")
     )
-    text = f"{show(low)} to {show(first)} on the {first_n} first-attempt scores, or {show(whole)} on all {n}"
+    text = (
+        f"{show(low)} to {show(first)} on the {first_n} first-attempt scores, or {show(whole)} on "
+        f"all {n}"
+    )
     return text, [(round(low, 2), round(high, 2)) == (0.72, 0.84) for high in (first, whole)]
 
 

@@ -79,7 +79,9 @@ def samples(evidence: Evidence) -> Finding:
 def off_bucket(evidence: Evidence) -> Finding:
     scores = [s for run in evidence.paper.folder.runs.values() for s in run.score if s is not None]
     odd = sum(score not in (0, 1, 6, 7) for score in scores)
-    return f"{odd} of {len(scores):,}, {odd / len(scores):.2%}", [odd == 4 and odd < len(scores) / 1000]
+    return f"{odd} of {len(scores):,}, {odd / len(scores):.2%}", [
+        odd == 4 and odd < len(scores) / 1000
+    ]
 
 
 @claim("4", "Gemma over-credits and DeepSeek under-credits, in every run")
@@ -143,7 +145,10 @@ def ahead_in_resamples(evidence: Evidence) -> Finding:
 def costs(evidence: Evidence) -> Finding:
     cost = evidence.column(T1, "cost_per_200", JUDGES)
     billed = [evidence.paper.system(j, "validation", r).cost or 0 for j in CHEAP for r in RUNS[1:]]
-    text = f"{listed(cost, 'usd')}; all but Gemini's are estimates; billed replicates {span(billed, 'usd')}"
+    text = (
+        f"{listed(cost, 'usd')}; all but Gemini's are estimates; billed replicates "
+        f"{span(billed, 'usd')}"
+    )
     frontier = all(28 <= int(cost[judge]) <= 32 for judge in FRONTIER)
     return text, [frontier and max(cost[j] for j in CHEAP) < 1, frontier and max(billed) < 1]
 
@@ -162,7 +167,10 @@ def price_gap(evidence: Evidence) -> Finding:
     cost = evidence.column(T1, "cost_per_200", JUDGES)
     opus, gemini = cost[OPUS] / cost[GPT_OSS], cost[GEMINI] / cost[GPT_OSS]
     billed = [cost[OPUS] / (run.cost or 0) for run in evidence.paper.runs(GPT_OSS)[1:]]
-    text = f"{opus:.0f} and {gemini:.0f} times; for Opus {span(billed, '.0f')} on the billed replicates"
+    text = (
+        f"{opus:.0f} and {gemini:.0f} times; for Opus {span(billed, '.0f')} on the billed "
+        "replicates"
+    )
     return text, [(round(opus, -1), round(gemini, -1)) == (100, 90)]
 
 
@@ -185,8 +193,8 @@ def spearman_lead(evidence: Evidence) -> Finding:
         for key in ("ci", "cluster")
     ]
     text = (
-        f"frontier {span(rho[j] for j in FRONTIER)}, cheap {span(rho[j] for j in CHEAP)}; of 6 paired "
-        f"intervals, {clear[0]} exclude 0 by instance and {clear[1]} by problem"
+        f"frontier {span(rho[j] for j in FRONTIER)}, cheap {span(rho[j] for j in CHEAP)}; of 6 "
+        f"paired intervals, {clear[0]} exclude 0 by instance and {clear[1]} by problem"
     )
     return text, [min(rho[j] for j in FRONTIER) > max(rho[j] for j in CHEAP), min(clear) == 6]
 

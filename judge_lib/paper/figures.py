@@ -47,7 +47,10 @@ def figure2(tables: Tables) -> Forest:
         for sample, table in (("Validation sample", tables(1)), ("Full benchmark", tables(2)))
         for place, name in enumerate(_ranked(table, runs.CHEAP))
     ]
-    caption = "The cheap judges, best first on each sample: the estimate (*) in its 95% bootstrap interval."
+    caption = (
+        "The cheap judges, best first on each sample: the estimate (*) in its 95% bootstrap "
+        "interval."
+    )
     title = "Figure 2. The leading judge, from the sample to the full benchmark"
     return Forest("figure2_leader_flip", title, caption, _AGREEMENT, bars)
 
@@ -62,7 +65,9 @@ def figure3(tables: Tables) -> Scatter:
     caption = f"Full benchmark, {_n(table)}. The dotted curves join points of equal F1."
     title = "Figure 3. Precision against recall for each rule"
     contours = [_iso_f1(f1) for f1 in (0.75, 0.80, 0.85)]
-    return Scatter("figure3_precision_recall", title, caption, "recall", "precision", points, contours)
+    return Scatter(
+        "figure3_precision_recall", title, caption, "recall", "precision", points, contours
+    )
 
 
 def figure4(tables: Tables) -> Forest:
@@ -75,8 +80,9 @@ def figure4(tables: Tables) -> Forest:
 
     bars = sorted(map(bar, table.cells), key=lambda bar: -bar.value)
     caption = (
-        f"Validation sample, {_n(tables(1))}: the mean (*) of four runs, with one standard deviation "
-        "either side. Under it are the runs: o is the original, and 1, 2 and 3 the replicates."
+        f"Validation sample, {_n(tables(1))}: the mean (*) of four runs, with one standard "
+        "deviation either side. Under it are the runs: o is the original, and 1, 2 and 3 the "
+        "replicates."
     )
     return Forest("figure4_runs", "Figure 4. Run-to-run variation", caption, _AGREEMENT, bars)
 
@@ -92,7 +98,9 @@ def figure5(tables: Tables) -> Scatter:
         for name in table.cells
         if name not in runs.PANELS
     ]
-    caption = f"Validation sample, {_n(table)}. Spearman is the rank correlation with the human score."
+    caption = (
+        f"Validation sample, {_n(table)}. Spearman is the rank correlation with the human score."
+    )
     title = "Figure 5. Agreement against Spearman"
     return Scatter("figure5_spearman", title, caption, _AGREEMENT, "Spearman", points)
 

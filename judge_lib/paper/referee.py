@@ -21,7 +21,12 @@ def _systems(paper: Paper, names: Sequence[str], sample: str = "validation") -> 
 def each_system(paper: Paper) -> Tables:
     tables = []
     for name, title, sample, systems in (
-        ("validation", "validation sample", "validation", (*runs.VALIDATION_SYSTEMS, runs.ALL_THREE)),
+        (
+            "validation",
+            "validation sample",
+            "validation",
+            (*runs.VALIDATION_SYSTEMS, runs.ALL_THREE),
+        ),
         ("full", "full benchmark", "all", runs.FULL_SYSTEMS),
     ):
         measured = [accuracy.measure(s, paper.truth) for s in _systems(paper, systems, sample)]
@@ -42,9 +47,15 @@ def cheap_against_frontier(paper: Paper) -> Tables:
     family, graded = "each cheap judge against each frontier model", Graded(paper.truth)
     lead = [(a, b) for a in frontier for b in cheap]
     return [
-        pairs.difference_table("differences", "Cheap against frontier: do they differ?", rows, family),
-        pairs.margin_table("margin", "Cheap against frontier: within a margin?", rows, pairs.MARGIN),
-        graded.own_table("graded", "Spearman, kappa and error, validation sample", cheap + frontier),
+        pairs.difference_table(
+            "differences", "Cheap against frontier: do they differ?", rows, family
+        ),
+        pairs.margin_table(
+            "margin", "Cheap against frontier: within a margin?", rows, pairs.MARGIN
+        ),
+        graded.own_table(
+            "graded", "Spearman, kappa and error, validation sample", cheap + frontier
+        ),
         graded.paired_table("graded_differences", "Frontier minus cheap, validation sample", lead),
     ]
 
@@ -71,7 +82,10 @@ def rules_and_costs(paper: Paper) -> Tables:
 
 def across_repeats(paper: Paper) -> Tables:
     repeated = paper.available(paper.runs, runs.REPEATED_SYSTEMS)
-    return [repeats.consistency_table(repeated, paper.truth), repeats.lucky_pass_table(repeated, paper.truth)]
+    return [
+        repeats.consistency_table(repeated, paper.truth),
+        repeats.lucky_pass_table(repeated, paper.truth),
+    ]
 
 
 def self_against_panel(paper: Paper) -> Tables:

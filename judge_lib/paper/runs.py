@@ -5,7 +5,6 @@ from functools import cache
 from typing import TypeVar
 
 from judge_lib.analysis.systems import System, Truth, at_least, combine, common, from_run
-from judge_lib.data.manifest import PanelEntry
 from judge_lib.data.scores import Run, RunKey, ScoreFolder
 from judge_lib.stats.consensus import Vote, decide, majority
 
@@ -31,13 +30,6 @@ REPEATED_SYSTEMS = (DEEPSEEK, GPT_OSS, GEMMA, MAJORITY, ALL_THREE)
 
 class Unavailable(LookupError):
     """The score folder lacks what this needs; the message says what."""
-
-
-def trio_panels() -> list[PanelEntry]:
-    """The two panels of the cheap judges, for a report on the bundled scores."""
-    order = [(judge, REASONING[judge], "orig") for judge in CHEAP]
-    rules = ((MAJORITY, "majority", 2), (ALL_THREE, "all", 3))
-    return [PanelEntry(name, order, rule, needed, False) for name, rule, needed in rules]
 
 
 def _majority_of_those_with_a_score(votes: Sequence[Vote]) -> Vote:

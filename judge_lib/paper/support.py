@@ -21,7 +21,11 @@ _REASONING, _RUN = text_column("reasoning", "Reasoning"), text_column("run", "Ru
 def verdict_row(paper: Paper, system: System) -> dict[str, object]:
     counts = system.confusion(paper.truth)
     rates = {"precision": counts.precision, "recall": counts.recall, "f1": counts.f1}
-    return {"system": system.name, "n": counts.n, "pass_agree": counts.agreement} | rates | asdict(counts)
+    return (
+        {"system": system.name, "n": counts.n, "pass_agree": counts.agreement}
+        | rates
+        | asdict(counts)
+    )
 
 
 def key_row(key: RunKey) -> dict[str, object]:
@@ -41,10 +45,19 @@ def runs_on(paper: Paper, sample: str) -> dict[RunKey, System]:
 def confusion_counts(paper: Paper) -> Table:
     wanted = [(name, "validation") for name in (*runs.VALIDATION_SYSTEMS, runs.ALL_THREE)]
     wanted += [(name, "all") for name in runs.FULL_SYSTEMS]
-    rows = paper.available(lambda w: verdict_row(paper, paper.system(*w)) | {"sample": w[1]}, wanted)
+    rows = paper.available(
+        lambda w: verdict_row(paper, paper.system(*w)) | {"sample": w[1]}, wanted
+    )
     outcomes = ("true_pass", "false_pass", "false_fail", "true_fail")
-    columns = [_SAMPLE, SYSTEM, N, *(Column(k, k.replace("_", " ").capitalize(), "int") for k in outcomes)]
-    caption = "Verdicts on n instances against the human's. A false pass is a proof the human failed."
+    columns = [
+        _SAMPLE,
+        SYSTEM,
+        N,
+        *(Column(k, k.replace("_", " ").capitalize(), "int") for k in outcomes),
+    ]
+    caption = (
+        "Verdicts on n instances against the human's. A false pass is a proof the human failed."
+    )
     return Table("confusion_counts", "Confusion counts", caption, columns, rows)
 
 
@@ -83,9 +96,13 @@ def bias(paper: Paper) -> Table:
     for sample in ("validation", "prior", "remaining"):
         for key, judge in runs_on(paper, sample).items():
             counts = judge.score_counts(paper.truth)
-            rows.append(key_row(key) | {"sample": sample, "n": len(judge.scores), "bias": mean_bias(counts)})
+            rows.append(
+                key_row(key) | {"sample": sample, "n": len(judge.scores), "bias": mean_bias(counts)}
+            )
     columns = [_SAMPLE, SYSTEM, _REASONING, _RUN, N, Column("bias", "Mean bias", "+.3f")]
-    caption = "The mean of judge minus human over n scored instances, in points. Above 0 is generous."
+    caption = (
+        "The mean of judge minus human over n scored instances, in points. Above 0 is generous."
+    )
     return Table("bias", "Mean bias", caption, columns, rows)
 
 
@@ -108,7 +125,9 @@ def baseline(paper: Paper) -> Table:
     for sample in (*SAMPLES, "all"):
         humans = [paper.truth.passes[row] for row in paper.rows(sample)]
         agreement = ratio(humans.count(False), len(humans))
-        rows.append({"sample": sample, "n": len(humans), "passes": sum(humans), "pass_agree": agreement})
+        rows.append(
+            {"sample": sample, "n": len(humans), "passes": sum(humans), "pass_agree": agreement}
+        )
     columns = [_SAMPLE, N, Column("passes", "Human passes", "int"), AGREEMENT]
     caption = "The agreement of a judge that fails all n proofs: the share that the humans failed."
     return Table("baseline", "The fail-everything baseline", caption, columns, rows)
@@ -127,4 +146,12 @@ def rules_by_sample(paper: Paper) -> Table:
     return Table("rules_by_sample", "Each rule on each sample", caption, columns, rows)
 
 
-SUPPORT = (confusion_counts, self_consensus, prior_sample, bias, provider_mix, baseline, rules_by_sample)
+SUPPORT = (
+    confusion_counts,
+    self_consensus,
+    prior_sample,
+    bias,
+    provider_mix,
+    baseline,
+    rules_by_sample,
+)

@@ -26,7 +26,9 @@ class PaperTable:
         return cell.value
 
 
-def _cells_by_system(paper: Paper, names: Sequence[str], make: Callable[[str], Cells]) -> dict[str, Cells]:
+def _cells_by_system(
+    paper: Paper, names: Sequence[str], make: Callable[[str], Cells]
+) -> dict[str, Cells]:
     made = dict(paper.available(lambda name: (name, make(name)), names))
     if not made:
         raise Unavailable(next(reversed(paper.missing)))
@@ -62,20 +64,24 @@ def table1(paper: Paper) -> PaperTable:
     columns = [SYSTEM, text_column("reasoning", "Reasoning"), AGREEMENT, CI, *PRECISION_RECALL_F1]
     caption = (
         f"Validation sample, {_n([row['n'] for row in rows])}. {_PASS} Intervals: percentile "
-        "bootstrap over instances, 1,000 resamples. Majority is the vote of the three cheap judges. "
-        "Cost is the sum of the recorded costs."
+        "bootstrap over instances, 1,000 resamples. Majority is the vote of the three cheap "
+        "judges. Cost is the sum of the recorded costs."
     )
     title = "Table 1. Agreement with human pass/fail grades"
-    return PaperTable(Table("table1_validation", title, caption, [*columns, SPEARMAN, _COST], rows), made)
+    return PaperTable(
+        Table("table1_validation", title, caption, [*columns, SPEARMAN, _COST], rows), made
+    )
 
 
 def table2(paper: Paper) -> PaperTable:
-    made = _cells_by_system(paper, runs.FULL_SYSTEMS, lambda s: _system_cells(paper, s, "all", 2000))
+    made = _cells_by_system(
+        paper, runs.FULL_SYSTEMS, lambda s: _system_cells(paper, s, "all", 2000)
+    )
     rows, columns = _rows(made), [SYSTEM, AGREEMENT, CI, *PRECISION_RECALL_F1, SPEARMAN]
     caption = (
-        f"Full benchmark, {_n([row['n'] for row in rows])}. {_PASS} Intervals: percentile bootstrap "
-        "over instances, 2,000 resamples. A pair, or all-three-pass, passes a proof only if every "
-        "member does. These rules were chosen after seeing the data."
+        f"Full benchmark, {_n([row['n'] for row in rows])}. {_PASS} Intervals: percentile "
+        "bootstrap over instances, 2,000 resamples. A pair, or all-three-pass, passes a proof "
+        "only if every member does. These rules were chosen after seeing the data."
     )
     title = "Table 2. The cheap judges and their consensus rules"
     return PaperTable(Table("table2_full", title, caption, columns, rows), made)
@@ -86,7 +92,10 @@ def table3(paper: Paper) -> PaperTable:
 
     def agreement(name: str, run: str) -> tuple[str, Cell]:
         if run in runs.RUNS:
-            system, judges = paper.system(name, "validation", run), paper.members(name, "validation", run)
+            system, judges = (
+                paper.system(name, "validation", run),
+                paper.members(name, "validation", run),
+            )
         elif name in runs.PANELS:
             return run, Cell(None, "left out: it would be a consensus of consensus rules")
         else:

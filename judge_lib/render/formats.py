@@ -57,7 +57,9 @@ def as_markdown(table: Table) -> str:
         for cell, column in zip(heading, table.columns, strict=True)
     ]
     lines = [f"| {' | '.join(cells)} |" for cells in (heading, rule, *rows)]
-    return "\n".join([f"**{_markdown(table.title)}**", "", *lines, "", _markdown(table.caption), ""])
+    return "\n".join(
+        [f"**{_markdown(table.title)}**", "", *lines, "", _markdown(table.caption), ""]
+    )
 
 
 def as_csv(table: Table) -> str:

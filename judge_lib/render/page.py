@@ -87,7 +87,9 @@ def _table(table: Table) -> str:
 
     def row(tag: str, cells: Sequence[str]) -> str:
         pairs = zip(kinds, cells, strict=True)
-        return f"<tr>{''.join(f'<{tag}{kind}>{_safe(cell)}</{tag}>' for kind, cell in pairs)}</tr>\n"
+        return (
+            f"<tr>{''.join(f'<{tag}{kind}>{_safe(cell)}</{tag}>' for kind, cell in pairs)}</tr>\n"
+        )
 
     head = row("th", [column.heading for column in table.columns])
     body = "".join(row("td", cells) for cells in table.cells())

@@ -30,7 +30,9 @@ def _dot(x: float, y: float) -> str:
     return f'<circle cx="{x:.1f}" cy="{y:.1f}" r="4"/>'
 
 
-def _x_axis(axis: Axis, left: float, right: float, top: float, base: float, title: str) -> list[str]:
+def _x_axis(
+    axis: Axis, left: float, right: float, top: float, base: float, title: str
+) -> list[str]:
     shapes = [_text((left + right) / 2, base + 38, title, "middle")]
     for tick, label in zip(axis.ticks, axis.labels(), strict=True):
         x = left + axis.share(tick) * (right - left)
@@ -72,7 +74,10 @@ def _scatter(figure: Scatter) -> tuple[list[str], float]:
     def at(x: float, y: float) -> tuple[float, float]:
         return left + x_axis.share(x) * (right - left), base - y_axis.share(y) * (base - top)
 
-    shapes = [_text(0, 10, figure.y_label), *_x_axis(x_axis, left, right, top, base, figure.x_label)]
+    shapes = [
+        _text(0, 10, figure.y_label),
+        *_x_axis(x_axis, left, right, top, base, figure.x_label),
+    ]
     for tick, label in zip(y_axis.ticks, y_axis.labels(), strict=True):
         y = at(x_axis.ticks[0], tick)[1]
         shapes += [_line(left, y, right, y, "grid"), _text(left - 8, y, label, "end")]

@@ -19,6 +19,7 @@ class Column:
     heading: str
     style: str = ".3f"
     interval: bool = False
+    absent: str = DASH
 
     @property
     def keys(self) -> tuple[str, ...]:
@@ -27,7 +28,7 @@ class Column:
     def show(self, row: Row) -> str:
         cells = [row.get(key) for key in self.keys]
         if None in cells:
-            return DASH
+            return self.absent
         text = ", ".join(show(cell, self.style) for cell in cells)
         return f"[{text}]" if self.interval else text
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 
 Vote = bool | None  # pass, fail, or no vote
 PASS_MARK = 6.0
-FULL_MARKS = 7.0
 
 
 def decide(votes: Sequence[Vote], needed: int) -> Vote:

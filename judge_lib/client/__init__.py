@@ -1,0 +1,1 @@
+"""One chat completion, the judges that it is sent to, and benchmark downloads."""

@@ -1,0 +1,84 @@
+"""The public benchmarks: fetched once from a pinned commit, verified, and kept in the cache."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Mapping
+from http.client import HTTPException
+from pathlib import Path
+from typing import NamedTuple
+
+from judge_lib.client.transport import CERTIFICATE_HINT, TooLarge, Transport
+from judge_lib.errors import InputError
+from judge_lib.files import write_bytes
+
+_TIMEOUT = 300
+
+
+class Benchmark(NamedTuple):
+    folder: str
+    base_url: str
+    files: Mapping[str, str]  # path -> Git's hash of its content
+    option: str  # takes the user's own copy
+
+
+GRADINGBENCH = Benchmark(
+    "gradingbench",
+    "https://raw.githubusercontent.com/google-deepmind/superhuman/"
+    "a02069ef66dbae4c5b0713ba0dc144a35375558f/imobench/",
+    {"gradingbench.csv": "716ca964355808928cac6f8370370529550dbdd8"},
+    "--input",
+)
+USAMO_2025 = Benchmark(
+    "usamo-2025",
+    "https://raw.githubusercontent.com/eth-sri/matharena/"
+    "96440b20d0b90bb504edb7ee43c0e1e46567569f/data/usamo/usamo_2025/",
+    {
+        "grading_scheme.json": "ff1da1b8d4a04104150e356826c538c8e0539abf",
+        "problems/1.tex": "8ae7d73397fffd26af83d0c86670ffae3d31b589",
+        "problems/2.tex": "920615793cc8ecefc608ec37f58ab55ceafceeb5",
+        "problems/3.tex": "7997719437da9c35dcaed648f5db538a2fe3fbe4",
+        "problems/4.tex": "39282440a909c2538ec42f7bf43709470342abf9",
+        "problems/5.tex": "c70e035605df1ff8ef1aa0c8511df0c18ddbc5fe",
+        "problems/6.tex": "88021f3dcd1712fbf8d50ddba92ea18d0dfb3946",
+        "solutions/1.tex": "bfc13f677a01c72beb2f5fac711c90655d95bfc0",
+        "solutions/2.tex": "d2e380a66730b369f8bbacb59261c32b8fd075b5",
+        "solutions/3.tex": "b6843a80ea565eaa525d44c4844812642ad1584e",
+        "solutions/4.tex": "9b85d95458804565e72087983b2d237b04592dc0",
+        "solutions/5.tex": "fa52dbb55dc3d5ca6815e86828e6ed5782518b33",
+        "solutions/6.tex": "22dcc0b0656a6bd125518714c41188446b42fd13",
+    },
+    "--problems",
+)
+
+
+def cache_folder() -> Path:
+    usual = {"darwin": "Library/Caches", "win32": "AppData/Local"}.get(sys.platform, ".cache")
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / usual) / "judge_lib"
+
+
+def git_hash(content: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
+
+
+def fetch(benchmark: Benchmark) -> Path:
+    """The folder that holds the benchmark's files, each checked against its hash."""
+    folder = cache_folder() / benchmark.folder
+    for name, expected in benchmark.files.items():
+        path, url = folder / name, benchmark.base_url + name
+        if path.is_file() and git_hash(path.read_bytes()) == expected:
+            continue
+        try:
+            status, _, content = Transport(url).fetch(None, _TIMEOUT)
+            fault = f"status {status}" if status != 200 else ""
+        except (OSError, HTTPException, TooLarge) as error:
+            fault = str(getattr(error, "reason", error)) or type(error).__name__
+            fault += f". {CERTIFICATE_HINT}" if "CERTIFICATE" in fault else ""
+        if fault or git_hash(content) != expected:
+            raise InputError(
+                f"cannot download {url} ({fault or 'its content is not the pinned one'}). Check "
+                f"the network, or save it yourself as {path}, or give a copy with "
+                f"{benchmark.option}"
+            )
+        write_bytes(path, [content])
+    return folder

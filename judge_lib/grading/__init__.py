@@ -1,0 +1,1 @@
+"""Prompts, reply parsers, the runner, and the tasks on it."""

@@ -1,0 +1,91 @@
+"""Timing of whole processes, and a light chat server in a process of its own."""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+class Usage(NamedTuple):
+    seconds: float
+    cpu: float
+    megabytes: float
+
+
+def measure(*words, cwd=ROOT):
+    """Run Python with these arguments. A child's peak memory starts at its parent's: keep it low."""
+    env = {**os.environ, "PYTHONPATH": str(ROOT)}
+    with tempfile.TemporaryFile() as errors:
+        start = time.perf_counter()
+        command = [sys.executable, *map(str, words)]
+        process = subprocess.Popen(
+            command, cwd=cwd, env=env, stdout=subprocess.DEVNULL, stderr=errors
+        )
+        _, status, used = os.wait4(process.pid, 0)
+        seconds, process.returncode = time.perf_counter() - start, status
+        if status:
+            errors.seek(0)
+            raise SystemExit(f"{command} failed:\n{errors.read().decode()}")
+    unit = 1 << (20 if sys.platform == "darwin" else 10)
+    return Usage(seconds, used.ru_utime + used.ru_stime, used.ru_maxrss / unit)
+
+
+def best_of(times, function):
+    def once():
+        start = time.perf_counter()
+        function()
+        return time.perf_counter() - start
+
+    return min(once() for _ in range(times))
+
+
+def write_lines(path, records):
+    with open(path, "w") as file:
+        file.writelines(json.dumps(record) + "\n" for record in records)
+
+
+@contextmanager
+def chat_server(delay=0.0, reply_size=1500):
+    command = [sys.executable, __file__, str(delay), str(reply_size)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield f"http://127.0.0.1:{process.stdout.readline().strip()}/v1"
+        finally:
+            process.kill()
+
+
+async def _serve(delay, reply_size):
+    def response(text):
+        message = {"content": text + " The step holds." * (reply_size // 16)}
+        body = json.dumps({"choices": [{"message": message, "finish_reason": "stop"}]}).encode()
+        return b"HTTP/1.0 200 OK\r\nContent-Length: %d\r\n\r\n%b" % (len(body), body)
+
+    answers = {
+        b'"model": "rubric"': response('{"details": [{"points": 3}, {"points": 1}]}'),
+        b'"model": "rater"': response("<rating>3</rating>"),
+        b"": response("<points>7 out of 7</points>"),
+    }
+
+    async def handle(reader, writer):
+        head = (await reader.readuntil(b"\r\n\r\n")).lower()
+        body = await reader.readexactly(int(head.split(b"content-length:")[1].split()[0]))
+        await asyncio.sleep(delay)
+        writer.write(next(answer for mark, answer in answers.items() if mark in body))
+        await writer.drain()
+        writer.close()
+
+    server = await asyncio.start_server(handle, "127.0.0.1", 0, backlog=1024)
+    print(server.sockets[0].getsockname()[1], flush=True)
+    await server.serve_forever()
+
+
+if __name__ == "__main__":
+    asyncio.run(_serve(float(sys.argv[1]), int(sys.argv[2])))

@@ -1,0 +1,207 @@
+"""Files as people save them."""
+
+import csv
+import io
+import json
+import random
+import sys
+import unittest
+from pathlib import Path
+
+from judge_lib.data.proofs import read_proofs
+from judge_lib.data.records import read_records
+from judge_lib.errors import InputError
+from judge_lib.text import csv_line, unguard_formula
+from tests.support import Case, proof, run, spawn
+
+TEXT = 'Let x = "a, b";\nthen\t\u2200\u03b5 \U0001f600 \u2028 \x00 \\frac{1}{2}.'
+HEADER = ["id", "problem", "reference", "candidate", "human_score"]
+ROWS = [["a", "P", "R", TEXT, "7"], ["b", "P", "R", "C", ""]]
+
+
+def delimited(rows, delimiter=","):
+    text = io.StringIO()
+    safe = [[cell.replace("\0", "NUL") for cell in row] for row in rows]  # for Python 3.10
+    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows(safe)
+    return text.getvalue().replace("NUL", "\0")
+
+
+class Files(Case):
+    def read(self, content, name="f.csv"):
+        return read_proofs(self.write(name, content), lambda proof: proof)
+
+    def refused(self, content, *parts, name="f.csv"):
+        with self.assertRaises(InputError) as caught:
+            self.read(content, name)
+        for part in parts:
+            self.assertIn(part, str(caught.exception))
+
+    def test_every_way_of_saving_gives_the_same_proofs(self):
+        clean = delimited([HEADER, *ROWS])
+        expected = self.read(clean)
+        self.assertEqual([(p.candidate, p.human_score) for p in expected], [(TEXT, 7), ("C", None)])
+        records = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
+        for content in (
+            "\ufeff" + clean,
+            clean.replace("\n", "\r\n"),
+            clean.replace("\n", "\r"),
+            *(delimited([HEADER, *ROWS], delimiter) for delimiter in ";\t"),
+            delimited([[" ID", "Problem ", "REFERENCE", "Candidate", "Human Score"], *ROWS]),
+            delimited([row[::-1] for row in (HEADER, *ROWS)]),
+            delimited([[], HEADER, [""] * 5, ROWS[0], [], ROWS[1], [" "]]),
+            delimited([["Problem"], ["My proofs, 2027", "", ""], HEADER, *ROWS]),
+            delimited([[*row, "", ""] for row in (HEADER, *ROWS)]),
+            *(
+                delimited([HEADER, [*ROWS[0][:4], seven], [*ROWS[1][:4], nothing]])
+                for seven, nothing in (("7.0", "NA"), ("7,0", "null"), (" 7 ", "n/a"))
+            ),
+            records,
+            json.dumps(records),
+            "\ufeff" + json.dumps(records, indent=2, ensure_ascii=False).replace("\n", "\r\n"),
+        ):
+            self.assertEqual(self.read(content), expected, content)
+
+    def test_long_cells_are_whole_across_buffers(self):
+        rows = [proof(str(n), candidate='x, "y"\n' * 30_000 + "z") for n in range(3)]
+        for content in (
+            rows,
+            json.dumps(rows),
+            delimited([list(rows[0]), *(list(r.values()) for r in rows)]),
+        ):
+            self.assertEqual([len(p.candidate) for p in self.read(content)], [210_001] * 3)
+
+    def test_public_layouts(self):
+        for row, expected in (
+            (
+                {
+                    "Grading ID": "GB-1",
+                    "Problem ID": "x",
+                    "Solution": "R",
+                    "Response": "C",
+                    "Points": "6",
+                    "Reward": "Almost",
+                },
+                {"id": "GB-1", "reference": "R", "human_score": 6},
+            ),
+            (
+                {
+                    "problem_id": "x",
+                    "reference_solution": "R",
+                    "marking_scheme": "G",
+                    "model_solution": "C",
+                }
+                | {"generator": "o3", "response_number": 0, "expert_rating": 5},
+                {
+                    "id": "x/o3/0",
+                    "reference": "R",
+                    "guidelines": "G",
+                    "human_score": 5,
+                    "solver": "o3",
+                },
+            ),
+            (
+                {
+                    "problem_idx": 2,
+                    "model_name": "o3",
+                    "idx_answer": 1,
+                    "answer": "C",
+                    "points_judge_1": 7.0,
+                }
+                | {"points_judge_2": 6.0, "grading_details_judge_1": [{"points": 7}]},
+                {"id": "2/o3/1", "problem_id": "2", "human_score": 6.5},
+            ),
+            *(
+                (
+                    {
+                        "problem_id": "x",
+                        "ground_truth_solution": None,
+                        "solution": "C",
+                        "model_id": "o3",
+                        "score": verdicts,
+                    },
+                    {"reference": "", "human_score": None, "human_verdict": verdict},
+                )
+                for verdicts, verdict in (
+                    ([1, 1], True),
+                    ([0], False),
+                    ([1, 0], None),
+                    ("[1]", True),
+                )
+            ),
+        ):
+            [found] = self.read([row | {"problem": "P"}])
+            self.assertEqual({key: getattr(found, key) for key in expected}, expected)
+            self.assertEqual((found.candidate, bool(found.id)), ("C", True))
+
+    def test_derived_ids_do_not_depend_on_position(self):
+        one, two = {"problem": "P  Q", "candidate": "1"}, {"problem": "P Q", "candidate": "2"}
+        forward, backward = self.read([one, two, two]), self.read([two, one])
+        self.assertEqual(
+            (forward[0].id, forward[0].problem_id), (backward[1].id, backward[0].problem_id)
+        )
+        self.assertEqual(len({p.id for p in forward}), 3)
+
+    def test_what_is_ambiguous_or_broken_is_named(self):
+        self.refused("id,problem,solution\na,P,S\n", "reference or the proof")
+        self.refused("id,candidate,score\na,C,1\n", "points or verdicts")
+        self.refused("id,proof,response\na,C,D\n", "both")
+        self.refused("id,candidate\na,C\n\nb,C\na,D\n", "row 5", "row 2")
+        self.refused("id,ID,candidate\na,b,C\n", "two columns")
+        self.refused("id,candidate,human_score\na,C,7,5\n", "row 2", "4 cells")
+        self.refused('id,candidate\na,"never closed\nb,C\n', "row 2", "quoting")
+        self.refused("name,text\na,C\n", "no header")
+        self.refused("id,candidate\n", "no proof")
+        self.refused("", "empty")
+        self.refused('{"candidate": "C"}\n\n{"candidate": "\\le"}\n', "row 3", "backslash")
+        self.refused('[{"candidate": "C"},', "never closed")
+        self.refused("[1]", "JSON object", name="f.json")
+        for content in (
+            "id,candidate\na,\xe9".encode("latin-1"),
+            "id".encode("utf-16"),
+            b"PK\3\4\x14\0\x9c\xff",
+        ):
+            self.refused(content, "CSV UTF-8")
+
+    def test_limits(self):
+        self.refused("id,candidate\na," + "x" * 2_000_001, "row 2", "2,000,000")
+        self.refused([proof("a", candidate="x" * 2_000_001)], "row 1", "2,000,000")
+        self.refused('{"candidate": ' + "[" * 200_000, "nested too deeply")
+        self.refused("id,candidate\n" + "a,b\n" * 1_000_001, "1,000,000 rows")
+
+    @unittest.skipUnless(sys.platform == "linux", "needs a cap on memory")
+    def test_one_endless_line_is_refused_under_a_cap_on_memory(self):
+        import resource
+
+        for start in ("id,candidate\na,", '{"candidate": "'):
+            with self.write("huge", start).open("ab") as file:
+                file.truncate(2 << 30)  # sparse
+            process = spawn(
+                "call",
+                "--input",
+                "huge",
+                "--dry-run",
+                preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (500 << 20,) * 2),
+            )
+            self.assertIn("2,000,000", process.communicate(timeout=60)[1])
+
+    def test_any_locale(self):
+        self.write("p.jsonl", [proof("\u03b1", candidate="\u2200x")])
+        env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+        out, err = spawn("call", "--input", "p.jsonl", "--dry-run", env=env).communicate(timeout=20)
+        self.assertEqual((err, "\\u2200x" in out or "\u2200x" in out), ("", True))
+
+    def test_what_we_write_we_read_back(self):
+        generator = random.Random(7)
+        cells = [
+            "".join(generator.choices("'=+-@\t\r\n\0\",; a\u00e9", k=generator.randint(0, 5)))
+            for _ in range(2000)
+        ]
+        self.write(
+            "f.csv", csv_line(["id", "text"]) + "".join(csv_line([1, cell]) for cell in cells)
+        )
+        found = [fields["text"] for _, fields in read_records(Path("f.csv"), ["id"])]
+        self.assertEqual(list(map(unguard_formula, found)), cells)
+        self.assertEqual([cell for cell in found if cell.lstrip()[:1] in tuple("=+-@")], [])
+
+    def test_a_missing_file(self):
+        self.assertRefused(run("report", "nowhere.csv"), "nowhere.csv", "cannot be read")
