@@ -89,7 +89,9 @@ class Calibration(unittest.TestCase):
         def trial():
             rows = self.random.choices(list(population), list(population.values()), k=400)
             table = Counter(rows)
-            terms = list(map(influence.spearman_terms(table).get, rows))
+            terms = list(
+                map(dict(zip(table, influence.spearman_terms(table), strict=True)).get, rows)
+            )
             return covers(
                 intervals.cluster_robust(spearman(table), terms, [1] * 400), spearman(population)
             )

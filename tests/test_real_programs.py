@@ -82,7 +82,8 @@ class Browser(Case):
         run("report", "run", "--html", "page.html")
         # The page forbids scripts, so a frame around it does the measuring.
         self.write("frame.html", """
-            <iframe src="page.html" width="1200"></iframe><iframe src="page.html" width="360"></iframe>
+            <iframe src="page.html" width="1200"></iframe>
+            <iframe src="page.html" width="360"></iframe>
             <script>onload = () => document.title = JSON.stringify([frames[0], frames[1]].map(f => {
               const page = f.document, first = page.querySelector("details.case");
               const closed = first.offsetHeight;

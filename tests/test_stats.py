@@ -102,6 +102,7 @@ class FastAgainstPlain(unittest.TestCase):
             (lambda t: Confusion.at(t, 6).kappa, influence.kappa_terms(table, 6)),
             (mean_absolute_error, influence.error_terms(table)),
         ):
+            terms = dict(zip(cells, terms, strict=True))
             centre = sum(terms[cell] * table[cell] for cell in cells) / n
             for cell in cells:
                 effect = n * (statistic(table | {cell: table[cell] + 1}) - statistic(table))

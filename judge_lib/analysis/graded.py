@@ -1,9 +1,11 @@
 """Intervals for Spearman, kappa and mean absolute error, and for their paired differences."""
 
 import math
+from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from operator import sub
 from typing import Any
 
 from judge_lib.analysis.accuracy import CI, CLUSTER_CI, SYSTEM, N
@@ -34,34 +36,39 @@ class Statistic:
     terms: Callable[[ScoreCounts], influence.Terms]
 
 
+Groups = Sequence[Sequence[int]] | None  # positions in the sample by problem; None: each alone
+
+
 class _Sample:
     """One judge on some instances, with what its intervals need worked out once."""
 
     def __init__(self, system: System, rows: list[int], truth: Truth, stats: Sequence[Statistic]):
-        self.cell_of = {row: (system.scores[row], truth.points[row]) for row in rows}
-        self.counts = Counter(self.cell_of.values())
-        self.estimate = {statistic.name: statistic.value(self.counts) for statistic in stats}
+        number: dict[tuple[float, float], int] = {}
+        pairs = zip(
+            map(system.scores.__getitem__, rows), map(truth.points.__getitem__, rows), strict=True
+        )
+        self.rows = rows
+        self._cell_of = [number.setdefault(pair, len(number)) for pair in pairs]
+        counts = dict(zip(number, Counter(self._cell_of).values(), strict=True))
+        self.estimate = {statistic.name: statistic.value(counts) for statistic in stats}
+        self.terms = {  # each instance's influence
+            s.name: array("d", map(s.terms(counts).__getitem__, self._cell_of))
+            for s in stats
+            if self.estimate[s.name] is not None
+        }
+        self.cells = list(counts) if len(counts) <= MAX_CELLS else []  # none: too many to resample
         self._statistics = stats
-        self._draws: dict[int, dict[str, list[float | None]]] = {}
-        self._terms: dict[str, influence.Terms] = {}
+        self._draws: dict[bool, dict[str, list[float | None]]] = {}
 
-    def draws(self, statistic: Statistic, groups: list[list[int]]) -> list[float | None]:
-        # The groups are the instances or the problems, and are the same where they are as many.
-        if len(groups) not in self._draws:
-            tallies = (Counter(map(self.cell_of.__getitem__, rows)) for rows in groups)
-            units = [[tally[cell] for cell in self.counts] for tally in tallies]
+    def draws(self, statistic: Statistic, groups: Groups) -> list[float | None]:
+        if (by_problem := bool(groups)) not in self._draws:
+            members = groups or [[position] for position in range(len(self.rows))]
+            tallies = (Counter(map(self._cell_of.__getitem__, group)) for group in members)
+            units = [[tally[cell] for cell in range(len(self.cells))] for tally in tallies]
             resamples = resampled_counts(units, RESAMPLES)
-            tables = [dict(zip(self.counts, counts, strict=True)) for counts in resamples]
-            self._draws[len(groups)] = {
-                s.name: list(map(s.value, tables)) for s in self._statistics
-            }
-        return self._draws[len(groups)][statistic.name]
-
-    def terms(self, statistic: Statistic) -> list[float]:
-        """Each instance's influence, in the order of the rows."""
-        if statistic.name not in self._terms:
-            self._terms[statistic.name] = statistic.terms(self.counts)
-        return list(map(self._terms[statistic.name].__getitem__, self.cell_of.values()))
+            tables = [dict(zip(self.cells, counts, strict=True)) for counts in resamples]
+            self._draws[by_problem] = {s.name: list(map(s.value, tables)) for s in self._statistics}
+        return self._draws[by_problem][statistic.name]
 
 
 class Graded:
@@ -70,7 +77,7 @@ class Graded:
     def __init__(self, truth: Truth) -> None:
         mark = truth.pass_mark
         self._truth = truth
-        self._samples: dict[System, tuple[list[int], _Sample]] = {}
+        self._samples: dict[System, _Sample] = {}
         self._statistics = (
             Statistic("spearman", spearman, influence.spearman_terms),
             Statistic(
@@ -98,9 +105,9 @@ class Graded:
         return Table(name, title, caption, [*columns, *_ABOUT], rows, _PREVIEW)
 
     def _sample(self, system: System, rows: list[int]) -> _Sample:
-        if system not in self._samples or self._samples[system][0] != rows:
-            self._samples[system] = rows, _Sample(system, rows, self._truth, self._statistics)
-        return self._samples[system][1]
+        if system not in self._samples or self._samples[system].rows != rows:
+            self._samples[system] = _Sample(system, rows, self._truth, self._statistics)
+        return self._samples[system]
 
     def _rows(self, systems: Sequence[System]) -> list[Row]:
         """A row a statistic: of one judge, or of the first minus the second."""
@@ -108,15 +115,15 @@ class Graded:
         if not rows:
             return []
         samples = [self._sample(system, rows) for system in systems]
-        instances, problems = [[row] for row in rows], self._truth.clusters(rows)
+        problems = self._truth.clusters(rows)
         table: list[Row] = []
         for statistic in self._statistics:
             estimate = _difference([sample.estimate[statistic.name] for sample in samples])
             row: dict[str, Any] = {"statistic": statistic.name, "n": len(rows), "dropped": 0}
             methods = {}
-            for key, groups in (("ci", instances), ("cluster", problems)):
+            for key, groups in (("ci", None), ("cluster", problems)):
                 interval = None
-                if estimate is not None and len(groups) > 1:
+                if estimate is not None and len(rows if groups is None else groups) > 1:
                     interval, methods[key], dropped = _interval(
                         statistic, estimate, samples, groups
                     )
@@ -134,17 +141,16 @@ def _difference(values: Sequence[float | None]) -> float | None:
 
 
 def _interval(
-    statistic: Statistic, estimate: float, samples: Sequence[_Sample], groups: list[list[int]]
+    statistic: Statistic, estimate: float, samples: Sequence[_Sample], groups: Groups
 ) -> tuple[Interval | None, str, int]:
     """The interval over `groups`, its method, and how many resamples were undefined."""
-    if len(groups) <= MAX_UNITS and all(len(sample.counts) <= MAX_CELLS for sample in samples):
+    if all(sample.cells for sample in samples) and len(groups or samples[0].rows) <= MAX_UNITS:
         paired = zip(*(sample.draws(statistic, groups) for sample in samples), strict=True)
         draws = [draw for draw in map(_difference, paired) if draw is not None]
         return percentile_interval(draws) if draws else None, "bootstrap", RESAMPLES - len(draws)
-    terms = samples[0].terms(statistic)
+    terms: Sequence[float] = samples[0].terms[statistic.name]
     if len(samples) > 1:
-        terms = [a - b for a, b in zip(terms, samples[1].terms(statistic), strict=True)]
-    if len(groups) < len(terms):
-        term_of = dict(zip(samples[0].cell_of, terms, strict=True))
-        terms = [math.fsum(map(term_of.__getitem__, rows)) for rows in groups]
-    return cluster_robust(estimate, terms, list(map(len, groups))), "closed form", 0
+        terms = list(map(sub, terms, samples[1].terms[statistic.name]))
+    sizes = list(map(len, groups)) if groups else [1] * len(terms)
+    totals = [math.fsum(map(terms.__getitem__, group)) for group in groups] if groups else terms
+    return cluster_robust(estimate, totals, sizes), "closed form", 0

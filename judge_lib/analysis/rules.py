@@ -44,12 +44,15 @@ def rules_among(judges: Sequence[System]) -> Iterator[Rule]:
 
 def selection_table(name: str, judges: Sequence[System], truth: Truth) -> Table | None:
     rows = common([truth.passes, *(judge.decisions for judge in judges)])
-    groups = truth.clusters(rows) or [[row] for row in rows]
+    groups = truth.clusters(rows) or [[position] for position in range(len(rows))]
     folds = min(len(groups), MAX_FOLDS)
     if len(judges) < 2 or folds < 2:
         return None
-    fold_of = {row: index % folds for index, group in enumerate(groups) for row in group}
-    fold_column, humans = [fold_of[row] for row in rows], [truth.passes[row] for row in rows]
+    fold_of = {at: index % folds for index, group in enumerate(groups) for at in group}
+    fold_column, humans = (
+        [fold_of[at] for at in range(len(rows))],
+        [truth.passes[row] for row in rows],
+    )
     votes = {judge: [judge.decisions[row] for row in rows] for judge in judges}
 
     @cache

@@ -4,7 +4,7 @@ Instances are known by their position in `Truth.ids`. Scores are on the scale of
 """
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -41,17 +41,17 @@ class Truth:
         return self.pass_mark > 1 and {1} <= set(self.points.values()) <= {0, 1}
 
     def clusters(self, rows: Iterable[int]) -> list[list[int]]:
-        """`rows` grouped by problem; empty where there are no problem ids."""
-        groups: dict[object, list[int]] = {}
+        """Positions in `rows`, grouped by problem; empty where there are no problem ids."""
+        groups: dict[object, list[int]] = defaultdict(list)
         if self.problem_of:
-            for row in rows:
-                groups.setdefault(self._cluster[row], []).append(row)
+            for position, cluster in enumerate(map(self._cluster.__getitem__, rows)):
+                groups[cluster].append(position)
         return list(groups.values())
 
     def cluster_totals(self, values: Mapping[int, int]) -> tuple[list[int], list[int]]:
         """Each problem's sum of `values`, and how many it has."""
-        groups = self.clusters(values)
-        return [sum(map(values.__getitem__, rows)) for rows in groups], list(map(len, groups))
+        groups, value_at = self.clusters(values), list(values.values()).__getitem__
+        return [sum(map(value_at, group)) for group in groups], list(map(len, groups))
 
     def problem_count(self, rows: Iterable[int]) -> int:
         return len(set(map(self._cluster.__getitem__, rows))) if self.problem_of else 0
@@ -79,13 +79,14 @@ class System:
         def kept(cells: dict[int, T]) -> dict[int, T]:
             return {row: cell for row, cell in cells.items() if row in wanted}
 
+        calls = kept(self.calls)
         return System(
             self.name,
-            kept(self.calls),
+            calls,
             kept(self.decisions),
             kept(self.scores),
             kept(self.costs),
-            kept(self.unpriced),
+            calls if self.unpriced is self.calls else kept(self.unpriced),
             self.stumbled & wanted,
             [member.on(wanted) for member in self.members],
         )
@@ -152,6 +153,7 @@ def from_run(
     for row in empty:
         calls[row], scores[row] = 0, 0.0
     decisions = {row: score >= pass_mark for row, score in scores.items()}
+    unpriced = calls if unpriced == calls else unpriced  # a sheet has no costs: hold one copy
     return System(name, calls, decisions, scores, costs, unpriced, stumbled)
 
 

@@ -38,17 +38,17 @@ def run_task(
 ) -> int:
     limit = DEFAULT_BUDGET if args.budget is None else args.budget
     with closing(RunFolder(out, task, select(args, proofs), args.label)) as folder:
-        if not folder.exists or args.dry_run:  # a refusal or a dry run leaves nothing behind
-            folder.load()
-            jobs = _jobs_left(folder)
-            if args.dry_run:
-                return _dry_run(folder, jobs, limit)
-            _check_money(folder, jobs, estimate(jobs), limit)
-        folder.open()
+        is_new = not folder.exists
+        if not is_new and not args.dry_run:
+            folder.open()
         folder.load()
         jobs = _jobs_left(folder)
         expected = estimate(jobs)
+        if args.dry_run:
+            return _dry_run(folder, jobs, expected, limit)
         _check_money(folder, jobs, expected, limit)
+        if is_new:  # only now, so that a refusal leaves nothing behind
+            folder.open(must_be_empty=True)
         for line in _plan(folder, expected, limit):
             cli.note(line)
         folder.begin()
@@ -129,8 +129,7 @@ def _plan(folder: RunFolder, expected: Estimate, limit: float) -> list[str]:
     return lines
 
 
-def _dry_run(folder: RunFolder, jobs: Sequence[Job], limit: float) -> int:
-    expected = estimate(jobs)
+def _dry_run(folder: RunFolder, jobs: Sequence[Job], expected: Estimate, limit: float) -> int:
     for line in _plan(folder, expected, limit):
         cli.say(printable(line))
     try:

@@ -36,8 +36,10 @@ class RunFolder:
     def exists(self) -> bool:
         return (self.path / JOURNAL).exists()
 
-    def open(self) -> None:
+    def open(self, must_be_empty: bool = False) -> None:
         self.ledger.journal = Journal(self.path / JOURNAL)
+        if must_be_empty and (self.path / JOURNAL).stat().st_size:
+            raise InputError(f"another command has just used {self.path}; run this one again")
 
     def close(self) -> None:
         if self.ledger.journal:

@@ -64,11 +64,12 @@ class Question:
         proof_id: str,
         texts: Mapping[str, str],
         read: Callable[[Reply, "Question"], float],
+        hash_of: Callable[[str], str] = digest,
     ) -> None:
         self.seat, self.proof_id, self.read = seat, proof_id, read
         self.texts = {slot: texts[slot] for slot in seat.template.slots}
         # Changing any setting or text changes the key, so an old answer is never taken for a new.
-        self.key = digest(seat.fingerprint, *seat.key, proof_id, *self.texts.values())
+        self.key = digest(seat.fingerprint, *seat.key, proof_id, *map(hash_of, self.texts.values()))
 
     def prompt(self) -> str:
         return self.seat.template.fill(self.texts)

@@ -65,7 +65,7 @@ class Tag:
             rf"([{lowest}-{highest}])(?:\.0+)?\**(?:\s*(?:out\s+of|/)\s*{highest})?(?:\s*points?)?",
             re.I,
         )
-        self._planted = re.compile(rf"{name}\s*(?:>|&gt;)[\W_]{{0,200}}([0-9])", re.I)
+        self._planted = re.compile(rf"{name}\s*(?:>|&gt;)[\W_]{{0,200}}([0-9])")
 
     def read(self, reply: Reply, shown: Iterable[str]) -> float:
         """`shown` is every text that the prompt quoted."""
@@ -79,8 +79,7 @@ class Tag:
             if not (value := self._value.fullmatch(tag[1].strip(_DECORATION))):
                 raise Unscored(f"the tag holds {tag[1]!r}, which is not a valid grade")
             found.append(float(value[1]))
-        suspects = (part for part in shown if self._name in part.lower())
-        planted = {float(digit) for part in suspects for digit in self._planted.findall(part)}
+        planted = {float(n) for part in shown for n in self._planted.findall(part.lower())}
         return own_verdict(found, planted)
 
 

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from judge_lib.client.chat import Reply
@@ -14,6 +15,7 @@ from judge_lib.grading.ledger import Ledger, Outcome
 from judge_lib.grading.prompts import Template
 from judge_lib.grading.questions import Job, Question, Seat, single
 from judge_lib.grading.thinking import strip_thinking
+from judge_lib.text import digest
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class Task(ABC):
 
     def __init__(self, seats: Sequence[Seat]) -> None:
         self.seats = list(seats)
+        self._hash_of = cache(digest)  # a text goes into many questions
 
     @property
     def callers(self) -> list[Seat]:
@@ -62,9 +65,10 @@ class Task(ABC):
         """Write `outputs`."""
 
     def question(self, seat: Seat, proof: Proof) -> Question:
-        return Question(
-            seat, proof.id, vars(proof), lambda reply, asked: self.read(reply, proof, asked)
-        )
+        def read(reply: Reply, asked: Question) -> float:
+            return self.read(reply, proof, asked)
+
+        return Question(seat, proof.id, vars(proof), read, self._hash_of)
 
     def jobs(self, proof: Proof, ledger: Ledger) -> Iterator[Job]:
         """The work that is left on one proof."""

@@ -2,13 +2,13 @@
 
 import re
 
+# Every marker opens with "<", which lets the search skip through a long proof.
 _MARKER = re.compile(
-    r"(?P<opens><think(?:ing)?>|<\|channel>thought|<\|channel\|>(?:analysis|commentary)"
-    r"|\A\s*(?-i:analysis(?=[A-Z<])))"  # GPT-OSS, once its special tokens are dropped
-    r"|</think(?:ing)?>|<channel\|>|<\|channel\|>final[^<]{0,40}(?:<\|constrain\|>\w{0,20})?<\|message\|>"
-    r"|assistantfinal",
-    re.IGNORECASE,
+    r"<(?i:(?P<opens>think(?:ing)?>|\|channel>thought|\|channel\|>(?:analysis|commentary))"
+    r"|/think(?:ing)?>|channel\|>"
+    r"|\|channel\|>final[^<]{0,40}(?:<\|constrain\|>\w{0,20})?<\|message\|>)"
 )
+_BARE_ANALYSIS = re.compile(r"\s*analysis[A-Z<]")
 
 
 def strip_thinking(text: str) -> str:
@@ -20,6 +20,9 @@ def strip_thinking(text: str) -> str:
     >>> [strip_thinking(t) for t in ("<think>7?</think> No.", "7?</think>No.", "<think>7?")]
     ['No.', 'No.', '']
     """
+    # These are GPT-OSS's channels where a server has dropped its special tokens.
+    text = ("<think>" if _BARE_ANALYSIS.match(text) else "") + text
+    text = text.replace("assistantfinal", "</think>")
     kept: list[str] = []
     start: int | None = 0  # None inside a block
     for marker in _MARKER.finditer(text):

@@ -135,7 +135,7 @@ def ahead_in_resamples(evidence: Evidence) -> Finding:
     gains = [right - theirs[row] for row, right in ours.items() if row in theirs]
     if len(gains) < 2:
         raise Unavailable("instances that both judges scored")
-    sums = resampled_sums(gains)
+    sums = resampled_sums(gains, 1000)
     share = sum(total > 0 for total in sums) / len(sums)
     noise = 2 * math.sqrt(0.76 * 0.24 * (1 / 1000 + 1 / len(sums)))  # theirs and ours
     return f"{share:.3f} of {len(sums):,} paired resamples", [abs(share - 0.76) <= noise]

@@ -36,8 +36,8 @@ def bootstrap_proportion(hits: int, n: int, resamples: int = RESAMPLES) -> Inter
     The hits among n rows drawn with replacement are Binomial(n, hits / n), so a resample is one
     draw from that distribution and not n draws of rows.
 
-    >>> [round(end, 2) for end in bootstrap_proportion(175, 200)]
-    [0.83, 0.92]
+    >>> bootstrap_proportion(9, 10)
+    Interval(low=0.7, high=1.0)
     """
     if not n:
         return None
@@ -77,6 +77,9 @@ def resampled_sums(values: Sequence[int], resamples: int = RESAMPLES) -> list[in
     return [sum(pick(values)) for pick in _resamples(len(values), resamples)]
 
 
+_remembered_sums = lru_cache(maxsize=16)(resampled_sums)  # the same problems come up many times
+
+
 def resampled_counts(units: Sequence[Sequence[int]], resamples: int) -> Iterator[Sequence[int]]:
     """As `resampled_sums`, where each unit is a row of counts that are added cell by cell."""
     # With its counts side by side in one big integer, a whole row is added in one step.
@@ -96,5 +99,5 @@ def cluster_interval(
         return None
     if len(sizes) > MAX_UNITS:
         return cluster_robust(sum(totals) / sum(sizes), totals, sizes, level)
-    pairs = zip(resampled_sums(totals), resampled_sums(sizes), strict=True)
+    pairs = zip(_remembered_sums(tuple(totals)), _remembered_sums(tuple(sizes)), strict=True)
     return percentile_interval([total / size for total, size in pairs], level)

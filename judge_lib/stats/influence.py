@@ -8,13 +8,13 @@ import math
 from collections.abc import Mapping
 
 from judge_lib.stats.agreement import Confusion, ScoreCounts
-from judge_lib.stats.ranks import centred_ranks, margins, spearman, sum_of_squares
+from judge_lib.stats.ranks import centred_ranks, margins, sum_of_squares
 
-Terms = dict[tuple[float, float], float]
+Terms = list[float]  # in the order of the cells
 
 
 def error_terms(counts: ScoreCounts) -> Terms:
-    return {(judge, human): abs(judge - human) for judge, human in counts}
+    return [abs(judge - human) for judge, human in counts]
 
 
 def kappa_terms(counts: ScoreCounts, pass_mark: float) -> Terms:
@@ -27,7 +27,8 @@ def kappa_terms(counts: ScoreCounts, pass_mark: float) -> Terms:
         on_chance = judge * (2 * human_rate - 1) + human * (2 * judge_rate - 1)
         return ((judge == human) - shortfall * on_chance) / (1 - chance)
 
-    return {(x, y): term(x >= pass_mark, y >= pass_mark) for x, y in counts}
+    terms = [[term(judge, human) for human in (False, True)] for judge in (False, True)]
+    return [terms[x >= pass_mark][y >= pass_mark] for x, y in counts]
 
 
 def spearman_terms(counts: ScoreCounts) -> Terms:
@@ -39,7 +40,8 @@ def spearman_terms(counts: ScoreCounts) -> Terms:
         v_by_judge[x] += v[y] * count
         u_by_human[y] += u[x] * count
     uu, vv = sum_of_squares(u, judge), sum_of_squares(v, human)
-    n, rho, scale = sum(judge.values()), spearman(counts) or 0, math.sqrt(uu * vv)
+    n, scale = sum(judge.values()), math.sqrt(uu * vv)
+    rho = sum([u[x] * total for x, total in v_by_judge.items()]) / scale
 
     def one_side(
         ranks: Mapping[float, int], margin: Mapping[float, int], other: Mapping[float, int], ss: int
@@ -53,4 +55,4 @@ def spearman_terms(counts: ScoreCounts) -> Terms:
         }
 
     from_x, from_y = one_side(u, judge, v_by_judge, uu), one_side(v, human, u_by_human, vv)
-    return {(x, y): n * (u[x] * v[y] / scale + from_x[x] + from_y[y]) for x, y in counts}
+    return [n * (u[x] * v[y] / scale + from_x[x] + from_y[y]) for x, y in counts]

@@ -21,7 +21,8 @@ with ThreadPoolExecutor(80) as pool:
 API = """
 import json, sys
 from judge_lib import Judge, grade_batch
-results = grade_batch(map(json.loads, open(sys.argv[2])), Judge("m", base_url=sys.argv[1]), workers=80)
+judge = Judge("m", base_url=sys.argv[1])
+results = grade_batch(map(json.loads, open(sys.argv[2])), judge, workers=80)
 assert all(result.passed for result in results)
 """
 

@@ -21,8 +21,9 @@ class Usage(NamedTuple):
 
 
 def measure(*words, cwd=ROOT):
-    """Run Python with these arguments. A child's peak memory starts at its parent's: keep it low."""
+    """Run Python so. A child's peak memory starts at its parent's, so stay small."""
     env = {**os.environ, "PYTHONPATH": str(ROOT)}
+    env.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed copy is compiled once
     with tempfile.TemporaryFile() as errors:
         start = time.perf_counter()
         command = [sys.executable, *map(str, words)]
