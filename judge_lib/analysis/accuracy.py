@@ -137,7 +137,7 @@ def ranking_figure(name: str, title: str, rows: Sequence[Row]) -> Forest:
         return Bar(row["system"], row["pass_agree"], row["ci_low"], row["ci_high"], note)
 
     caption = (
-        f"Agreement (*) with its 95% Wilson interval, n = {rows[0]['n']:,}, and the recorded cost. "
+        f"Agreement with its 95% Wilson interval, n = {rows[0]['n']:,}, and the recorded cost. "
         "The dotted line is the leader's estimate."
     )
     axis = "pass/fail agreement with the humans"

@@ -67,15 +67,14 @@ def _cheapest(ranking: Sequence[Row], compared: Sequence[Row], margin: float) ->
     eligible = [row for row in ranking if row["system"] in close | {best}]
     priced = [row for row in eligible if row["cost"] is not None and not row["calls_without_cost"]]
     unpriced = ", ".join(row["system"] for row in eligible if row not in priced)
-    within = f"shown to be not worse than {best} (within {margin * 100:g} points)"
-    if not close:
-        return f"No other system is {within}, so no cheaper one can be named."
+    within = f"not worse than the best, to within {margin * 100:g} points"
     if not priced:
-        return f"{', '.join(sorted(close))}: {within}. With costs unknown, none is called cheapest."
+        shown = ", ".join(row["system"] for row in eligible[1:]) or "no other system"
+        return f"Shown to be {within}: {shown}. With costs unknown, none is called cheapest."
     cheapest = min(priced, key=lambda row: row["cost"])
     left_out = f" Left out, since some costs are unknown: {unpriced}." if unpriced else ""
     return (
-        f"The cheapest system {within} is {cheapest['system']}"
+        f"The cheapest system shown to be {within}, is {cheapest['system']}"
         f"{' itself' if cheapest['system'] == best else ''}, at "
         f"{show(cheapest['cost'], 'usd')}.{left_out}"
     )

@@ -67,7 +67,7 @@ def _paired(gains: dict[int, int], truth: Truth, margin: float) -> dict[str, Any
 def difference_table(name: str, title: str, rows: Sequence[Row], family: str) -> Table:
     problems = max(row["problems"] for row in rows)
     columns = [
-        *(*A_AND_B, N, DIFFERENCE, CI, CLUSTER_CI),
+        *(*A_AND_B, N, DIFFERENCE, DIFFERS, CI, CLUSTER_CI),
         *(Column("only_a", "Only A", "int"), Column("only_b", "Only B", "int")),
         *(Column("mcnemar_p", "McNemar", "p"), Column("mcnemar_holm_p", "Holm", "p")),
     ]
@@ -81,7 +81,7 @@ def difference_table(name: str, title: str, rows: Sequence[Row], family: str) ->
         f"Differs rests on {test}, at {LEVEL:.0%} after Holm's correction over "
         f"{counted(len(rows), 'comparison')}: {family}. A no is not evidence that they are equal."
     )
-    return Table(name, title, caption, [*columns, DIFFERS], rows, PREVIEW)
+    return Table(name, title, caption, columns, rows, PREVIEW)
 
 
 def margin_table(name: str, title: str, rows: Sequence[Row], margin: float) -> Table:

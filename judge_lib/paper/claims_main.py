@@ -1,7 +1,5 @@
 """The claims of the paper's abstract, method and main results (sections 1 to 5)."""
 
-import math
-
 from judge_lib.data.samples import split
 from judge_lib.paper.claims import T1, Evidence, Finding, claim, leader, listed, span
 from judge_lib.paper.runs import (
@@ -20,7 +18,7 @@ from judge_lib.paper.runs import (
     Unavailable,
 )
 from judge_lib.render.table import show
-from judge_lib.stats.bootstrap import resampled_sums
+from judge_lib.stats.bootstrap import share_ahead
 
 JUDGES = (*CHEAP, *FRONTIER)
 
@@ -131,14 +129,9 @@ def top_five_overlap(evidence: Evidence) -> Finding:
 
 @claim("5", "GPT-OSS is above Opus in about 76% of resamples")
 def ahead_in_resamples(evidence: Evidence) -> Finding:
-    ours, theirs = (evidence.paper.system(j).correct(evidence.paper.truth) for j in (GPT_OSS, OPUS))
-    gains = [right - theirs[row] for row, right in ours.items() if row in theirs]
-    if len(gains) < 2:
-        raise Unavailable("instances that both judges scored")
-    sums = resampled_sums(gains, 1000)
-    share = sum(total > 0 for total in sums) / len(sums)
-    noise = 2 * math.sqrt(0.76 * 0.24 * (1 / 1000 + 1 / len(sums)))  # theirs and ours
-    return f"{share:.3f} of {len(sums):,} paired resamples", [abs(share - 0.76) <= noise]
+    keys = ("only_a", "only_b", "n")
+    share = share_ahead(*(evidence.cell("differences", key, a=GPT_OSS, b=OPUS) for key in keys))
+    return f"{share:.3f} of all paired resamples", [abs(share - 0.76) < 0.01]
 
 
 @claim("5", "Each cheap judge costs under $1 for 200 gradings, and the frontier $28 to $32")

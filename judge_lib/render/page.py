@@ -26,6 +26,7 @@ th, td { padding: .25rem .6rem; text-align: right; white-space: nowrap;
 th { background: var(--tint) }
 .text { text-align: left }
 svg { width: 100%; min-width: 40rem; max-width: 54rem; font-size: 13px; fill: var(--ink) }
+a { color: var(--accent) }
 circle { fill: var(--accent) }
 .bar { stroke: var(--accent); stroke-width: 2 }
 .grid { stroke: var(--rule) }
@@ -53,7 +54,7 @@ class Cases:
 
 
 def as_html(
-    title: str, findings: Iterable[str], parts: Iterable[Table | Figure | Cases]
+    title: str, findings: Iterable[str], parts: Sequence[Table | Figure | Cases]
 ) -> Iterator[str]:
     yield (
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
@@ -63,9 +64,11 @@ def as_html(
         f"<title>{_safe(title)}</title>\n<style>{_STYLE}</style>\n<h1>{_safe(title)}</h1>\n"
     )
     yield f"<ul>{''.join(f'<li>{_safe(finding)}</li>' for finding in findings)}</ul>\n"
-    for part in parts:
+    links = (f'<a href="#part{n}">{_safe(part.title)}</a>' for n, part in enumerate(parts))
+    yield f'<nav class="caption">{" &middot; ".join(links)}</nav>\n'
+    for number, part in enumerate(parts):
         caption = f'<p class="caption">{_safe(part.caption)}</p>\n'
-        yield f"<h2>{_safe(part.title)}</h2>\n"
+        yield f'<h2 id="part{number}">{_safe(part.title)}</h2>\n'
         if isinstance(part, Cases):
             yield caption
             yield from map(_case, part.cases)

@@ -1,5 +1,6 @@
 """The percentile bootstrap, drawing counts in place of rows wherever that is the same thing."""
 
+import math
 import random
 from array import array
 from collections.abc import Callable, Iterator, Sequence
@@ -45,6 +46,23 @@ def bootstrap_proportion(hits: int, n: int, resamples: int = RESAMPLES) -> Inter
     draws = random.Random(SEED).choices(list(weights), list(weights.values()), k=resamples)
     low, high = percentile_interval(draws)
     return Interval(low / n, high / n)
+
+
+def share_ahead(only_a: int, only_b: int, n: int) -> float:
+    """The share of all paired resamples in which A agrees strictly more often than B.
+
+    >>> round(share_ahead(1, 0, 2), 9)  # unless both draws miss A's one win
+    0.75
+    """
+    weights, lean = _binomial_weights(only_a + only_b, n), only_a / (only_a + only_b or 1)
+
+    def ahead(discordant: int) -> float:
+        wins = range(discordant // 2 + 1, discordant + 1)
+        return math.fsum(
+            math.comb(discordant, k) * lean**k * (1 - lean) ** (discordant - k) for k in wins
+        )
+
+    return math.fsum(w * ahead(count) for count, w in weights.items()) / math.fsum(weights.values())
 
 
 def _binomial_weights(hits: int, n: int) -> dict[int, float]:
