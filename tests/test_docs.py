@@ -32,6 +32,8 @@ def answer(request):
         return completion("<rating>3</rating>", cost=0.001)
     if categories := request.prompt.count(" (at most "):
         return completion(json.dumps({"details": [{"points": 1}] * categories}), cost=0.001)
+    if "<attempt>" not in request.prompt:
+        return completion("A proof.", cost=0.001)
     return scored(7, cost=0.001)
 
 
