@@ -90,7 +90,8 @@ def _call(args: argparse.Namespace) -> int:
     task = ScoreTask(panel, template, has_rule=bool(args.rule or not args.model))
     source = args.input or download.fetch(download.GRADINGBENCH) / "gradingbench.csv"
     sample = args.sample or ("all" if args.input else "validation")
-    proofs = _in_sample(read_proofs(source, task.check), sample, source)
+    proofs = read_proofs(source, task.check)
+    chosen = _in_sample(proofs, sample, source)
     out = options.run_folder(
         args,
         task,
@@ -101,7 +102,7 @@ def _call(args: argparse.Namespace) -> int:
         "no-reference" if args.no_reference else None,
         "guidelines" if args.with_guidelines else None,
     )
-    return run_task(args, task, proofs, out, lambda contents: _summarise(contents, args))
+    return run_task(args, task, proofs, out, lambda contents: _summarise(contents, args), chosen)
 
 
 def _summarise(contents: Contents, args: argparse.Namespace) -> None:

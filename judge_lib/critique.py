@@ -46,11 +46,11 @@ def _critique(args: argparse.Namespace) -> int:
 
     def summarise(contents: Contents) -> None:
         critiques = list(task.critiques(contents))
-        show_and_save(critic_table(critiques), contents)
+        show_and_save(critic_table(critiques, rater.title), contents)
         if (by_solver := solver_by_critic_table(critiques)).rows:
             show_and_save(by_solver, contents)
 
-    out = options.run_folder(args, task, options.source_name(args.input))
+    out = options.run_folder(args, task, options.source_name(args.input), f"rated-by-{rater.title}")
     return run_task(args, task, proofs, out, summarise)
 
 

@@ -9,7 +9,7 @@ from judge_lib import cli
 from judge_lib.analysis.disagreements import disagreements
 from judge_lib.analysis.overview import build_report
 from judge_lib.analysis.pairs import MARGIN
-from judge_lib.analysis.study import Study, study_of
+from judge_lib.analysis.study import HUMANS, Study, study_of
 from judge_lib.data.scores import read_scores
 from judge_lib.errors import InputError
 from judge_lib.files import bundled, write_text
@@ -17,7 +17,7 @@ from judge_lib.render.formats import as_text, files_of, paragraph
 from judge_lib.render.page import as_html
 from judge_lib.stats.consensus import PASS_MARK
 
-# So many human scores of only 0 and 1 are more likely verdicts than points.
+# So many scores of only 0 and 1 are more likely verdicts than points.
 _TOO_MANY_TO_BE_POINTS = 6
 
 
@@ -53,18 +53,19 @@ def _load(args: argparse.Namespace) -> Study:
     paper = bundled("scores")
     given = [paper if p == Path("scores") and not p.exists() else p for p in args.paths or [paper]]
     paths = {path.resolve(): path for path in given}
-    folders = [read_scores(path) for path in paths.values()]
+    folders = [read_scores(path, args.by) for path in paths.values()]
     sample = args.sample or ("all" if args.paths else "validation")
     study = study_of(folders, args.pass_mark or PASS_MARK, sample)
     if not study.entries:
         raise InputError(f"{given[0]}: no judge's scores are there yet")
-    truth, sheets = study.truth, [path for path in given if not path.is_dir()]
-    ambiguous = truth.points_look_like_verdicts and len(truth.points) >= _TOO_MANY_TO_BE_POINTS
-    if ambiguous and sheets and args.pass_mark is None:
+    sheets, doubtful = [path for path in given if not path.is_dir()], study.points_like_verdicts
+    all_judges = {system.name for system in study.systems} <= set(doubtful)
+    many = len(study.truth.ids) >= _TOO_MANY_TO_BE_POINTS
+    if sheets and many and args.pass_mark is None and (all_judges or HUMANS in doubtful):
+        cure = "give --pass-mark 1" if all_judges else "name their column human_verdict"
         raise InputError(
-            f"{sheets[0]}: every human_score is 0 or 1, which may be verdicts or points. For "
-            "verdicts name the column human_verdict, or give --pass-mark 1 if the judges' are "
-            "verdicts too; for points give --pass-mark 6"
+            f"{sheets[0]}: every score of {', '.join(doubtful)} is 0 or 1, which may be verdicts "
+            f"or points. For verdicts {cure}; for points out of 7 give --pass-mark 6"
         )
     return study
 

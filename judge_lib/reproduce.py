@@ -63,7 +63,7 @@ def _reproduce(args: argparse.Namespace, home: Path) -> int:
     except Unavailable as lack:
         paper.missing[str(lack)] = None
     if paper.missing:
-        cli.note(f"Incomplete: what needs these was not made: {'; '.join(paper.missing)}.")
+        cli.note(f"Incomplete: made without {'; '.join(paper.missing)}.")
     return cli.DONE if passed and not paper.missing else cli.INCOMPLETE
 
 

@@ -31,10 +31,15 @@ def _rubric(args: argparse.Namespace) -> int:
     proofs = read_proofs(args.input, task.check)
 
     def summarise(contents: Contents) -> None:
-        maxima = {p.problem_id: p.max_points for p in (*problems.values(), *contents.proofs)}
+        maxima = {name: problem.max_points for name, problem in problems.items()}
         show_and_save(leaderboard(task.points(contents), maxima), contents)
 
-    out = options.run_folder(args, task, options.source_name(args.input))
+    out = options.run_folder(
+        args,
+        task,
+        options.source_name(args.input),
+        args.problems and options.source_name(args.problems),
+    )
     return run_task(args, task, proofs, out, summarise)
 
 

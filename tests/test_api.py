@@ -52,6 +52,11 @@ class Api(Case):
         ):
             self.assertIn(cause, result.reason)
 
+    def test_many_refused_items_and_a_loops_own_fields_do_not_harm_the_rest(self):
+        self.serve(lambda request: error(400) if request.name == "long" else scored(7))
+        items = [proof("long")] * 20 + [proof("a", id=("a", 1), points=42, solver={}, score=0.3)]
+        self.assertTrue(grade_batch(items, self.judge(), workers=1)[-1].passed)
+
     def test_a_wrong_key_is_every_results_reason_and_a_missing_one_raises(self):
         self.serve(lambda request: error(401, "who?"))
         results = grade_batch([proof("a"), proof("b")], self.judge(), workers=1)

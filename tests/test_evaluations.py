@@ -124,6 +124,15 @@ class Rubric(Evaluation):
             {"j (run)": 0.5, "j (buckets)": 0.5},
         )
 
+    def test_a_solvers_ids_and_token_limit_are_its_own(self):
+        self.serve(lambda request: completion("So far", "length"))
+        words = ("solve", "--problems", "problems.json", "--model", "s@low")
+        self.command(*words)
+        before = read_lines("run/proofs.jsonl")
+        self.command(*words, "s@high")
+        self.assertEqual(read_lines("run/proofs.jsonl")[::2], before)
+        self.assertRefused(self.command(*words, "--max-tokens", 99999), "max_tokens")
+
     def test_usamo_2025_is_downloaded_verified_and_graded_out_of_42(self):
         folder = shared("data/usamo-2025")
         host = self.serve(lambda r: (200, (folder / r.path.removeprefix("/v1/")).read_bytes(), {}))

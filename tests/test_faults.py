@@ -3,8 +3,10 @@
 import os
 import threading
 from pathlib import Path
+from unittest import mock
 
-from tests.support import Case, completion, error, proof, read_lines, run, scored
+from judge_lib import Judge
+from tests.support import Case, completion, error, proof, read_lines, scored
 
 
 def first(*answers):
@@ -115,6 +117,18 @@ class Retries(Case):
             self.assertRegex(ran.err, "Stopped: .*(why|no <points> tag)")
             self.assertLess(len(server.requests), 70)
 
+    def test_one_bad_proof_with_many_repeats_does_not_stop_the_run(self):
+        self.proofs(*range(8))
+        self.serve(lambda request: error(500) if request.name == "0" else scored(7))
+        self.assertNotIn("Stopped", self.call("--repeats", 8, "--workers", 1).err)
+
+    def test_a_server_that_starts_to_reject_everything_stops_a_resume_early(self):
+        self.proofs(*range(300))
+        server = self.serve(lambda request: scored(7) if request.name == "0" else error(403))
+        self.call("--limit", 1)
+        self.call("--workers", 1)
+        self.assertEqual(len(server.requests), 1 + 16)
+
     def test_a_server_that_is_down(self):
         self.serve().close()
         ran = self.call()
@@ -180,6 +194,16 @@ class Keys(Case):
             self.assertRefused(ran, "JUDGE_API_KEY")
             self.assertNotIn("secret", ran.err)
 
+    def test_a_stand_in_key_is_hidden_in_errors_and_left_in_replies(self):
+        self.proofs("p")
+        os.environ["JUDGE_API_KEY"] = "anything"
+        self.serve(
+            first(error(401, "anything is wrong"), completion("<points>7</points> anything"))
+        )
+        self.assertIn("[key] is wrong", self.call().err)
+        self.call()
+        self.assertIn("anything", read_lines("run/results.jsonl")[0]["votes"][0]["reasons"])
+
 
 class Budget(Case):
     def setUp(self):
@@ -193,11 +217,31 @@ class Budget(Case):
 
     def test_it_holds_across_workers_and_resumes(self):
         server = self.serve(lambda request: scored(7, cost=0.25))
-        for _ in range(2):
-            ran = self.call("--budget", 1.1)
-            self.assertEqual((ran.status, len(server.requests)), (1, 4))
-            self.assertIn("Raise --budget", ran.err)
+        ran = self.call("--budget", 1.1)
+        self.assertEqual((ran.status, len(server.requests)), (1, 4))
+        self.assertIn("Raise --budget", ran.err)
+        self.assertRefused(self.call("--budget", 1.1), "about $5.00 in all")
         self.assertEqual((self.call().status, len(server.requests)), (0, 20))
+
+    def test_replies_that_run_to_the_token_limit_pass_it_by_one_call_at_most(self):
+        def script(request):
+            threading.Event().wait(0.02)
+            return scored(7, prompt_tokens=500, completion_tokens=32768)
+
+        server = self.serve(script)
+        self.assertEqual(self.call("--price", "0,25").status, 1)
+        self.assertEqual(len(server.requests), 6)  # of 82 cents each
+
+    def test_retry_after_holds_while_the_price_is_found(self):
+        waited = []
+        self.serve(
+            lambda r: (
+                waited.append(sum(self.slept))
+                or (scored(7) if waited[1:] else error(429, headers={"Retry-After": 3}))
+            )
+        )
+        self.call("--budget", 1)
+        self.assertGreaterEqual(waited[1], 3)
 
     def test_a_cost_that_never_arrives_stays_charged(self):
         server = self.serve(lambda request: completion("no tag"))
@@ -211,9 +255,13 @@ class Budget(Case):
             {(r["cost_usd"], r["cost_basis"]) for r in self.calls()}, {("0.003", "estimated")}
         )
 
-    def test_a_remote_model_needs_a_price(self):
-        words = ("call", "--model", "m", "--input", "proofs.jsonl", "--dry-run")
-        remote = (*words, "--base-url", "https://judge.invalid/v1")
-        self.assertIn("--price IN,OUT", run(*remote).out)
-        for fine in (words, (*remote, "--budget", "none"), (*remote, "--price", "1,1")):
-            self.assertNotIn("would not start", run(*fine).out)
+    def test_a_remote_server_must_report_costs_or_be_given_a_price(self):
+        self.patch(mock.patch.object(Judge, "on_loopback", False))
+        server = self.serve()
+        for _ in range(2):
+            ran = self.call()
+            self.assertEqual((ran.status, len(server.requests)), (2, 1))
+            self.assertIn("give --price IN,OUT", ran.err)
+        self.assertEqual(self.call("--budget", "none").status, 0)
+        self.serve(lambda request: scored(7, cost=0.01))
+        self.assertEqual(self.call(out="reported").status, 0)

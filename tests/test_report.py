@@ -81,6 +81,39 @@ class Sheets(Case):
         self.assertEqual(ranked, [{"a": (10, 1), "b": (10, 1)}, {"c": (10, 1), "a": (10, 0)}])
         self.assertEqual([pair["n"] for pair in report["pairs"]], [10, 10])
 
+    def test_sparse_judges_cannot_shrink_the_ranking_to_nothing(self):
+        generator = random.Random(8)
+        sparse = {f"j{n}": generator.choices([7, ""], [4, 1], k=200) for n in range(20)}
+        report = self.report(self.sheet(human_score=[7] * 200, **sparse))
+        self.assertGreater(report["tables"]["ranking"]["rows"][0]["n"], 90)
+        self.assertIn("Not in that ranking", report["findings"][-1])
+
+    def test_a_leader_that_loses_on_more_instances_is_not_recommended(self):
+        a, b, c = [7] * 70 + [0] * 30, [0] + [7] * 99, [0] * 70 + [""] * 30
+        findings = " ".join(
+            self.report(self.sheet(human_score=[7] * 100, a=a, b=b, c=c))["findings"]
+        )
+        self.assertIn("it loses to b", findings)
+        self.assertNotIn("cheapest", findings)
+
+    def test_too_few_problems_for_any_test_is_said(self):
+        self.sheet(
+            human_score=[7] * 50, problem_id=[n % 5 for n in range(50)], a=[7] * 50, b=[0] * 50
+        )
+        self.assertIn("cannot show any difference", " ".join(self.report("s.csv")["findings"]))
+
+    def test_a_numeric_column_named_with_by_is_a_label(self):
+        report = self.report(self.sheet(a=[7, 0], Year=[2025, 2024]), "--by", "year")
+        self.assertEqual(
+            [row["group"] for row in report["tables"]["breakdown"]["rows"]], ["2024", "2025"]
+        )
+
+    def test_verdicts_of_judges_are_not_taken_for_points(self):
+        self.assertRefused(
+            run("report", self.sheet(human_verdict=[0, 1] * 4, a=[0, 1] * 4)), "--pass-mark 1"
+        )
+        self.assertEqual(self.report("s.csv", "--pass-mark", 1)["systems"]["a"]["pass_agree"], 1)
+
     def test_without_humans(self):
         report = self.report(self.sheet(a=[7, 7, 0, 0], b=[7, 0, 0, 0]))
         self.assertEqual((report["systems"]["a"]["pass_rate"], report["pairs"]), (0.5, []))
@@ -194,6 +227,14 @@ class Folders(Case):
         self.assertEqual((panel["n"], panel["undecided"], panel["pass_agree"]), (3, 1, 2 / 3))
         self.assertNotIn("b", report["systems"])
         self.assertIn("biased", " ".join(report["findings"]))
+
+    def test_a_shard_on_which_every_vote_happened_to_be_needed_is_still_biased(self):
+        self.server.script = lambda r: scored(4 if r.model + r.name == "a1" else 7)
+        for shard in "12":
+            self.call("--model", "a", "b", "--rule", "all", "--shard", f"{shard}/2", out=shard)
+        for words, expected in (((), {"a": 4, "all-of-a+b": 4}), (("--pass-mark", 4), {"a": 4})):
+            systems = self.report("1", "2", *words)["systems"]
+            self.assertEqual({name: row["n"] for name, row in systems.items()}, expected)
 
     def test_the_cheapest_must_be_good_enough_and_priced(self):
         self.proofs(*range(60), human_score=7)

@@ -75,6 +75,12 @@ class Reproduce(Case):
         self.assertEqual(read_csv("tables/table3_runs.csv")[0]["mean"], "")
         self.assertIn("not checked", Path("tables/claims.md").read_text())
 
+    def test_a_run_that_was_cut_short_is_named(self):
+        self.copy_scores()
+        self.write(GPT_OSS, "".join(Path(GPT_OSS).read_text().splitlines(keepends=True)[:300]))
+        ran = run("reproduce", "--table", 1, "--scores", "mine")
+        self.assertEqual((ran.status, "some rows of gpt-oss-120b_xhigh_orig" in ran.err), (1, True))
+
     def test_a_folder_with_no_runs(self):
         self.write("mine/instances.csv", "grading_id,human_score\na,7\n")
         for action in (["--all"], ["--table", 3], ["--figure", 5], ["--explain", 1, "majority"]):

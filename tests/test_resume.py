@@ -67,6 +67,15 @@ class Resume(Case):
             (self.server.names(), len(self.calls()), len(self.decisions())), (["a", "b", "c"], 3, 3)
         )
 
+    def test_a_proof_that_left_the_input_leaves_the_results_and_comes_back_free(self):
+        self.call()
+        self.proofs("a", "d")
+        self.assertIn("2 earlier items", self.call().err)
+        self.assertEqual(list(self.decisions()), ["a", "d"])
+        self.proofs(*"abcd")
+        self.call()
+        self.assertEqual((self.server.names(), len(self.calls())), (list("abcd"), 4))
+
     def test_a_mistake_that_got_no_answer_does_not_block_the_folder(self):
         self.server.script = lambda request: error(404) if request.model == "typo" else scored(7)
         self.call("--model", "typo")
@@ -85,6 +94,8 @@ class Resume(Case):
 
     def test_a_folder_that_is_not_ours_is_not_overwritten(self):
         self.write("run/instances.csv", "precious")
+        self.assertRefused(self.call(), "no journal")
+        self.write("run/calls.jsonl", [{"made by": "another program"}])
         self.assertRefused(self.call(), "no journal")
 
     def test_a_journal_cut_or_damaged_anywhere_loses_only_the_broken_lines(self):

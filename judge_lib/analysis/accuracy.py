@@ -111,6 +111,11 @@ def _wrong_proofs(system: System, truth: Truth) -> dict[int, bool]:
     return {row: vote for row, vote in system.decisions.items() if truth.passes.get(row) is False}
 
 
+def n_of(counts: Sequence[float | None]) -> str:
+    low, high = min(n or 0 for n in counts), max(n or 0 for n in counts)
+    return f"n = {low:,}" if low == high else f"n = {low:,} to {high:,}"
+
+
 def by_agreement(rows: Sequence[Row]) -> list[Row]:
     return sorted(rows, key=lambda row: -(row["pass_agree"] or 0))
 
@@ -125,7 +130,7 @@ def ranking_table(name: str, title: str, rows: Sequence[Row]) -> Table:
     """`rows` are measured on the same instances."""
     columns = [SYSTEM, AGREEMENT, CI, CLUSTER_CI, Column("false_pass", "False passes", "int")]
     caption = (
-        f"Pass/fail agreement with the humans on the same n = {rows[0]['n']:,} instances. "
+        f"Pass/fail agreement with the humans on {n_of([row['n'] for row in rows])} instances. "
         f"{_methods(rows)} Cost is the sum of the recorded costs; unpriced calls have none."
     )
     return Table(name, title, caption, [*columns, COST, UNPRICED], rows)
@@ -134,11 +139,12 @@ def ranking_table(name: str, title: str, rows: Sequence[Row]) -> Table:
 def ranking_figure(name: str, title: str, rows: Sequence[Row]) -> Forest:
     def bar(row: Row) -> Bar:
         note = f"{show(row['pass_agree'])}  {show(row['cost'], 'usd') if row['cost'] else ''}"
-        return Bar(row["system"], row["pass_agree"], row["ci_low"], row["ci_high"], note)
+        limits = [row[key] for key in (*CI.keys, *CLUSTER_CI.keys) if row[key] is not None]
+        return Bar(row["system"], row["pass_agree"], min(limits), max(limits), note)
 
     caption = (
-        f"Agreement with its 95% Wilson interval, n = {rows[0]['n']:,}, and the recorded cost. "
-        "The dotted line is the leader's estimate."
+        f"Agreement on n = {rows[0]['n']:,}, with the wider ends of its 95% intervals by instance "
+        "and by problem, and the recorded cost. The dotted line is the leader's estimate."
     )
     axis = "pass/fail agreement with the humans"
     return Forest(name, title, caption, axis, list(map(bar, rows)), rows[0]["pass_agree"])

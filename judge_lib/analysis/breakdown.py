@@ -1,6 +1,7 @@
 """Results by any instance column, and solvers compared problem by problem."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from itertools import combinations, pairwise
 from typing import Any
@@ -19,6 +20,14 @@ MAX_CLUSTERED_GROUPS = 50
 MAX_SOLVERS_IN_ALL_PAIRS = 12
 _STEPS = 2520  # a multiple of 1 to 10, so pass rates over that many samples are whole in it
 Verdicts = Mapping[str, list[bool]]  # one solver's, by problem
+
+
+def _natural(name: str) -> str:
+    """
+    >>> sorted(["step-1000", "step-900"], key=_natural)
+    ['step-900', 'step-1000']
+    """
+    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), name)
 
 
 def find_column(truth: Truth, asked: str) -> str:
@@ -62,7 +71,7 @@ def breakdown_table(column: str, systems: Sequence[System], truth: Truth) -> Tab
     caption = "The share passed of the n decided instances in each group, with Wilson's interval."
     if clustered:
         caption += f" The interval by problem is unreliable below {FEW_PROBLEMS} problems."
-    rows.sort(key=lambda row: row["group"])
+    rows.sort(key=lambda row: _natural(row["group"]))
     return Table("breakdown", f"By {column}", caption, columns, rows, preview=500)
 
 
@@ -76,7 +85,7 @@ def solver_table(systems: Sequence[System], truth: Truth) -> Table:
             if row in solver_of and row in truth.problem_of:
                 by_problem = solvers.setdefault(solver_of[row], {})
                 by_problem.setdefault(truth.problem_of[row], []).append(passed)
-        names = sorted(solvers)
+        names = sorted(solvers, key=_natural)
         many = len(names) > MAX_SOLVERS_IN_ALL_PAIRS
         family = [
             {"system": name, "a": a, "b": b, **figures}
@@ -97,7 +106,8 @@ def solver_table(systems: Sequence[System], truth: Truth) -> Table:
         "interval takes the wider ends of a t interval over problems and Tango's over proofs. "
         f"Differs rests on the sign-flip test by problem, at {LEVEL:.0%} after Holm's correction "
         f"over each judge's rows. Past {MAX_SOLVERS_IN_ALL_PAIRS} solvers, each is compared with "
-        "the one before it by name. Fewer than six problems can never show a difference."
+        "the one before it by name. No difference can show with fewer than six problems, and more "
+        "rows need more."
     )
     return Table("solver_pairs", "Solvers, paired by problem", caption, columns, rows)
 

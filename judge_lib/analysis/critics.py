@@ -56,9 +56,9 @@ def _grouped(
     return groups
 
 
-def critic_table(critiques: Sequence[Critique]) -> Table:
+def critic_table(critiques: Sequence[Critique], rater: str) -> Table:
     by_critic = _grouped(critiques, lambda critique: critique.critic)
-    rows = [{"critic": critic} | _figures(own) for critic, own in by_critic.items()]
+    rows = [{"critic": critic, "rater": rater} | _figures(own) for critic, own in by_critic.items()]
     columns = [
         *(_CRITIC, Column("n", "n", "int"), Column("mean_rating", "Rating", ".2f")),
         Column("rating", "95% CI", ".2f", interval=True),
@@ -81,6 +81,7 @@ def critic_table(critiques: Sequence[Critique]) -> Table:
             " An answer key of only a few words gives the rater little to match; the last column "
             "leaves those items out."
         )
+    columns.append(text_column("rater", "Rater"))
     rows.sort(key=lambda row: -(row["mean_rating"] or 0))
     return Table("summary", "Critique benchmark", caption, columns, rows)
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
+from judge_lib.analysis.accuracy import CI, CLUSTER_CI
+from judge_lib.analysis.pairs import too_few_problems
 from judge_lib.analysis.study import Study
 from judge_lib.analysis.systems import FEW_PROBLEMS
 from judge_lib.render.figure import Figure
-from judge_lib.render.table import Row, Table, show
+from judge_lib.render.table import DASH, Row, Table, show
 from judge_lib.text import counted
 
 _MAX_NAMED = 6
@@ -19,11 +21,19 @@ def findings(
     if not ranking:
         return [*lines, "No verdict has a human's beside it, so no judge is ranked."]
     best, safest = ranking[0], min(ranking, key=lambda row: row["false_pass"])
+    intervals = CI.show(best)
+    if CLUSTER_CI.show(best) != DASH:
+        intervals += f" by instance and {CLUSTER_CI.show(best)} by problem"
     lines.append(
         f"{best['system']} agrees with the humans{' most' if len(ranking) > 1 else ''}: "
-        f"{show(best['pass_agree'])}, 95% interval {show(best['ci_low'])} to "
-        f"{show(best['ci_high'])}, on {counted(best['n'], 'instance')}."
+        f"{show(best['pass_agree'])} on {counted(best['n'], 'instance')}, with a 95% interval of "
+        f"{intervals}."
     )
+    real = [_winner_first(row) for row in compared if row["differs"]]
+    if better := [winner for winner, loser in real if loser == best["system"]]:
+        lines.append(
+            f"Yet on all the instances that it shares with them, it loses to {', '.join(better)}."
+        )
     if wrong := best["false_pass"] + best["true_fail"]:
         fewest = f" {safest['system']} passes the fewest, {safest['false_pass']:,}."
         lines.append(
@@ -32,7 +42,7 @@ def findings(
         )
     if compared:
         lines.append(_differences(compared))
-    if len(ranking) > 1:
+    if len(ranking) > 1 and not better:
         lines.append(_cheapest(ranking, compared, margin))
     return lines
 
@@ -46,15 +56,17 @@ def _solver_finding(row: Row) -> str:
     )
 
 
+def _winner_first(row: Row) -> tuple[str, str]:
+    return (row["a"], row["b"]) if row["difference"] > 0 else (row["b"], row["a"])
+
+
 def _differences(compared: Sequence[Row]) -> str:
-    real = [
-        f"{row['a']} beats {row['b']}" if row["difference"] > 0 else f"{row['b']} beats {row['a']}"
-        for row in compared
-        if row["differs"]
-    ]
+    real = [" beats ".join(_winner_first(row)) for row in compared if row["differs"]]
     among = f"among {counted(len(compared), 'comparison')}"
     if not real:
-        return f"No difference in agreement is shown to be real {among}."
+        return (
+            too_few_problems(compared) or f"No difference in agreement is shown to be real {among}."
+        )
     more = f"; and {len(real) - _MAX_NAMED} more" if len(real) > _MAX_NAMED else ""
     return f"Real differences {among}: {'; '.join(real[:_MAX_NAMED])}{more}."
 
@@ -82,31 +94,33 @@ def _cheapest(ranking: Sequence[Row], compared: Sequence[Row], margin: float) ->
 
 def notes(study: Study, measured: Sequence[Row]) -> list[str]:
     """What limits the figures."""
-    lines = [
-        f"{row['system']} left {counted(row['undecided'], 'instance')} without a verdict; its "
-        "figures cover the rest."
-        for row in measured
-        if row["undecided"]
-    ][:_MAX_NAMED]
+    lines = []
+    if gaps := [f"{row['system']} {row['undecided']:,}" for row in measured if row["undecided"]]:
+        lines.append(
+            f"Instances left without a verdict, and out of the figures: {', '.join(gaps)}."
+        )
     if study.biased:
         lines.append(
-            f"No figures of their own for {', '.join(study.biased)}: a panel asked them only after "
-            "other votes, so their sample is biased. Grade with --every-vote to get them."
+            f"No figures for {', '.join(study.biased)}: a panel that stopped early left only a "
+            "biased sample of them. Grade with --every-vote to get them."
         )
     if 0 < (problems := max((row["problems"] for row in measured), default=0)) < FEW_PROBLEMS:
         lines.append(
             f"With only {counted(problems, 'problem')}, intervals by problem are unreliable."
         )
+    for column, cells in study.truth.labels.items():
+        if {cell.lower() for cell in cells.values()} == {"pass", "fail"}:
+            lines.append(f"The column {column} holds words, so it is a label and not a judge.")
     return lines + label_notes(study)
 
 
 def label_notes(study: Study) -> list[str]:
     """Where the "human" grades may not be what they seem."""
     lines = []
-    if study.truth.points_look_like_verdicts:
+    if doubtful := study.points_like_verdicts:
         lines.append(
-            "Every human score is 0 or 1, and was read as points out of 7. If they are verdicts, "
-            "name the column human_verdict."
+            f"Every score of {', '.join(doubtful)} is 0 or 1, and was read as points out of 7. "
+            "If they are verdicts, see --pass-mark 1, or the column human_verdict."
         )
     if "model" in study.truth.labels.get("labelled_by", {}).values():
         lines.append("These proofs are model-labelled: for humans, read those labels.")

@@ -34,6 +34,8 @@ class Statistic:
     name: str
     value: Callable[[ScoreCounts], float | None]
     terms: Callable[[ScoreCounts], influence.Terms]
+    lowest: float = -1.0
+    highest: float = 1.0
 
 
 Groups = Sequence[Sequence[int]] | None  # positions in the sample by problem; None: each alone
@@ -85,7 +87,7 @@ class Graded:
                 lambda counts: Confusion.at(counts, mark).kappa,
                 lambda counts: influence.kappa_terms(counts, mark),
             ),
-            Statistic("mae", mean_absolute_error, influence.error_terms),
+            Statistic("mae", mean_absolute_error, influence.error_terms, 0.0, 7.0),
         )
 
     def own_table(self, name: str, title: str, judges: Iterable[System]) -> Table:
@@ -153,4 +155,6 @@ def _interval(
         terms = list(map(sub, terms, samples[1].terms[statistic.name]))
     sizes = list(map(len, groups)) if groups else [1] * len(terms)
     totals = [math.fsum(map(terms.__getitem__, group)) for group in groups] if groups else terms
-    return cluster_robust(estimate, totals, sizes), "closed form", 0
+    span = statistic.highest - statistic.lowest
+    limits = (-span, span) if len(samples) > 1 else (statistic.lowest, statistic.highest)
+    return cluster_robust(estimate, totals, sizes).clipped(*limits), "closed form", 0

@@ -9,11 +9,12 @@ from judge_lib.analysis import accuracy, breakdown, costs, pairs, repeats, rules
 from judge_lib.analysis.findings import findings, notes
 from judge_lib.analysis.graded import Graded
 from judge_lib.analysis.study import Study
-from judge_lib.analysis.systems import System, Truth, common
+from judge_lib.analysis.systems import System, Truth
 from judge_lib.render.figure import Figure
 from judge_lib.render.table import Row, Table
 
-SAME_INSTANCES = 0.7  # a judge is ranked with others if it scored this share of their instances
+KEPT_SHARE = 0.6  # of its first judge's instances, that a ranking must keep as others join it
+MAX_RANKINGS = 5
 MAX_JUDGES_IN_ALL_PAIRS = 6
 
 
@@ -119,23 +120,24 @@ def _against_humans(
 
 
 def _cohorts(systems: Sequence[System], truth: Truth) -> list[list[System]]:
-    """Groups of systems that cover the same instances, each cut to the instances that all share.
+    """Groups of systems, each cut to the instances that all of its members decided.
 
-    A system that covers more than the others is ranked with them too, on their instances. The
-    group with the most systems comes first.
+    A system that covers more than others is ranked with them too, on their instances. The
+    largest group, by systems and by instances, comes first.
     """
     covered = {system: system.decisions.keys() & truth.passes.keys() for system in systems}
-    groups: list[list[System]] = []
-    placed: set[System] = set()
-    for anchor in sorted(systems, key=lambda system: -len(covered[system])):
-        if anchor not in placed and covered[anchor]:
-            enough = SAME_INSTANCES * len(covered[anchor])
-            groups.append([s for s in systems if len(covered[s] & covered[anchor]) >= enough])
-            placed.update(groups[-1])
-    ranked_elsewhere = {system for group in groups if len(group) > 1 for system in group}
-    cohorts = []
-    for group in groups:
-        shared = common([covered[system] for system in group])
-        if shared and (len(group) > 1 or group[0] not in ranked_elsewhere):
-            cohorts.append([system.on(shared) for system in group])
-    return sorted(cohorts, key=lambda cohort: -len(cohort))
+    widest_first = sorted(systems, key=lambda system: -len(covered[system]))
+    cohorts: list[tuple[set[System], set[int]]] = []
+    for anchor in widest_first:
+        if covered[anchor] and not any(anchor in members for members, _ in cohorts):
+            members, shared = set[System](), covered[anchor]
+            for system in widest_first:
+                if len(kept := shared & covered[system]) >= KEPT_SHARE * len(covered[anchor]):
+                    members, shared = members | {system}, kept
+            cohorts.append((members, shared))
+    # A judge alone counts for half, so that a comparison wins a tie.
+    cohorts.sort(key=lambda cohort: (0.5 - len(cohort[0])) * len(cohort[1]))
+    return [
+        [s.on(shared) for s in systems if s in members]
+        for members, shared in cohorts[:MAX_RANKINGS]
+    ]

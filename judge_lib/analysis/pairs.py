@@ -64,6 +64,17 @@ def _paired(gains: dict[int, int], truth: Truth, margin: float) -> dict[str, Any
     }
 
 
+def too_few_problems(rows: Sequence[Row]) -> str:
+    """A warning, if even a clean sweep of the problems would not survive Holm's correction."""
+    problems = max(row["problems"] for row in rows)
+    if not problems or len(rows) * 2 * 0.5**problems < LEVEL:
+        return ""
+    return (
+        f"With {counted(problems, 'problem')} and {counted(len(rows), 'comparison')}, the test by "
+        "problem cannot show any difference, however large: add problems, or compare fewer systems."
+    )
+
+
 def difference_table(name: str, title: str, rows: Sequence[Row], family: str) -> Table:
     problems = max(row["problems"] for row in rows)
     columns = [
@@ -81,7 +92,7 @@ def difference_table(name: str, title: str, rows: Sequence[Row], family: str) ->
         f"Differs rests on {test}, at {LEVEL:.0%} after Holm's correction over "
         f"{counted(len(rows), 'comparison')}: {family}. A no is not evidence that they are equal."
     )
-    return Table(name, title, caption, columns, rows, PREVIEW)
+    return Table(name, title, f"{caption} {too_few_problems(rows)}".strip(), columns, rows, PREVIEW)
 
 
 def margin_table(name: str, title: str, rows: Sequence[Row], margin: float) -> Table:

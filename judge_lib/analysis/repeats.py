@@ -37,7 +37,7 @@ def consistency_table(repeated: Sequence[Sequence[System]], truth: Truth) -> Tab
     columns = [
         *(SYSTEM, Column("runs", "Runs", "int"), N, Column("self_consistency", "Consistent")),
         *(CI, CLUSTER_CI, Column("mean", "Mean agr."), Column("std", "Std")),
-        *(Column("self_majority", "Self-maj."), Column("self_all", "Self-all")),
+        *(Column("self_majority", "Most runs"), Column("self_all", "All runs")),
     ]
     caption = (
         "On the n instances that every run decided: the share on which all runs gave one verdict, "

@@ -13,6 +13,8 @@ from judge_lib.errors import InputError
 from judge_lib.stats.consensus import PASS_MARK
 from judge_lib.text import digest
 
+HUMANS = "the humans"
+
 
 @dataclass
 class Entry:
@@ -23,7 +25,9 @@ class Entry:
     fingerprint: str  # empty where the settings are not known
     label: str
     folders: list[Path]
-    runs: dict[str, System]  # the first stands for the entry; none if its sample is biased
+    rows: frozenset[int]  # the instances of those folders
+    runs: dict[str, System]  # the first stands for the entry
+    biased_runs: set[str]  # early stopping left only a selected part of them
     keys: Sequence[RunKey]  # where its replies are in those folders
 
     @property
@@ -35,11 +39,18 @@ class Entry:
 class Study:
     truth: Truth
     entries: list[Entry]
-    biased: list[str]  # panel members that were asked only after other votes
+    biased: list[str]
 
     @property
     def systems(self) -> list[System]:
         return [entry.system for entry in self.entries]
+
+    @property
+    def points_like_verdicts(self) -> list[str]:
+        """The graders whose scores are all 0 or 1, with a 1 among them, and so can never pass."""
+        scores = {HUMANS: self.truth.points} | {s.name: s.scores for s in self.systems}
+        doubtful = [name for name, own in scores.items() if {1} <= set(own.values()) <= {0, 1}]
+        return doubtful if self.truth.pass_mark > 1 else []
 
 
 def study_of(
@@ -52,13 +63,19 @@ def study_of(
     for folder, place in zip(folders, placements, strict=True):
         for entry in _entries(folder, place, truth):
             _add(entries, entry)
-    biased = list(dict.fromkeys(entry.name for entry in entries if not entry.runs))
+    # Only now, with the shards joined: a member may happen to have been asked on all of one shard.
+    biased = [entry for entry in entries if entry.biased_runs >= entry.runs.keys()]
     for entry in entries:
-        runs = {run: s if wanted is None else s.on(wanted) for run, s in entry.runs.items()}
+        fair = {run: system for run, system in entry.runs.items() if run not in entry.biased_runs}
+        runs = {run: s if wanted is None else s.on(wanted) for run, s in fair.items()}
         entry.runs = {run: system for run, system in runs.items() if system.calls}
     entries = [entry for entry in entries if entry.runs]
+    ranked = {entry.name for entry in entries}
+    unranked = [
+        f"{e.name} ({e.label})" if e.name in ranked else e.name for e in biased if e.biased_runs
+    ]
     _tell_apart(entries)
-    return Study(truth, entries, biased)
+    return Study(truth, entries, list(dict.fromkeys(unranked)))
 
 
 def _rows_in_sample(truth: Truth, sample: str) -> set[int]:
@@ -67,6 +84,10 @@ def _rows_in_sample(truth: Truth, sample: str) -> set[int]:
     if not rows:
         raise InputError(f"no instance is in the sample {sample!r}; leave --sample out to use all")
     return rows
+
+
+def _label(instances: Instances, column: str, row: int) -> str | None:
+    return instances.labels.get(column, {}).get(row)
 
 
 def _merge_instances(folders: Sequence[ScoreFolder]) -> tuple[Instances, list[Sequence[int]]]:
@@ -85,9 +106,9 @@ def _merge_instances(folders: Sequence[ScoreFolder]) -> tuple[Instances, list[Se
             place.append(index)
             score = own.human[row]
             score = None if score is None else out_of_seven(score, own.max_points[row])
-            hashes = (merged.labels.get("proof_hash", {}), own.labels.get("proof_hash", {}))
             for what, old, new in (
-                ("proof", hashes[0].get(index), hashes[1].get(row)),
+                ("proof", _label(merged, "proof_hash", index), _label(own, "proof_hash", row)),
+                ("solver", _label(merged, "solver", index), _label(own, "solver", row)),
                 ("human score", merged.human[index], score),
                 ("human verdict", merged.verdict[index], own.verdict[row]),
             ):
@@ -111,6 +132,7 @@ def _merge_instances(folders: Sequence[ScoreFolder]) -> tuple[Instances, list[Se
 def _entries(folder: ScoreFolder, place: Sequence[int], truth: Truth) -> Iterator[Entry]:
     manifest = folder.manifest
     label = (manifest and manifest.label) or folder.path.resolve().name
+    rows = frozenset(place)
     described = {(j.name, j.reasoning): j for j in manifest.judges} if manifest else {}
     empty = [place[row] for row in folder.instances.labels.get("empty_proof", {})]
     systems = {
@@ -122,37 +144,47 @@ def _entries(folder: ScoreFolder, place: Sequence[int], truth: Truth) -> Iterato
         by_judge.setdefault(key[:2], []).append(key)
     for (name, reasoning), keys in by_judge.items():
         judge = described.get((name, reasoning))
+        runs = {key.run: systems[key] for key in keys}
         conditional = judge.conditional_runs if judge else []
-        fair = [k for k in keys if k.run not in conditional or len(systems[k].calls) == len(place)]
-        if keys or conditional:
-            runs, fingerprint = (
-                {k.run: systems[k] for k in fair},
-                judge.fingerprint if judge else "",
-            )
-            yield Entry(name, reasoning, fingerprint, label, [folder.path], runs, fair[:1])
+        partial = {
+            run for run in conditional if run not in runs or len(runs[run].calls) < len(place)
+        }
+        fingerprint = judge.fingerprint if judge else ""
+        yield Entry(
+            name, reasoning, fingerprint, label, [folder.path], rows, runs, partial, keys[:1]
+        )
     if manifest and (panel := manifest.panel):
         order = [RunKey(*key) for key in panel.order]
         unasked = System("", dict.fromkeys(empty, 0), dict.fromkeys(empty, False), {}, {}, {})
         members = [systems.get(key, unasked.named(key.judge)) for key in order]
         prints = [described[key[:2]].fingerprint for key in order if key[:2] in described]
         fingerprint = digest(str(panel.needed), *prints) if prints else ""
-        runs = {"orig": combine(panel.name, members, at_least(panel.needed), place)}
-        yield Entry(panel.name, "", fingerprint, label, [folder.path], runs, order)
+        system = combine(panel.name, members, at_least(panel.needed), place)
+        # It stopped by the usual pass mark. At another, which proofs it can decide is selective.
+        moved = panel.stopped_early and truth.pass_mark != PASS_MARK
+        partial = {"orig"} if moved and len(system.decisions) < len(place) else set()
+        yield Entry(
+            panel.name,
+            "",
+            fingerprint,
+            label,
+            [folder.path],
+            rows,
+            {"orig": system},
+            partial,
+            order,
+        )
 
 
 def _add(entries: list[Entry], new: Entry) -> None:
     """Join `new` to the entry that it is a shard of, if there is one."""
     for old in sorted(entries, key=lambda entry: entry.label != new.label):
-        if (
-            not new.fingerprint
-            or old.fingerprint != new.fingerprint
-            or new.folders[0] in old.folders
-        ):
-            continue
-        if old.runs and new.runs and old.system.calls.keys().isdisjoint(new.system.calls):
+        if new.fingerprint and old.fingerprint == new.fingerprint and old.rows.isdisjoint(new.rows):
             for run, system in new.runs.items():
                 old.runs[run] = old.runs[run].joined(system) if run in old.runs else system
             old.folders += new.folders
+            old.rows |= new.rows
+            old.biased_runs |= new.biased_runs
             return
     entries.append(new)
 

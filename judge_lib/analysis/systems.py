@@ -33,20 +33,21 @@ class Truth:
         }
         self.passes = {row: v for row, v in enumerate(instances.verdict) if v is not None}
         self.passes.update((row, points >= pass_mark) for row, points in self.points.items())
-        # An instance with no problem id is a cluster of its own.
-        self._cluster = [self.problem_of.get(row, row) for row in range(len(self.ids))]
-
-    @property
-    def points_look_like_verdicts(self) -> bool:
-        return self.pass_mark > 1 and {1} <= set(self.points.values()) <= {0, 1}
+        # Numbered by name, so that the order of rows cannot change a resample. An instance with no
+        # problem id is a cluster of its own.
+        number = {name: k for k, name in enumerate(sorted(set(self.problem_of.values())))}
+        self._cluster = [
+            number[self.problem_of[row]] if row in self.problem_of else len(number) + row
+            for row in range(len(self.ids))
+        ]
 
     def clusters(self, rows: Iterable[int]) -> list[list[int]]:
         """Positions in `rows`, grouped by problem; empty where there are no problem ids."""
-        groups: dict[object, list[int]] = defaultdict(list)
+        groups: dict[int, list[int]] = defaultdict(list)
         if self.problem_of:
             for position, cluster in enumerate(map(self._cluster.__getitem__, rows)):
                 groups[cluster].append(position)
-        return list(groups.values())
+        return [groups[cluster] for cluster in sorted(groups)]
 
     def cluster_totals(self, values: Mapping[int, int]) -> tuple[list[int], list[int]]:
         """Each problem's sum of `values`, and how many it has."""

@@ -54,7 +54,7 @@ class Chat:
             status, retry_after, raw = self._transport.fetch(body.encode(), self._judge.timeout)
         except (OSError, HTTPException, TooLarge, ValueError) as error:
             return Reply(failure=self._connection_failure(error))
-        text = self._redacted(raw.decode(errors="replace"))
+        text = self._redacted(raw.decode(errors="replace"), is_error=status != 200)
         if status == 400 and "max_tokens" in request and _wants_max_completion_tokens(text):
             renamed = {
                 "max_completion_tokens" if k == "max_tokens" else k: v for k, v in request.items()
@@ -81,11 +81,12 @@ class Chat:
             failure = _unusable(choice, _object(answer.get("usage")), prompt)
         return _reply(answer, choice, failure)
 
-    def _redacted(self, text: str) -> str:
-        # Servers quote a wrong key back. Stand-in keys such as "x" or "none" are also plain words.
-        if len(self._key) < 8:
-            return text
-        return text.replace(self._key, "[key]").replace(self._key.replace("/", "\\/"), "[key]")
+    def _redacted(self, text: str, is_error: bool) -> str:
+        """Servers quote a wrong key back. A stand-in such as "anything" may be in a proof."""
+        key = self._key
+        if len(key) >= 16 or (len(key) >= 7 and not key.isalpha() and not key.isdigit()):
+            return text.replace(key, "[key]").replace(key.replace("/", "\\/"), "[key]")
+        return re.sub(rf"\b{re.escape(key)}\b", "[key]", text) if key and is_error else text
 
     def _connection_failure(self, error: Exception) -> Failure:
         address = self._judge.base_url
@@ -98,7 +99,7 @@ class Chat:
                 Kind.TIMEOUT, f"no whole reply within {self._judge.timeout:g} seconds", True
             )
         if not isinstance(error, URLError):  # urllib wraps only what goes wrong while sending
-            cause = self._redacted(repr(error))[:200]
+            cause = self._redacted(repr(error), is_error=True)[:200]
             return Failure(Kind.SERVER_ERROR, f"the connection broke: {cause}", True)
         if isinstance(error.reason, ssl.SSLCertVerificationError):
             return Failure(Kind.FATAL, f"{address} has no trusted certificate. {CERTIFICATE_HINT}")

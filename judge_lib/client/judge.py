@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -120,6 +121,12 @@ class Judge:
         except (TypeError, ValueError, RecursionError):
             raise InputError("the extra body must be a JSON object") from None
         object.__setattr__(self, "extra_body", copy)
+
+    @cached_property
+    def title(self) -> str:
+        """The name, with the effort unless that is the model's usual one."""
+        usual = Judge(self.model, base_url=self.base_url, api=self.api).effort
+        return self.name if self.effort == usual else f"{self.name}@{self.effort}"
 
     @property
     def host(self) -> str:

@@ -131,10 +131,10 @@ def problems(args: argparse.Namespace, for_grading: bool) -> dict[str, Proof]:
 
 
 def source_name(path: Path) -> str:
-    """Every run of `solve` writes a proofs.jsonl, so that file goes by its folder."""
+    """With its folder's name, where that is not here: every checkpoint has a proofs.jsonl."""
     path = path.resolve()
-    made_by_solve = path.name == "proofs.jsonl" and (path.parent / "run.json").exists()
-    return path.parent.name if made_by_solve else path.name if path.is_dir() else path.stem
+    plain = path.parent in (Path.cwd().resolve(), STARTER.resolve().parent)
+    return path.stem if plain else f"{path.parent.name}-{path.stem}"
 
 
 def select(args: argparse.Namespace, proofs: Sequence[Proof]) -> Sequence[Proof]:

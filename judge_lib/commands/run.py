@@ -16,10 +16,11 @@ from judge_lib.commands.options import DEFAULT_BUDGET, select
 from judge_lib.data.proofs import Proof
 from judge_lib.errors import InputError
 from judge_lib.files import write_text
+from judge_lib.grading.budget import needs_price
 from judge_lib.grading.folder import RunFolder
 from judge_lib.grading.ledger import Ledger
 from judge_lib.grading.pricing import Estimate, estimate
-from judge_lib.grading.questions import Job
+from judge_lib.grading.questions import Job, Seat
 from judge_lib.grading.runner import Runner
 from judge_lib.grading.task import Contents, Task
 from judge_lib.render.formats import as_csv, as_text
@@ -35,15 +36,19 @@ def run_task(
     proofs: Sequence[Proof],
     out: Path,
     summarise: Callable[[Contents], None],
+    sample: Sequence[Proof] | None = None,
 ) -> int:
+    """Work on `sample` of the input `proofs`, or on all, as far as `--limit` and `--shard` say."""
     limit = DEFAULT_BUDGET if args.budget is None else args.budget
-    with closing(RunFolder(out, task, select(args, proofs), args.label)) as folder:
+    with closing(
+        RunFolder(out, task, proofs, select(args, sample or proofs), args.label)
+    ) as folder:
         is_new = not folder.exists
         if not is_new and not args.dry_run:
             folder.open()
         folder.load()
         jobs = _jobs_left(folder)
-        expected = estimate(jobs)
+        expected = estimate(jobs, folder.ledger)
         if args.dry_run:
             return _dry_run(folder, jobs, expected, limit)
         _check_money(folder, jobs, expected, limit)
@@ -66,7 +71,7 @@ def run_task(
             cli.note(f"Stopped: {runner.control.reason}.")
         contents = folder.write()
         summarise(contents)
-    return _conclude(folder, contents, jobs, runner)
+    return _conclude(folder, jobs, runner, limit)
 
 
 def show_and_save(table: Table, contents: Contents) -> None:
@@ -81,17 +86,22 @@ def _jobs_left(folder: RunFolder) -> list[Job]:
     return sorted(jobs, key=lambda job: ledger.outcome(job.steps[0].question) is not None)
 
 
+def _unpriced(folder: RunFolder) -> list[Seat]:
+    """Remote judges with no price, whose server has yet to report a cost."""
+    return [
+        seat
+        for seat in folder.task.callers
+        if not (seat.judge.price or seat.judge.api == "openrouter" or seat.judge.on_loopback)
+        and folder.ledger.mean_cost(seat.fingerprint) is None
+    ]
+
+
 def _check_money(folder: RunFolder, jobs: Sequence[Job], expected: Estimate, limit: float) -> None:
     if limit == math.inf or not jobs:
         return
-    for seat in folder.task.callers:
-        judge = seat.judge
-        known = judge.price or judge.api == "openrouter" or judge.on_loopback
-        if not known and folder.ledger.mean_cost(seat.fingerprint) is None:
-            raise InputError(
-                f"the price of {judge.name} on {judge.host} is not known, so the budget cannot be "
-                "kept; give --price IN,OUT (dollars a million tokens) or --budget none"
-            )
+    for seat in _unpriced(folder):
+        if seat.fingerprint in folder.ledger.answered:
+            raise InputError(needs_price(seat.judge))
     needed = folder.ledger.charged + expected.cost
     if expected.cost and needed > limit + 1e-9:
         raise InputError(
@@ -124,6 +134,13 @@ def _plan(folder: RunFolder, expected: Estimate, limit: float) -> list[str]:
         budget += f", {show(folder.ledger.charged, 'usd')} charged so far"
     items = counted(len(folder.proofs), "proof" if task.grades_proofs else "problem")
     lines.append(f"{items}: {calls} to make; {cost}; {budget}; folder {folder.path}")
+    if limit < math.inf and _unpriced(folder):
+        lines.append(
+            "Unless its first reply reports a cost, the run needs --price IN,OUT or --budget none."
+        )
+    if folder.no_longer_given:
+        gone = counted(len(folder.no_longer_given), "earlier item")
+        lines.append(f"Not in this input, and so kept only in the journal: {gone}.")
     if folder.damaged_lines:
         lines.append(f"Passed over {counted(folder.damaged_lines, 'broken line')} of the journal.")
     return lines
@@ -168,7 +185,7 @@ def _work(runner: Runner, jobs: Sequence[Job], ledger: Ledger) -> None:
             print(file=sys.stderr)
 
 
-def _conclude(folder: RunFolder, contents: Contents, jobs: Sequence[Job], runner: Runner) -> int:
+def _conclude(folder: RunFolder, jobs: Sequence[Job], runner: Runner, limit: float) -> int:
     ledger = folder.ledger
     cost = math.fsum(outcome.cost or 0 for outcome in ledger.outcomes.values())
     attempts = sum(outcome.attempts for outcome in ledger.outcomes.values())
@@ -176,10 +193,12 @@ def _conclude(folder: RunFolder, contents: Contents, jobs: Sequence[Job], runner
     spent = show(cost, "usd") + (f" recorded, and unknown for {unknown:,}" if unknown else "")
     spent = "unknown" if unknown and not cost else spent
     cli.say(f"{counted(attempts, 'call')} in all; cost {spent}. Results are in {folder.path}")
-    if earlier := len(contents.proofs) - len(folder.proofs):
-        cli.note(f"The folder also holds {counted(earlier, 'item')} from earlier commands.")
+    if jobs and ledger.charged > limit + 1e-9:
+        cli.note(f"The budget of ${limit:g} was passed: the last calls cost more than expected.")
     if runner.done == len(jobs):
         return cli.DONE
+    if any(runner.control.reason == needs_price(seat.judge) for seat in _unpriced(folder)):
+        return cli.BAD_INPUT
     left = _jobs_left(folder)
     outcomes = (ledger.outcome(step.question) for job in left for step in job.steps)
     errors = Counter(outcome.error for outcome in outcomes if outcome and outcome.error)

@@ -25,6 +25,15 @@ KNOWN_COLUMNS = (
     *(name for names in _NAMES.values() for name in names[1:]),
     *("solution", "answer", "score", "problem_source", "sample"),
 )
+# All that it takes to find the texts of a prompt.
+TEXT_COLUMNS = {
+    *(
+        name
+        for field in ("problem", "reference", "candidate", "guidelines")
+        for name in _NAMES[field]
+    ),
+    *("solution", "answer", "problem_idx"),
+}
 
 
 @lru_cache(maxsize=64)

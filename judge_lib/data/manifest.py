@@ -73,4 +73,6 @@ def _judge(saved: Any) -> JudgeEntry:
 def _panel(saved: Any) -> PanelEntry:
     order = [(str(judge), str(reasoning), str(run)) for judge, reasoning, run in saved["order"]]
     needed, early = int(saved["needed"]), bool(saved["stopped_early"])
+    if not 1 <= needed <= len(order):
+        raise ValueError
     return PanelEntry(str(saved["name"]), order, str(saved["rule"]), needed, early)

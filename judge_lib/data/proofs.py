@@ -49,10 +49,6 @@ class Proof:
         record = {**vars(self), "scheme": list(map(list, self.scheme))}
         return {name: value for name, value in record.items() if value not in ("", None, [], {})}
 
-    @classmethod
-    def from_record(cls, record: Mapping[str, Any]) -> "Proof":
-        return cls(**{**record, "scheme": tuple(Category(*c) for c in record.get("scheme", ()))})
-
 
 Check = Callable[[Proof], Proof]
 

@@ -81,8 +81,8 @@ class ScoreFolder:
     manifest: Manifest | None = None
 
 
-def read_scores(path: Path) -> ScoreFolder:
-    return read_folder(path) if path.is_dir() else read_sheet(path)
+def read_scores(path: Path, label: str | None = None) -> ScoreFolder:
+    return read_folder(path) if path.is_dir() else read_sheet(path, label)
 
 
 def read_folder(path: Path, run_files: str = "*") -> ScoreFolder:
@@ -162,35 +162,38 @@ def _add_call(run: Run, instances: Instances, fields: Fields, row: int) -> None:
         getattr(run, column).append(sys.intern(unguard_formula(fields[column].strip())))
 
 
-def read_sheet(path: Path) -> ScoreFolder:
+def read_sheet(path: Path, label: str | None = None) -> ScoreFolder:
     """A flat sheet: `id`, `human_score`, and a column for each judge.
 
-    A column with no number in it is a label, for `--by`. One that mixes numbers and text is
-    refused, since a mistyped score would otherwise hide a whole judge.
+    The column `label`, and any with no number in it, is a label for `--by`. One that mixes numbers
+    and text is refused, since a mistyped score would otherwise hide a whole judge.
     """
     instances, rows = Instances(), dict[str, int]()
     scores: dict[str, dict[int, float | None]] = {}
     first_text: dict[str, InputError] = {}
-    for row, fields in read_records(path, _SHEET_COLUMNS):
+    known = (label, *_SHEET_COLUMNS) if label else _SHEET_COLUMNS
+    for row, fields in read_records(path, known):
         try:
             if _text(fields, "id").lower() in _SUMMARY_ROWS:
                 raise ValueError("this looks like a summary of the rows above; remove it")
-            labels = [column for column in fields if column in _SHEET_COLUMNS]
+            labels = [column for column in fields if column in known]
             index = _add_instance(instances, fields, labels, rows, row)
         except ValueError as error:
             raise row_error(path, row, error) from None
         for column, cell in fields.items():
-            if column in _SHEET_COLUMNS or column.startswith("Unnamed: "):  # pandas' row numbers
+            if column in known or column.startswith("Unnamed: "):  # pandas' row numbers
                 continue
             try:
                 score = values.number(cell, column, instances.max_points[index])
                 scores.setdefault(column, {})[index] = score
             except ValueError as error:
                 if isinstance(error, values.OutOfRange):
-                    raise row_error(path, row, f"{error}; is this column a judge?") from None
+                    raise row_error(
+                        path, row, f"{error}; if it is no judge, remove it or name it with --by"
+                    ) from None
                 first_text.setdefault(column, row_error(path, row, error))
-                label = cell.strip() if isinstance(cell, str) else json.dumps(cell)
-                instances.labels.setdefault(column, {})[index] = label
+                text = cell.strip() if isinstance(cell, str) else json.dumps(cell)
+                instances.labels.setdefault(column, {})[index] = text
     runs = {}
     for column, cells in sorted(scores.items()):
         has_numbers = any(score is not None for score in cells.values())

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from judge_lib.client.judge import Judge
-from judge_lib.data.layouts import KNOWN_COLUMNS
+from judge_lib.data.layouts import KNOWN_COLUMNS, TEXT_COLUMNS
 from judge_lib.data.proofs import Proof, proof_from
 from judge_lib.data.records import renamer
 from judge_lib.errors import InputError
@@ -92,8 +92,8 @@ def _checked(task: ScoreTask, position: int, given: object) -> tuple[str, Proof 
         return str(position), ValueError(f"a proof must be a mapping, not {type(given).__name__}")
     fields = {_rename(str(key)): value for key, value in given.items()}
     name = str(fields.get("id", fields.get("grading_id", position)))
-    fields.pop("score", None)  # a loop's own bookkeeping; no human score is needed here
+    texts = {key: fields[key] for key in fields if key in TEXT_COLUMNS}  # the rest is the caller's
     try:
-        return name, task.check(replace(proof_from(fields), id=str(position)))
+        return name, task.check(replace(proof_from(texts), id=str(position)))
     except ValueError as error:
         return name, error

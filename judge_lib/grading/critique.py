@@ -14,7 +14,6 @@ from judge_lib.grading.replies import POINTS, RATING
 from judge_lib.grading.task import (
     Contents,
     Task,
-    display_names,
     on_seven_point_scale,
     ready_to_grade,
     vote_of,
@@ -112,12 +111,11 @@ class CritiqueTask(Task):
             yield seat, outcome, ledger.outcome(rating) if is_flawed(proof) else None
 
     def critiques(self, contents: Contents) -> Iterator[Critique]:
-        names = display_names(contents.seats)
         for proof in contents.proofs:
             about = (proof.id, proof.solver, is_flawed(proof), has_short_key(proof))
             for seat, outcome, rating in self._rated(proof, contents):
                 yield Critique(
-                    names[seat.key], *about, outcome.score, rating.score if rating else None
+                    seat.judge.title, *about, outcome.score, rating.score if rating else None
                 )
 
     def write(self, contents: Contents) -> None:

@@ -18,17 +18,22 @@ from judge_lib.grading.score_folder import write_run_json, write_score_folder
 from judge_lib.grading.task import Contents, Task
 from judge_lib.text import digest
 
+_FEW_LINES = 5  # more broken lines than a crash before the first record could leave
+
 
 class RunFolder:
     """Reading it changes nothing; `open` takes its lock, and `begin` first writes to it."""
 
-    def __init__(self, path: Path, task: Task, proofs: Sequence[Proof], label: str) -> None:
-        self.path, self.task, self.proofs, self.label = path, task, proofs, label
+    def __init__(
+        self, path: Path, task: Task, given: Sequence[Proof], chosen: Sequence[Proof], label: str
+    ) -> None:
+        """`given` is the whole input, and `chosen` the part of it that this command works on."""
+        self.path, self.task, self.proofs, self.label = path, task, chosen, label
         self.ledger = Ledger(path / JOURNAL)
         self.damaged_lines = 0
-        self._current = {proof.id: proof for proof in proofs}
-        self._journalled: set[str] = set()  # of the current proofs, as they now are
-        self._earlier_proofs: dict[str, Proof] = {}
+        self.no_longer_given: set[str] = set()
+        self._given = {proof.id: proof for proof in given}
+        self._journalled: dict[str, bool] = {}  # by id: whether as it now is
         self._earlier_seats: dict[RunKey, Seat] = {}
         self._last_run: Record = {}
 
@@ -47,12 +52,7 @@ class RunFolder:
 
     def load(self) -> None:
         """Read the journal, and refuse a folder that this command would mix up or overwrite."""
-        if not self.exists:
-            for name in ("instances.csv", "runs", "run.json", *self.task.outputs):
-                if (self.path / name).exists():
-                    raise InputError(f"{self.path} has {name} but no journal; choose another --out")
-            return
-        for offset, record in read_journal(self.path / JOURNAL):
+        for offset, record in read_journal(self.path / JOURNAL) if self.exists else ():
             try:
                 if record is None:
                     self.damaged_lines += 1
@@ -64,16 +64,21 @@ class RunFolder:
                     self.ledger.add(record, offset)
             except (KeyError, TypeError):
                 self.damaged_lines += 1
+        if not self._last_run and not self.ledger.outcomes:
+            foreign = [JOURNAL] if self.damaged_lines > _FEW_LINES and not self._journalled else []
+            for name in ("instances.csv", "runs", "run.json", *self.task.outputs, *foreign):
+                if (self.path / name).exists():
+                    raise InputError(
+                        f"{self.path} has {name} but no journal of ours; choose another --out"
+                    )
         self._refuse_other_settings()
 
     def _load_instance(self, record: Record) -> None:
         name = record["id"]
-        if name not in self._current:
-            self._earlier_proofs[name] = Proof.from_record(record)
-        elif record == self._current[name].as_record():
-            self._journalled.add(name)
+        if name in self._given:
+            self._journalled[name] = record == self._given[name].as_record()
         else:
-            self._journalled.discard(name)
+            self.no_longer_given.add(name)
 
     def _load_run(self, record: Record) -> None:
         check_format(record["format"], self.path / JOURNAL)
@@ -82,7 +87,13 @@ class RunFolder:
         self._last_run = record
         for saved in record["seats"]:
             template = Template(str(record["templates"][saved["template"]]))
-            seat = Seat(Judge(**saved["judge"]), template, str(saved["run"]), saved["conditional"])
+            seat = Seat(
+                Judge(**saved["judge"]),
+                template,
+                str(saved["run"]),
+                saved["conditional"],
+                saved["limit_matters"],
+            )
             self._earlier_seats[seat.key] = self._as_held(seat)
 
     def _as_held(self, seat: Seat) -> Seat:
@@ -123,22 +134,23 @@ class RunFolder:
         if json.loads(json.dumps(run)) != self._last_run:
             journal.append(run)
         for proof in self.proofs:
-            if proof.id not in self._journalled:
+            if not self._journalled.get(proof.id):
                 journal.append({"type": "instance", "proof": proof.as_record()})
 
     def contents(self) -> Contents:
-        """Whatever was answered here stays, even if this command did not ask for it."""
+        """Whatever was answered here about the input stays, even if this command chose less."""
         seats = {seat.key: self._as_held(seat) for seat in self.task.seats}
         for key, seat in self._earlier_seats.items():
             if seat.fingerprint in self.ledger.answered:
                 seats.setdefault(key, seat)
-        held = list(seats.values())
-        earlier = [
+        held, chosen = list(seats.values()), {proof.id for proof in self.proofs}
+        proofs = [
             proof
-            for proof in self._earlier_proofs.values()
-            if any(o.score is not None for _, o in self.task.outcomes(proof, held, self.ledger))
+            for name, proof in self._given.items()
+            if name in chosen
+            or (name in self._journalled and any(self.task.outcomes(proof, held, self.ledger)))
         ]
-        return Contents(self.path, [*self.proofs, *earlier], held, self.ledger)
+        return Contents(self.path, proofs, held, self.ledger)
 
     def write(self) -> Contents:
         contents = self.contents()
@@ -156,4 +168,5 @@ def _seat_record(seat: Seat) -> Record:
         "template": digest(seat.template.text),
         "run": seat.run,
         "conditional": seat.conditional,
+        "limit_matters": seat.limit_matters,
     }

@@ -3,8 +3,9 @@
 import random
 import threading
 import time
+from itertools import takewhile
 
-from judge_lib.client.failures import Kind
+from judge_lib.client.failures import Failure, Kind
 
 # A time-out is billed in full, and a runaway reply is the dearest kind, so each gets one more try.
 ATTEMPTS = {
@@ -18,7 +19,9 @@ ATTEMPTS = {
 }
 OUTAGES = (Kind.SERVER_ERROR, Kind.RATE_LIMITED, Kind.TIMEOUT)
 MAX_WAVES = 8  # of rate limits with no success between: over a minute of waiting
-OUTAGE_STREAK, USELESS_STREAK = 6, 16
+# Proofs in a row that stop a run. Refusals and unscored replies can be about single proofs, and a
+# file may hold all the proofs of one long problem together.
+OUTAGE_STREAK, STREAK_BEFORE_ANY_SCORE, STREAK_AFTER_A_SCORE = 6, 16, 100
 
 
 class Stopped(Exception):
@@ -84,10 +87,10 @@ class Pace:
                     continue
             control.sleep(pause)
 
-    def leave(self, wave: int, limited: bool, retry_after: float | None) -> None:
+    def leave(self, wave: int, failure: Failure | None) -> None:
         with self._control.changed:
             self._in_flight -= 1
-            if not limited:
+            if not failure or failure.kind is not Kind.RATE_LIMITED:
                 self.waves_in_a_row = 0
                 self._window = min(self._workers, self._window + 0.25)
             else:
@@ -95,30 +98,34 @@ class Pace:
                     self._wave += 1
                     self.waves_in_a_row += 1
                     self._window = max(1.0, self._window / 2)
-                pause = back_off(self.waves_in_a_row, retry_after)
+                pause = back_off(self.waves_in_a_row, failure.retry_after)
                 self._not_before = max(self._not_before, self._control.now() + pause)
             self._control.changed.notify_all()
 
 
 class Streaks:
-    """Finds a judge's failures that are consecutive in the order of asking.
+    """Finds the proofs on which a judge failed that are consecutive in the order of asking.
 
     The order of answering would mislead: refusals come back at once, and grades take minutes.
     """
 
     def __init__(self) -> None:
-        self._asked = 0
+        self.has_scored = False
+        self._turn_of: dict[str, int] = {}
         self._failed: set[int] = set()
         self._mutex = threading.Lock()
 
-    def ticket(self) -> int:
+    def ask(self, proof_id: str) -> None:
         with self._mutex:
-            self._asked += 1
-            return self._asked
+            self._turn_of.setdefault(proof_id, len(self._turn_of))
 
-    def fail(self, ticket: int, enough: int) -> bool:
+    def fail(self, proof_id: str, enough: int) -> bool:
         """Note a failure, and say whether it is one of `enough` in a row."""
         with self._mutex:
-            self._failed.add(ticket)
-            starts = range(ticket - enough + 1, ticket + 1)
-            return any(self._failed.issuperset(range(start, start + enough)) for start in starts)
+            turn = self._turn_of[proof_id]
+            self._failed.add(turn)
+            sides = (range(turn, turn + enough), range(turn - 1, turn - enough, -1))
+            return (
+                sum(len(list(takewhile(self._failed.__contains__, side))) for side in sides)
+                >= enough
+            )

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from judge_lib.client.judge import PRESETS, Judge
 from judge_lib.data.scores import Run, read_folder
 from judge_lib.files import bundled
+from judge_lib.grading.ledger import Ledger
 from judge_lib.grading.questions import Job, Question
 from judge_lib.stats.agreement import mean
 from judge_lib.stats.consensus import PASS_MARK, positions_asked
@@ -47,19 +48,20 @@ def at_price(price: tuple[float, float], tokens_in: float, tokens_out: float) ->
     return (price[0] * tokens_in + price[1] * tokens_out) / 1e6
 
 
-def expected_cost(question: Question) -> float | None:
-    """From the judge's price, or from the paper's runs for a preset on OpenRouter."""
+def expected_cost(question: Question, at_worst: bool = False) -> float | None:
+    """From the judge's price, or from the paper's runs for a preset on OpenRouter.
+
+    At worst, the reply runs to the token limit.
+    """
     judge, tokens_in = question.seat.judge, question.length / CHARACTERS_A_TOKEN
     if judge.price:
-        return at_price(judge.price, tokens_in, min(REPLY_TOKENS, judge.max_tokens))
+        tokens_out = judge.max_tokens if at_worst else min(REPLY_TOKENS, judge.max_tokens)
+        return at_price(judge.price, tokens_in, tokens_out)
     if judge.api != "openrouter" or not (preset := _preset_of(judge)):
         return None
     cost, usual_in, usual_out = _recorded_means(preset)
-    return (
-        cost
-        * (_INPUT_PRICE_SHARE * tokens_in + usual_out)
-        / (_INPUT_PRICE_SHARE * usual_in + usual_out)
-    )
+    size = _INPUT_PRICE_SHARE * tokens_in + (judge.max_tokens if at_worst else usual_out)
+    return cost * size / (_INPUT_PRICE_SHARE * usual_in + usual_out)
 
 
 def reach(judges: Sequence[Judge], needed: int) -> list[tuple[float, float]]:
@@ -84,9 +86,15 @@ def reach(judges: Sequence[Judge], needed: int) -> list[tuple[float, float]]:
     ]
 
 
-def estimate(jobs: Iterable[Job]) -> Estimate:
+def estimate(jobs: Iterable[Job], ledger: Ledger) -> Estimate:
+    """A judge with no price is estimated by what it has cost in this folder, if anything."""
+
+    def cost_of(question: Question) -> float | None:
+        expected = expected_cost(question)
+        return ledger.mean_cost(question.seat.fingerprint) if expected is None else expected
+
     steps = [step for job in jobs for step in job.steps]
-    costs = [expected_cost(step.question) for step in steps]
+    costs = [cost_of(step.question) for step in steps]
     priced = list(zip(steps, costs, strict=True))
     return Estimate(
         math.fsum(step.chance for step in steps),

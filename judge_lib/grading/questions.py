@@ -22,6 +22,7 @@ class Seat:
     template: Template
     run: str = "orig"
     conditional: bool = False  # a panel asks it only if earlier votes leave the decision open
+    limit_matters: bool = False  # a reply that the token limit cut off counts as an answer
 
     @cached_property
     def key(self) -> RunKey:
@@ -29,10 +30,11 @@ class Seat:
 
     @cached_property
     def settings(self) -> dict[str, object]:
-        """All that can change an answer. The token limit and time-out decide only if one comes."""
+        """All that can change an answer. A judge's token limit decides only whether one comes."""
         request = self.judge.request()
-        request.pop("max_tokens", None)
-        request.pop("max_completion_tokens", None)
+        if not self.limit_matters:
+            request.pop("max_tokens", None)
+            request.pop("max_completion_tokens", None)
         return {"server": self.judge.base_url, "template": digest(self.template.text), **request}
 
     @cached_property

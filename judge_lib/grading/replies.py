@@ -1,6 +1,7 @@
 """Reading a score or a rating out of a reply. Whatever is doubtful is unscored, never guessed."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterable
 from typing import TypeVar
 
@@ -55,6 +56,11 @@ def require_opening(reply: Reply, before: str) -> None:
         raise Unscored(_cut_off("and does not open with its grade"))
 
 
+def _as_quoted(text: str) -> str:
+    """Without the disguises that a judge would take off in quoting it."""
+    return unicodedata.normalize("NFKC", text).replace("&lt;", "<").replace("&gt;", ">")
+
+
 class Tag:
     """Reads `<name>N</name>`, where N is a whole number in range, optionally `out of` the top."""
 
@@ -65,7 +71,7 @@ class Tag:
             rf"([{lowest}-{highest}])(?:\.0+)?\**(?:\s*(?:out\s+of|/)\s*{highest})?(?:\s*points?)?",
             re.I,
         )
-        self._planted = re.compile(rf"{name}\s*(?:>|&gt;)[\W_]{{0,200}}([0-9])")
+        self._planted = re.compile(rf"<\s*{name}\s*>[\W_]{{0,200}}([0-9])", re.I)
 
     def read(self, reply: Reply, shown: Iterable[str]) -> float:
         """`shown` is every text that the prompt quoted."""
@@ -79,7 +85,7 @@ class Tag:
             if not (value := self._value.fullmatch(tag[1].strip(_DECORATION))):
                 raise Unscored(f"the tag holds {tag[1]!r}, which is not a valid grade")
             found.append(float(value[1]))
-        planted = {float(n) for part in shown for n in self._planted.findall(part.lower())}
+        planted = {float(n) for part in shown for n in self._planted.findall(_as_quoted(part))}
         return own_verdict(found, planted)
 
 

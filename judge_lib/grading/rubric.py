@@ -9,12 +9,13 @@ from judge_lib.client.chat import Reply
 from judge_lib.client.judge import Judge
 from judge_lib.data.proofs import Proof, problem_id_of
 from judge_lib.data.results import RESULTS, write_json_lines
+from judge_lib.data.scores import DEFAULT_MAX_POINTS
 from judge_lib.data.values import shown
 from judge_lib.files import write_text
 from judge_lib.grading.prompts import bundled_template
 from judge_lib.grading.questions import Question, Seat, seats_for
 from judge_lib.grading.rubric_replies import read_rubric
-from judge_lib.grading.task import Contents, Task, Vote, display_names, ready_to_grade, vote_of
+from judge_lib.grading.task import Contents, Task, Vote, ready_to_grade, vote_of
 from judge_lib.text import csv_line
 
 UNNAMED = "(unnamed)"
@@ -51,6 +52,11 @@ class RubricTask(Task):
         if _different_problems(proof.problem, problem.problem):
             cause = f"its problem does not read like problem {problem.id} of the marking scheme"
             raise ValueError(f"{cause}; give its problems with --problems")
+        if (
+            proof.human_score and proof.max_points != DEFAULT_MAX_POINTS
+        ):  # the row has its own scale
+            scaled = proof.human_score * problem.max_points / proof.max_points
+            proof = replace(proof, human_score=round(scaled, 9))
         shared = ("problem_id", "problem", "reference", "guidelines", "scheme", "max_points")
         whole = replace(proof, **{name: getattr(problem, name) for name in shared})
         return ready_to_grade(whole, self._template)
@@ -61,13 +67,12 @@ class RubricTask(Task):
 
     def points(self, contents: Contents) -> Iterator[tuple[str, str, str, float | None]]:
         """Judge, solver, problem and points of each proof. An empty proof has earned 0."""
-        names = display_names(contents.seats)
         for proof in contents.proofs:
             for seat in contents.seats:
                 score = (
                     contents.ledger.score(self.question(seat, proof)) if proof.candidate else 0.0
                 )
-                yield names[seat.key], proof.solver or UNNAMED, proof.problem_id, score
+                yield seat.judge.title, proof.solver or UNNAMED, proof.problem_id, score
 
     def write(self, contents: Contents) -> None:
         write_json_lines(
@@ -82,7 +87,9 @@ class RubricTask(Task):
             vote, details = vote_of(seat, outcome, contents.ledger), []
             if vote.score is not None:
                 grading = read_rubric(
-                    Reply(vote.reasons, finish_reason="stop"), proof.scheme, proof.candidate
+                    Reply(contents.ledger.reply(outcome), finish_reason="stop"),
+                    proof.scheme,
+                    proof.candidate,
                 )
                 details = [
                     {
@@ -107,11 +114,10 @@ class RubricTask(Task):
         }
 
     def _category_rows(self, contents: Contents) -> Iterator[str]:
-        names = display_names(contents.seats)
         yield csv_line(_CATEGORY_COLUMNS)
         for proof in contents.proofs:
             for seat, _, details in self._votes(proof, contents):
-                about = (proof.id, proof.solver, proof.problem_id, names[seat.key])
+                about = (proof.id, proof.solver, proof.problem_id, seat.judge.title)
                 yield from (csv_line((*about, *category.values())) for category in details)
 
 

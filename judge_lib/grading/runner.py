@@ -89,65 +89,74 @@ class Runner:
         """The question's score, from the ledger or from its judge; None if it gave none."""
         if (score := self._ledger.score(question)) is not None:
             return score
-        ticket, tries = self._streaks[question.seat.fingerprint].ticket(), Counter[Kind]()
+        seat, tries = question.seat, Counter[Kind]()
+        streaks, failed_before = self._streaks[seat.fingerprint], self._ledger.outcome(question)
+        streaks.ask(question.proof_id)
         while failure := self._attempt(question):
             tries[failure.kind] += 1
-            if self._hopeless(question.seat, failure) or tries[failure.kind] >= pacing.ATTEMPTS.get(
-                failure.kind, 1
-            ):
-                self._give_up(question.seat, ticket, failure)
+            spent = tries[failure.kind] >= pacing.ATTEMPTS.get(failure.kind, 1)
+            if self._is_hopeless(seat, failure, spent):
+                self.control.stop(f"{seat.judge.name}: {failure.message}")
+                return None
+            if spent:
+                if not failed_before:  # a resume puts old failures side by side
+                    self._count_failure(question, failure)
                 return None
             if failure.kind in (Kind.SERVER_ERROR, Kind.UNREACHABLE, Kind.LOADING):
                 self.control.sleep(pacing.back_off(tries[failure.kind], failure.retry_after))
+        streaks.has_scored = True
         return self._ledger.score(question)
 
-    def _hopeless(self, seat: Seat, failure: Failure) -> bool:
+    def _is_hopeless(self, seat: Seat, failure: Failure, spent: bool) -> bool:
+        """Whether every other call would fare the same. `spent`: this one has no attempt left."""
         server = seat.judge.base_url
         if failure.kind is Kind.UNREACHABLE:
-            return server not in self._reached  # one that has answered may only be restarting
+            return spent or server not in self._reached  # one that has answered may be restarting
+        if failure.kind in (Kind.FATAL, Kind.LOADING):
+            return spent
         return self._paces[server].waves_in_a_row >= pacing.MAX_WAVES
 
-    def _give_up(self, seat: Seat, ticket: int, failure: Failure) -> None:
-        """Leave one question unanswered, and stop the run if the others would fare the same."""
-        name, streaks = seat.judge.name, self._streaks[seat.fingerprint]
-        if failure.kind in (Kind.FATAL, Kind.UNREACHABLE, Kind.LOADING) or self._hopeless(
-            seat, failure
-        ):
-            self.control.stop(f"{name}: {failure.message}")
-            return
-        outage = failure.kind in pacing.OUTAGES
-        enough = pacing.OUTAGE_STREAK if outage else pacing.USELESS_STREAK
-        # Once a judge has given a score, refusals and unscored replies are about single proofs.
-        if (outage or seat.fingerprint not in self._ledger.answered) and streaks.fail(
-            ticket, enough
-        ):
+    def _count_failure(self, question: Question, failure: Failure) -> None:
+        streaks = self._streaks[question.seat.fingerprint]
+        if failure.kind in pacing.OUTAGES:
+            enough = pacing.OUTAGE_STREAK
+        elif not self._ledger.journal:
+            return  # with no journal there is no resuming, so every proof gets its turn
+        elif streaks.has_scored:
+            enough = pacing.STREAK_AFTER_A_SCORE
+        else:
+            enough = pacing.STREAK_BEFORE_ANY_SCORE
+        if streaks.fail(question.proof_id, enough):
+            name = question.seat.judge.name
             self.control.stop(f"{name} failed on {enough} proofs in a row: {failure.message}")
 
     def _attempt(self, question: Question) -> Failure | None:
-        judge = question.seat.judge
-        pace, failure = self._paces[judge.base_url], None
-        wave = pace.enter()
+        """The budget comes before the pace, whose pause must be the last wait before sending."""
+        pace, reserved = self._paces[question.seat.judge.base_url], self.budget.reserve(question)
+        charged, reply = 0.0, Reply()
         try:
-            reserved = self.budget.reserve(question)
-            charged, answered = reserved, False
+            wave = pace.enter()
             try:
-                if reserved:
-                    self._ledger.write({"type": "sent", "key": question.key, "reserved": reserved})
-                started = time.time()
-                reply, score = _scored(self._chats[judge].complete(question.prompt()), question)
-                record, failure = _record(question, reply, score, reserved, started), reply.failure
-                self._ledger.write(record)
-                charged, answered = record["charged"], bool(reply.text or reply.completion_tokens)
-                if failure and failure.kind is Kind.FATAL:
-                    self.control.stop(f"{judge.name}: {failure.message}")
+                reply, charged = self._call(question, reserved)
             finally:
-                self.budget.settle(question, charged, answered)
+                pace.leave(wave, reply.failure)
         finally:
-            limited = bool(failure and failure.kind is Kind.RATE_LIMITED)
-            pace.leave(wave, limited, failure.retry_after if failure else None)
-        if not failure or failure.kind is not Kind.UNREACHABLE:
+            self.budget.settle(question, charged, bool(reply.text or reply.completion_tokens))
+        return reply.failure
+
+    def _call(self, question: Question, reserved: float) -> tuple[Reply, float]:
+        """Make and record one call. Returns its reply and what it is charged."""
+        judge, started = question.seat.judge, time.time()
+        if reserved:
+            self._ledger.write({"type": "sent", "key": question.key, "reserved": reserved})
+        reply, score = _scored(self._chats[judge].complete(question.prompt()), question)
+        record = _record(question, reply, score, reserved, started)
+        self._ledger.write(record)
+        if reply.failure and reply.failure.kind is Kind.FATAL:  # before another worker's turn
+            self.control.stop(f"{judge.name}: {reply.failure.message}")
+        if not reply.failure or reply.failure.kind is not Kind.UNREACHABLE:
             self._reached.add(judge.base_url)
-        return failure
+        return reply, record["charged"]
 
 
 def _scored(reply: Reply, question: Question) -> tuple[Reply, float | None]:

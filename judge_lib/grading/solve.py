@@ -1,6 +1,7 @@
 """The task of `solve`: ask each model for proofs of each problem."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from judge_lib.client.chat import Reply
 from judge_lib.client.judge import Judge
@@ -10,7 +11,7 @@ from judge_lib.files import MAX_TEXT
 from judge_lib.grading.prompts import bundled_template
 from judge_lib.grading.questions import Question, seats_for
 from judge_lib.grading.replies import answer_of
-from judge_lib.grading.task import Contents, Task, display_names, vote_of
+from judge_lib.grading.task import Contents, Task, vote_of
 
 WHOLE, CUT_OFF = 1.0, 0.0  # what the journal keeps in place of a score
 
@@ -21,7 +22,8 @@ class SolveTask(Task):
     grades_proofs = False
 
     def __init__(self, solvers: Sequence[Judge], samples: int) -> None:
-        super().__init__(seats_for(solvers, bundled_template("solve"), samples))
+        seats = seats_for(solvers, bundled_template("solve"), samples)
+        super().__init__([replace(seat, limit_matters=True) for seat in seats])
 
     def read(self, reply: Reply, proof: Proof, question: Question) -> float:
         # Running out of tokens is the solver's own result: another try would flatter it.
@@ -30,14 +32,13 @@ class SolveTask(Task):
         return CUT_OFF if reply.cut_off or len(reply.text) > MAX_TEXT else WHOLE
 
     def proofs(self, contents: Contents) -> Iterator[dict[str, object]]:
-        names = display_names(contents.seats)
         for problem in contents.proofs:
             for seat, outcome in self.outcomes(problem, contents.seats, contents.ledger):
                 if outcome.score is not None:
                     yield {
-                        "id": f"{problem.id}/{names[seat.key]}/{seat.run}",
+                        "id": f"{problem.id}/{seat.judge.title}/{seat.run}",
                         "problem_id": problem.id,
-                        "solver": names[seat.key],
+                        "solver": seat.judge.title,
                         "cut_off": outcome.score == CUT_OFF,
                         "problem": problem.problem,
                         "reference": problem.reference,

@@ -1,7 +1,6 @@
 """What a task gives the runner. To add an evaluation, copy `solve.py`, the shortest."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -10,7 +9,7 @@ from pathlib import Path
 from judge_lib.client.chat import Reply
 from judge_lib.data.manifest import PanelEntry
 from judge_lib.data.proofs import Proof
-from judge_lib.data.scores import DEFAULT_MAX_POINTS, RunKey, out_of_seven
+from judge_lib.data.scores import DEFAULT_MAX_POINTS, out_of_seven
 from judge_lib.grading.ledger import Ledger, Outcome
 from judge_lib.grading.prompts import Template
 from judge_lib.grading.questions import Job, Question, Seat, single
@@ -20,7 +19,7 @@ from judge_lib.text import digest
 
 @dataclass(frozen=True)
 class Contents:
-    """All that a run folder holds: this command's proofs and seats, then earlier commands'."""
+    """What a run folder's files cover: this command's work, and earlier ones' on the same input."""
 
     path: Path
     proofs: Sequence[Proof]
@@ -91,13 +90,6 @@ def vote_of(seat: Seat, outcome: Outcome, ledger: Ledger) -> Vote:
     reasons = strip_thinking(ledger.reply(outcome))
     cost = None if outcome.unknown_costs else outcome.cost or 0.0
     return Vote(*seat.key, outcome.score, reasons, outcome.error, cost)
-
-
-def display_names(seats: Sequence[Seat]) -> dict[RunKey, str]:
-    """Each seat's judge by name, with its effort where one judge sits at several."""
-    efforts = Counter(name for name, _ in {seat.key[:2] for seat in seats})
-    keys = (seat.key for seat in seats)
-    return {k: k.judge if efforts[k.judge] == 1 else f"{k.judge}@{k.reasoning}" for k in keys}
 
 
 def ready_to_grade(proof: Proof, template: Template) -> Proof:

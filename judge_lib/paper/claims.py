@@ -53,6 +53,7 @@ class Evidence:
 
     def undetected(self, judge: str, against: str) -> "Finding":
         """Whether no difference shows, by instance and by problem."""
+        self.cell("differences", "sign_flip_p", a=judge, b=against)  # needs problem ids
         keys = ("mcnemar_holm_p", "holm_p")
         instance, problem = (self.cell("differences", key, a=judge, b=against) for key in keys)
         text = f"Holm p = {instance:.3f} by instance, {problem:.3f} by problem"

@@ -1,6 +1,7 @@
 """The claims of the paper's further results, limitations and appendices."""
 
 import math
+from collections import Counter
 
 from judge_lib.analysis.systems import System, common
 from judge_lib.paper.claims import T1, T2, T3, T4, Evidence, Finding, claim, leader, listed, span
@@ -77,15 +78,19 @@ def table2_overlap(evidence: Evidence) -> Finding:
     return text, [not apart]
 
 
-@claim("6.1", "No configuration can be told from another on the full benchmark")
-def none_separable(evidence: Evidence) -> Finding:
+@claim("6.1, 7", "No single configuration stands out as the best on the full benchmark")
+def no_single_best(evidence: Evidence) -> Finding:
     rows = evidence.rows("differences_full")
-    found = [sum(row[key] < 0.05 for row in rows) for key in ("mcnemar_holm_p", "holm_p")]
+    real = [
+        (r["a"], r["b"]) if r["difference"] > 0 else (r["b"], r["a"]) for r in rows if r["differs"]
+    ]
+    most_wins = max(Counter(winner for winner, _ in real).values(), default=0)
     text = (
-        f"of {len(rows)} paired tests after Holm, {found[0]} differ by instance, {found[1]} by "
-        "problem"
+        f"none beats more than {most_wins} of the other {len(FULL_SYSTEMS) - 1}; of {len(rows)} "
+        f"paired tests, {len(real)} differ after Holm, and Gemma loses "
+        f"{sum(b == GEMMA for _, b in real)} of those"
     )
-    return text, [not count for count in found]
+    return text, [most_wins < len(FULL_SYSTEMS) - 1]
 
 
 @claim("6.1", "A pair with DeepSeek is the more precise, and adding Gemma changes little")
@@ -160,7 +165,18 @@ def self_all_3_precision(evidence: Evidence) -> Finding:
     return f"{show(before)} to {show(after)}; F1 {show(f1)}", [holds]
 
 
-@claim("7", "Intervals by problem would be somewhat wider")
+@claim("6.2", "All-three-pass is within noise of every alternative on agreement")
+def within_noise(evidence: Evidence) -> Finding:
+    rows = evidence.rows("panel_against_others")
+    beaten = {row["b"]: row["holm_p"] for row in rows if row["differs"]}
+    text = (
+        f"on validation it differs from {len(beaten)} of {len(rows)}, with Holm p: "
+        f"{listed(beaten) or 'none'}"
+    )
+    return text, [not beaten]
+
+
+@claim("7", "Intervals by problem would be wider")
 def wider_by_problem(evidence: Evidence) -> Finding:
     times = []
     for name in FULL_SYSTEMS:
@@ -215,6 +231,16 @@ def gpt_oss_effort(evidence: Evidence) -> Finding:
         f"all {n}"
     )
     return text, [(round(low, 2), round(high, 2)) == (0.72, 0.84) for high in (first, whole)]
+
+
+@claim("B", "DeepSeek is the cheap judge that does well on both agreement and Spearman")
+def good_on_both(evidence: Evidence) -> Finding:
+    agreement, rho = (evidence.column(T1, key, CHEAP) for key in ("pass_agree", "spearman"))
+    never_last = [
+        j for j in CHEAP if agreement[j] > min(agreement.values()) and rho[j] > min(rho.values())
+    ]
+    text = f"last on neither: {', '.join(never_last) or 'none'}; Spearman: {listed(rho)}"
+    return text, [never_last == [DEEPSEEK]]
 
 
 @claim("B", "On the full benchmark the cheap judges' Spearman is 0.70 to 0.74")

@@ -1,5 +1,6 @@
 """The claims of the paper's abstract, method and main results (sections 1 to 5)."""
 
+from judge_lib.analysis.pairs import compare
 from judge_lib.data.samples import split
 from judge_lib.paper.claims import T1, Evidence, Finding, claim, leader, listed, span
 from judge_lib.paper.runs import (
@@ -57,8 +58,11 @@ def panel_beats_frontier(evidence: Evidence) -> Finding:
     systems = (ALL_THREE, *FRONTIER)
     agreement = evidence.column("metrics_validation", "pass_agree", systems)
     precision = evidence.column("metrics_validation", "precision", systems)
-    p_values = {b: evidence.cell("panel_against_frontier", "holm_p", b=b) for b in FRONTIER}
-    text = f"agreement: {listed(agreement)}; Holm p by problem: {listed(p_values)}"
+    p_values = {b: evidence.cell("panel_against_others", "holm_p", b=b) for b in FRONTIER}
+    text = (
+        f"agreement: {listed(agreement)}; precision: {listed(precision)}; Holm p for agreement: "
+        f"{listed(p_values)}"
+    )
     ahead = leader(agreement) == leader(precision) == ALL_THREE
     return text, [ahead, ahead and max(p_values.values()) < 0.05]
 
@@ -105,7 +109,7 @@ def failure_rate(evidence: Evidence) -> Finding:
         f"{pooled:.1%} over the five judges' main runs and {overall:.1%} over all runs, but "
         f"{worst['failure_rate']:.1%} for {worst['system']}"
     )
-    return text, [pooled < 0.02, worst["failure_rate"] < 0.02]
+    return text, [max(pooled, overall) < 0.02]
 
 
 @claim("4", "In the end every cheap judge has 1,000 scores and each frontier model 200")
@@ -132,6 +136,21 @@ def ahead_in_resamples(evidence: Evidence) -> Finding:
     keys = ("only_a", "only_b", "n")
     share = share_ahead(*(evidence.cell("differences", key, a=GPT_OSS, b=OPUS) for key in keys))
     return f"{share:.3f} of all paired resamples", [abs(share - 0.76) < 0.01]
+
+
+@claim("5", "GPT-OSS is only weakly separated from Gemma")
+def weakly_separated(evidence: Evidence) -> Finding:
+    rows = compare(
+        [(evidence.paper.system(GPT_OSS), evidence.paper.system(GEMMA))], evidence.paper.truth
+    )
+    if not rows:
+        raise Unavailable("instances that both judges scored")
+    overlap = not evidence.apart(T1, "ci", (GPT_OSS, GEMMA))
+    text = (
+        f"their intervals {'overlap' if overlap else 'are apart'}; paired, the gap is "
+        f"{show(rows[0]['difference'])} with p = {show(rows[0]['holm_p'], 'p')}, uncorrected"
+    )
+    return text, [overlap, not rows[0]["differs"]]
 
 
 @claim("5", "Each cheap judge costs under $1 for 200 gradings, and the frontier $28 to $32")
@@ -172,6 +191,14 @@ def orders_of_magnitude(evidence: Evidence) -> Finding:
     cost = evidence.column(T1, "cost_per_200", JUDGES)
     times = [cost[dear] / cost[cheap] for dear in FRONTIER for cheap in CHEAP]
     return f"{span(times, '.0f')} times", [min(times) >= 10 and round(max(times), -1) <= 100]
+
+
+@claim("8", "The cheap judges cost about 1% of what the frontier does")
+def one_per_cent(evidence: Evidence) -> Finding:
+    cost = evidence.column(T1, "cost_per_200", JUDGES)
+    share = {judge: 100 * cost[judge] / cost[OPUS] for judge in CHEAP}
+    text = f"per cent of Opus's cost: {listed(share, '.1f')}; for the cheapest, and for all"
+    return text, [round(min(share.values())) == 1, round(max(share.values())) == 1]
 
 
 @claim("5, B", "The frontier leads the cheap judges on Spearman")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from judge_lib.analysis.accuracy import n_of
 from judge_lib.paper import runs
 from judge_lib.paper.tables import PaperTable
 from judge_lib.render.figure import Bar, Contour, Forest, Point, Scatter
@@ -21,7 +22,7 @@ def _bar(table: PaperTable, name: str, note: str, group: str = "") -> Bar:
 
 
 def _n(table: PaperTable) -> str:
-    return f"n = {max(table.value(name, 'n') for name in table.cells):,}"
+    return n_of([table.value(name, "n") for name in table.cells])
 
 
 def figure1(tables: Tables) -> Forest:

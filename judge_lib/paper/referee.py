@@ -60,12 +60,12 @@ def cheap_against_frontier(paper: Paper) -> Tables:
     ]
 
 
-def panel_against_frontier(paper: Paper) -> Tables:
-    panel = paper.system(runs.ALL_THREE)
-    rows = pairs.compare([(panel, b) for b in _systems(paper, runs.FRONTIER)], paper.truth)
-    title = "All-three-pass against the frontier, validation sample"
-    family = "the panel, which was chosen after the fact, against each frontier model"
-    return [pairs.difference_table("panel_against_frontier", title, rows, family)] if rows else []
+def panel_against_others(paper: Paper) -> Tables:
+    panel, others = paper.system(runs.ALL_THREE), _systems(paper, runs.VALIDATION_SYSTEMS)
+    rows = pairs.compare([(panel, other) for other in others], paper.truth)
+    title = "All-three-pass against Table 1's systems, validation sample"
+    family = "the panel, which was chosen after the fact, against each system"
+    return [pairs.difference_table("panel_against_others", title, rows, family)] if rows else []
 
 
 def rules_and_costs(paper: Paper) -> Tables:
@@ -109,7 +109,7 @@ def failed_calls(paper: Paper) -> Tables:
 REFEREE = (
     each_system,
     cheap_against_frontier,
-    panel_against_frontier,
+    panel_against_others,
     rules_and_costs,
     across_repeats,
     self_against_panel,

@@ -79,7 +79,13 @@ class Paper:
 
     def _system(self, name: str, sample: str, run: str) -> System:
         if name not in PANELS:
-            return self.judge(RunKey(name, REASONING[name], run), sample)
+            key = RunKey(name, REASONING[name], run)
+            judge = self.judge(key, sample)
+            # The paper ran the frontier on validation only, and the replicates likewise.
+            whole = sum((name in CHEAP, sample == "validation", run == "orig")) >= 2
+            if whole and len(judge.calls) < len(self.rows(sample)):
+                self.missing[f"some rows of {'_'.join(key)}"] = None
+            return judge
         members = self.members(name, sample, run)
         if name == MAJORITY:
             return combine(name, members, _majority_of_those_with_a_score, self.rows(sample))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from judge_lib.analysis.accuracy import AGREEMENT, CI, PRECISION_RECALL_F1, SPEARMAN, SYSTEM
+from judge_lib.analysis.accuracy import AGREEMENT, CI, PRECISION_RECALL_F1, SPEARMAN, SYSTEM, n_of
 from judge_lib.paper import cells, runs
 from judge_lib.paper.cells import Cell
 from judge_lib.paper.runs import Paper, Unavailable
@@ -43,11 +43,6 @@ def _rows(made: Mapping[str, Cells]) -> list[Row]:
     ]
 
 
-def _n(counts: Sequence[float | None]) -> str:
-    low, high = min(n or 0 for n in counts), max(n or 0 for n in counts)
-    return f"n = {low:,}" if low == high else f"n = {low:,} to {high:,}"
-
-
 def _system_cells(paper: Paper, name: str, sample: str, resamples: int) -> Cells:
     system, judges = paper.system(name, sample), paper.members(name, sample)
     spearman = cells.spearman_cell(paper, system)
@@ -63,7 +58,7 @@ def table1(paper: Paper) -> PaperTable:
     rows = sorted(_rows(made), key=lambda row: -(row["pass_agree"] or 0))
     columns = [SYSTEM, text_column("reasoning", "Reasoning"), AGREEMENT, CI, *PRECISION_RECALL_F1]
     caption = (
-        f"Validation sample, {_n([row['n'] for row in rows])}. {_PASS} Intervals: percentile "
+        f"Validation sample, {n_of([row['n'] for row in rows])}. {_PASS} Intervals: percentile "
         "bootstrap over instances, 1,000 resamples. Majority is the vote of the three cheap "
         "judges. Cost is the sum of the recorded costs."
     )
@@ -79,7 +74,7 @@ def table2(paper: Paper) -> PaperTable:
     )
     rows, columns = _rows(made), [SYSTEM, AGREEMENT, CI, *PRECISION_RECALL_F1, SPEARMAN]
     caption = (
-        f"Full benchmark, {_n([row['n'] for row in rows])}. {_PASS} Intervals: percentile "
+        f"Full benchmark, {n_of([row['n'] for row in rows])}. {_PASS} Intervals: percentile "
         "bootstrap over instances, 2,000 resamples. A pair, or all-three-pass, passes a proof "
         "only if every member does. These rules were chosen after seeing the data."
     )
@@ -120,10 +115,10 @@ def table3(paper: Paper) -> PaperTable:
         *(Column("self_majority", "Self-maj."), Column("self_all_3", "Self-all-3")),
     ]
     caption = (
-        f"Agreement on the validation sample in four runs, {_n(counts)} after missing scores; std "
-        "divides by 3. Self-maj. and self-all-3 need two, or all three, of a judge's rep1 to rep3. "
-        "They and all-three-pass cover the instances where every member has a score; majority "
-        "needs more than half of those that have one."
+        f"Agreement on the validation sample in four runs, {n_of(counts)} after missing scores; "
+        "std divides by 3. Self-maj. and self-all-3 need two, or all three, of a judge's rep1 to "
+        "rep3. They and all-three-pass cover the instances where every member has a score; "
+        "majority needs more than half of those that have one."
     )
     title = "Table 3. Run-to-run variation"
     return PaperTable(Table("table3_runs", title, caption, columns, _rows(made)), made)
@@ -142,8 +137,8 @@ def table4(paper: Paper) -> PaperTable:
     rows, tokens = _rows(made), Column("reasoning_tokens", "Reasoning tokens", "int")
     columns = [text_column("system", "Reasoning"), tokens, AGREEMENT, Column("f1", "F1"), SPEARMAN]
     caption = (
-        f"Validation sample, {_n([row['n'] for row in rows])}. Tokens are the mean a call. Cost is "
-        "the sum of the recorded costs, which are estimates for default and bills for high."
+        f"Validation sample, {n_of([row['n'] for row in rows])}. Tokens are the mean a call. Cost "
+        "is the sum of the recorded costs, which are estimates for default and bills for high."
     )
     title = "Table 4. Gemini 3.1 Pro at default and high reasoning"
     return PaperTable(Table("table4_reasoning", title, caption, [*columns, _COST], rows), made)

@@ -1,4 +1,7 @@
-"""Figures as inline SVG. Colours and fonts come from the page's style sheet."""
+"""A report's figures as inline SVG. Colours and fonts come from the page's style sheet.
+
+Groups, single runs and contours are not drawn: only the paper's ASCII figures have them.
+"""
 
 import textwrap
 from html import escape
@@ -46,11 +49,8 @@ def _forest(figure: Forest) -> tuple[list[str], float]:
     def x(value: float) -> float:
         return left + axis.share(value) * (right - left)
 
-    shapes, y, group = [], 0.0, ""
+    shapes, y = [], 0.0
     for bar in figure.bars:
-        if bar.group != group:
-            group, y = bar.group, y + _LINE
-            shapes.append(_text(0, y, group))
         y += _LINE
         for part in textwrap.wrap(bar.label, 32)[:-1]:
             shapes.append(_text(left - 14, y, part, "end"))
@@ -60,7 +60,6 @@ def _forest(figure: Forest) -> tuple[list[str], float]:
             _line(x(bar.low), y, x(bar.high), y, "bar"),
             _dot(x(bar.value), y),
             _text(right + 14, y, bar.note),
-            *(_text(x(value), y + 12, key, "middle") for key, value in bar.runs),
         ]
     base = y + _LINE
     if figure.reference is not None:
@@ -81,13 +80,6 @@ def _scatter(figure: Scatter) -> tuple[list[str], float]:
     for tick, label in zip(y_axis.ticks, y_axis.labels(), strict=True):
         y = at(x_axis.ticks[0], tick)[1]
         shapes += [_line(left, y, right, y, "grid"), _text(left - 8, y, label, "end")]
-    for contour in figure.contours:
-        curve = [(x, contour.y_at(x)) for x in x_axis.samples(120)]
-        path = [at(x, y) for x, y in curve if y is not None and 0 <= y_axis.share(y) <= 1]
-        if path:
-            points = " ".join(f"{x:.1f},{y:.1f}" for x, y in path)
-            shapes.append(f'<polyline class="guide" points="{points}"/>')
-            shapes.append(_text(path[-1][0] + 6, path[-1][1] - 8, contour.label))
     spots = [at(point.x, point.y) for point in figure.points]
     taken, key_y = list(spots), base + 50.0
     for key, point, (x, y) in zip(POINT_KEYS, figure.points, spots, strict=False):
