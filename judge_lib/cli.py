@@ -1,6 +1,7 @@
 """What every command shares: one-line errors, exit statuses and safe printing."""
 
 import argparse
+import gc
 import io
 import math
 import os
@@ -48,6 +49,7 @@ def note(text: str) -> None:
 
 
 def run(parser: Parser, command: Callable[[argparse.Namespace], int], argv: Arguments) -> int:
+    gc.set_threshold(100_000)  # rows live to the end, so frequent collections only rescan them
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # any name prints in any locale
     try:
