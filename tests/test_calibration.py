@@ -90,7 +90,7 @@ class Calibration(unittest.TestCase):
             rows = self.random.choices(list(population), list(population.values()), k=400)
             table = Counter(rows)
             terms = list(
-                map(dict(zip(table, influence.spearman_terms(table), strict=True)).get, rows)
+                map(dict(zip(table, influence.of_spearman(table).terms, strict=True)).get, rows)
             )
             return covers(
                 intervals.cluster_robust(spearman(table), terms, [1] * 400), spearman(population)

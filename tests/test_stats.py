@@ -97,11 +97,12 @@ class FastAgainstPlain(unittest.TestCase):
         cells = list(product([0, 1, 6, 7], [0, 3, 6, 7]))
         table = {(x, y): self.random.randint(1, 30 if x == y else 9) * 10**5 for x, y in cells}
         n = sum(table.values())
-        for statistic, terms in (
-            (spearman, influence.spearman_terms(table)),
-            (lambda t: Confusion.at(t, 6).kappa, influence.kappa_terms(table, 6)),
-            (mean_absolute_error, influence.error_terms(table)),
+        for statistic, (estimate, terms) in (
+            (spearman, influence.of_spearman(table)),
+            (lambda t: Confusion.at(t, 6).kappa, influence.of_kappa(table, 6)),
+            (mean_absolute_error, influence.of_error(table)),
         ):
+            self.assertAlmostEqual(estimate, statistic(table))
             terms = dict(zip(cells, terms, strict=True))
             centre = sum(terms[cell] * table[cell] for cell in cells) / n
             for cell in cells:

@@ -33,7 +33,7 @@ _PREVIEW = 18
 class Statistic:
     name: str
     value: Callable[[ScoreCounts], float | None]
-    terms: Callable[[ScoreCounts], influence.Terms]
+    influence: Callable[[ScoreCounts], influence.Influence | None]
     lowest: float = -1.0
     highest: float = 1.0
 
@@ -52,11 +52,11 @@ class _Sample:
         self.rows = rows
         self._cell_of = [number.setdefault(pair, len(number)) for pair in pairs]
         counts = dict(zip(number, Counter(self._cell_of).values(), strict=True))
-        self.estimate = {statistic.name: statistic.value(counts) for statistic in stats}
+        defined = {s.name: found for s in stats if (found := s.influence(counts))}
+        self.estimate = {name: found.estimate for name, found in defined.items()}
         self.terms = {  # each instance's influence
-            s.name: array("d", map(s.terms(counts).__getitem__, self._cell_of))
-            for s in stats
-            if self.estimate[s.name] is not None
+            name: array("d", map(found.terms.__getitem__, self._cell_of))
+            for name, found in defined.items()
         }
         self.cells = list(counts) if len(counts) <= MAX_CELLS else []  # none: too many to resample
         self._statistics = stats
@@ -81,13 +81,13 @@ class Graded:
         self._truth = truth
         self._samples: dict[System, _Sample] = {}
         self._statistics = (
-            Statistic("spearman", spearman, influence.spearman_terms),
+            Statistic("spearman", spearman, influence.of_spearman),
             Statistic(
                 "kappa",
                 lambda counts: Confusion.at(counts, mark).kappa,
-                lambda counts: influence.kappa_terms(counts, mark),
+                lambda counts: influence.of_kappa(counts, mark),
             ),
-            Statistic("mae", mean_absolute_error, influence.error_terms, 0.0, 7.0),
+            Statistic("mae", mean_absolute_error, influence.of_error, 0.0, 7.0),
         )
 
     def own_table(self, name: str, title: str, judges: Iterable[System]) -> Table:
@@ -120,7 +120,7 @@ class Graded:
         problems = self._truth.clusters(rows)
         table: list[Row] = []
         for statistic in self._statistics:
-            estimate = _difference([sample.estimate[statistic.name] for sample in samples])
+            estimate = _difference([sample.estimate.get(statistic.name) for sample in samples])
             row: dict[str, Any] = {"statistic": statistic.name, "n": len(rows), "dropped": 0}
             methods = {}
             for key, groups in (("ci", None), ("cluster", problems)):

@@ -17,7 +17,7 @@ def margins(counts: ScoreCounts) -> tuple[dict[float, int], dict[float, int]]:
 
 
 def centred_ranks(margin: Mapping[float, int]) -> dict[float, int]:
-    """Twice each value's average rank less twice the mean rank, which is always a whole number.
+    """Twice each value's average rank less twice the mean rank, a whole number; lowest value first.
 
     >>> centred_ranks({0: 2, 7: 1})  # ranks 1.5, 1.5 and 3, around a mean of 2
     {0: -1, 7: 2}
