@@ -16,7 +16,7 @@ from judge_lib.data.proofs import Proof, read_proofs
 from judge_lib.data.samples import SAMPLES, benchmark_samples
 from judge_lib.data.scores import read_folder
 from judge_lib.errors import InputError
-from judge_lib.grading.panel import DEFAULT_PANEL, MAX_REPEATS, PANELS, Panel, read_panel
+from judge_lib.grading.panel import DEFAULT_PANEL, PANELS, Panel, read_panel
 from judge_lib.grading.prompts import judge_template
 from judge_lib.grading.score import ScoreTask
 from judge_lib.grading.task import Contents
@@ -33,13 +33,7 @@ def main(argv: cli.Arguments = None) -> int:
         help=f"{', '.join(PANELS)} or a JSON file (default: the first)",
     )
     add("--rule", metavar="RULE", help="all, majority, any, or the number of passes needed")
-    add(
-        "--repeats",
-        type=cli.whole_number(MAX_REPEATS),
-        default=1,
-        metavar="N",
-        help="votes a judge",
-    )
+    options.add_repeats(parser, "--repeats", 1, "votes a judge")
     add("--every-vote", action="store_true", help="ask on after the decision is fixed")
     add(
         "--input",

@@ -10,7 +10,6 @@ from judge_lib.commands import options
 from judge_lib.commands.run import run_task, show_and_save
 from judge_lib.data.proofs import STARTER, read_proofs
 from judge_lib.grading.critique import SHORT_KEY, CritiqueTask, has_short_key
-from judge_lib.grading.panel import MAX_REPEATS
 from judge_lib.grading.task import Contents
 
 
@@ -25,13 +24,7 @@ def main(argv: cli.Arguments = None) -> int:
         metavar="FILE",
         help="default: the starter set",
     )
-    add(
-        "--samples",
-        type=cli.whole_number(MAX_REPEATS),
-        default=4,
-        metavar="4",
-        help="critiques a proof",
-    )
+    options.add_repeats(parser, "--samples", 4, "critiques a proof")
     return cli.run(parser, _critique, argv)
 
 

@@ -19,7 +19,7 @@ def main(argv: cli.Arguments = None) -> int:
     add(
         "--input", type=Path, required=True, metavar="FILE", help="proofs: problem_id and candidate"
     )
-    add("--problems", type=Path, metavar="DIR|FILE", help="default: USAMO 2025, downloaded once")
+    options.add_problems(parser)
     return cli.run(parser, _rubric, argv)
 
 

@@ -3,12 +3,10 @@
 import argparse
 import sys
 from collections import Counter
-from pathlib import Path
 
 from judge_lib import cli
 from judge_lib.commands import options
 from judge_lib.commands.run import run_task
-from judge_lib.grading.panel import MAX_REPEATS
 from judge_lib.grading.solve import SolveTask
 from judge_lib.grading.task import Contents
 from judge_lib.text import counted, printable
@@ -16,15 +14,8 @@ from judge_lib.text import counted, printable
 
 def main(argv: cli.Arguments = None) -> int:
     parser = options.parser_for("solve", __doc__)
-    add = parser.add_argument
-    add("--problems", type=Path, metavar="DIR|FILE", help="default: USAMO 2025, downloaded once")
-    add(
-        "--samples",
-        type=cli.whole_number(MAX_REPEATS),
-        default=1,
-        metavar="N",
-        help="proofs a problem",
-    )
+    options.add_problems(parser)
+    options.add_repeats(parser, "--samples", 1, "proofs a problem")
     return cli.run(parser, _solve, argv)
 
 

@@ -10,7 +10,7 @@ from judge_lib.render.figure import Bar, Forest
 from judge_lib.render.table import Column, Row, Table, ends, show, text_column
 from judge_lib.stats.agreement import mean_absolute_error, mean_bias, ratio
 from judge_lib.stats.bootstrap import MAX_UNITS, RESAMPLES, cluster_interval
-from judge_lib.stats.intervals import Interval, wilson
+from judge_lib.stats.intervals import Interval, unless_a_point, wilson
 from judge_lib.stats.ranks import spearman
 from judge_lib.text import counted
 
@@ -31,8 +31,8 @@ UNPRICED = Column("calls_without_cost", "Unpriced", "int")
 
 def rate_by_problem(outcomes: Mapping[int, bool], truth: Truth) -> Interval | None:
     """The cluster interval of a rate; none where all problems are alike, as it would be a point."""
-    interval = cluster_interval(*truth.cluster_totals(outcomes))
-    return interval.clipped(0.0, 1.0) if interval and interval.low < interval.high else None
+    interval = unless_a_point(cluster_interval(*truth.cluster_totals(outcomes)))
+    return interval.clipped(0.0, 1.0) if interval else None
 
 
 def cluster_method(problems: int) -> str:

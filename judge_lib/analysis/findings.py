@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from judge_lib.analysis.accuracy import CI, CLUSTER_CI
-from judge_lib.analysis.pairs import too_few_problems
+from judge_lib.analysis.pairs import real_differences, too_few_problems
 from judge_lib.analysis.study import Study
 from judge_lib.analysis.systems import FEW_PROBLEMS
 from judge_lib.render.figure import Figure
@@ -29,7 +29,7 @@ def findings(
         f"{show(best['pass_agree'])} on {counted(best['n'], 'instance')}, with a 95% interval of "
         f"{intervals}."
     )
-    real = [_winner_first(row) for row in compared if row["differs"]]
+    real = real_differences(compared)
     if better := [winner for winner, loser in real if loser == best["system"]]:
         lines.append(
             f"Yet on all the instances that it shares with them, it loses to {', '.join(better)}."
@@ -56,12 +56,8 @@ def _solver_finding(row: Row) -> str:
     )
 
 
-def _winner_first(row: Row) -> tuple[str, str]:
-    return (row["a"], row["b"]) if row["difference"] > 0 else (row["b"], row["a"])
-
-
 def _differences(compared: Sequence[Row]) -> str:
-    real = [" beats ".join(_winner_first(row)) for row in compared if row["differs"]]
+    real = [f"{winner} beats {loser}" for winner, loser in real_differences(compared)]
     among = f"among {counted(len(compared), 'comparison')}"
     if not real:
         return (

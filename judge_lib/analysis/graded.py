@@ -15,7 +15,7 @@ from judge_lib.render.table import Column, Row, Table, ends, text_column
 from judge_lib.stats import influence
 from judge_lib.stats.agreement import Confusion, ScoreCounts, mean_absolute_error
 from judge_lib.stats.bootstrap import MAX_UNITS, percentile_interval, resampled_counts
-from judge_lib.stats.intervals import Interval, cluster_robust
+from judge_lib.stats.intervals import Interval, cluster_robust, unless_a_point
 from judge_lib.stats.ranks import spearman
 
 RESAMPLES = 1000
@@ -130,7 +130,7 @@ class Graded:
                         statistic, estimate, samples, groups
                     )
                     row["dropped"] += dropped
-                row |= ends(key, interval if interval and interval.low < interval.high else None)
+                row |= ends(key, unless_a_point(interval))
             method = ", then ".join(dict.fromkeys(methods.values())) or None
             table.append({"estimate": estimate, "method": method, **row})
         return table

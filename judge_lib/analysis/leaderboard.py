@@ -6,7 +6,7 @@ from typing import Any
 
 from judge_lib.render.table import Column, Table, ends, text_column
 from judge_lib.stats.agreement import mean
-from judge_lib.stats.intervals import sum_of_means
+from judge_lib.stats.intervals import sum_of_means, unless_a_point
 
 _MAX_PROBLEM_COLUMNS = 20
 
@@ -55,15 +55,13 @@ def _totals(own: Mapping[str, list[float | None]], maxima: Mapping[str, float]) 
     means = {f"problem_{problem}": mean(scores) or 0.0 for problem, scores in graded.items()}
     most, interval = (
         math.fsum(maxima[problem] for problem in graded),
-        sum_of_means(list(graded.values())),
+        unless_a_point(sum_of_means(list(graded.values()))),
     )
     proofs = sum(map(len, graded.values()))
     return {
         "proof_points": math.fsum(means.values()) if graded else None,
         "max_points": most,
-        **ends(
-            "ci", interval.clipped(0.0, most) if interval and interval.low < interval.high else None
-        ),
+        **ends("ci", interval.clipped(0.0, most) if interval else None),
         **means,
         "missing": len(maxima) - len(graded),
         "n": proofs,

@@ -9,7 +9,7 @@ from judge_lib.analysis.systems import System, Truth, common
 from judge_lib.render.table import Column, Row, Table, ends, text_column
 from judge_lib.stats.agreement import Confusion
 from judge_lib.stats.bootstrap import cluster_interval
-from judge_lib.stats.intervals import tango, wilson
+from judge_lib.stats.intervals import tango, unless_a_point, wilson
 from judge_lib.stats.paired import holm, mcnemar, sign_flip, within_margin
 from judge_lib.stats.ranks import spearman
 from judge_lib.text import counted
@@ -47,14 +47,13 @@ def _paired(gains: dict[int, int], truth: Truth, margin: float) -> dict[str, Any
     seen, n = Counter(gains.values()), len(gains)
     only_a, only_b = seen[1], seen[-1]
     totals, sizes = truth.cluster_totals(gains)
-    by_problem = cluster_interval(totals, sizes)
     ninety = tango(only_a, only_b, n, 0.90).widened(cluster_interval(totals, sizes, 0.90))
     return {
         "n": n,
         "problems": len(sizes),
         "difference": (only_a - only_b) / n,
         **ends("ci", tango(only_a, only_b, n)),
-        **ends("cluster", by_problem if by_problem and by_problem.low < by_problem.high else None),
+        **ends("cluster", unless_a_point(cluster_interval(totals, sizes))),
         "only_a": only_a,
         "only_b": only_b,
         "mcnemar_p": mcnemar(only_a, only_b),
@@ -62,6 +61,12 @@ def _paired(gains: dict[int, int], truth: Truth, margin: float) -> dict[str, Any
         **ends("ci90", ninety),
         "within_margin": within_margin(ninety, margin),
     }
+
+
+def real_differences(rows: Iterable[Row]) -> list[tuple[str, str]]:
+    """The winner and the loser of each comparison that differs."""
+    real = (row for row in rows if row["differs"])
+    return [(r["a"], r["b"]) if r["difference"] > 0 else (r["b"], r["a"]) for r in real]
 
 
 def too_few_problems(rows: Sequence[Row]) -> str:

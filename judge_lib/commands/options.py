@@ -14,6 +14,7 @@ from judge_lib.data.problems import read_problems
 from judge_lib.data.proofs import STARTER, Proof
 from judge_lib.data.records import MAX_ROWS
 from judge_lib.errors import InputError
+from judge_lib.grading.panel import MAX_REPEATS
 from judge_lib.grading.runner import MAX_WORKERS, WORKERS
 from judge_lib.grading.task import Task
 from judge_lib.text import digest, file_name
@@ -66,6 +67,16 @@ def parser_for(command: str, description: str | None, needs_model: bool = True) 
         help="show the calls, their cost and one prompt; no key needed",
     )
     return parser
+
+
+def add_repeats(parser: cli.Parser, flag: str, default: int, what: str) -> None:
+    count, about = cli.whole_number(MAX_REPEATS), f"{what} (default: {default})"
+    parser.add_argument(flag, type=count, default=default, metavar="N", help=about)
+
+
+def add_problems(parser: cli.Parser) -> None:
+    about = "default: USAMO 2025, downloaded once"
+    parser.add_argument("--problems", type=Path, metavar="DIR|FILE", help=about)
 
 
 def _json_object(text: str) -> dict[str, Any]:

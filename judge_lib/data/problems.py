@@ -29,8 +29,7 @@ def read_problems(path: Path, for_grading: bool) -> dict[str, Proof]:
     for row, fields in read_records(source, _COLUMNS):
         try:
             problem = _problem(fields, folder)
-            if first_row.setdefault(problem.id, row) != row:
-                raise ValueError(f"the id {problem.id!r} is also on row {first_row[problem.id]}")
+            values.claim_id(first_row, problem.id, row)
             for part in ("problem", "reference", "scheme") if for_grading else ("problem",):
                 if not getattr(problem, part):
                     raise ValueError(f"problem {problem.id} has no {part!r}")

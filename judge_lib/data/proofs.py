@@ -72,9 +72,7 @@ def read_proofs(path: Path, check: Check) -> list[Proof]:
                     proof = replace(
                         proof, id=name if copies[name] == 1 else f"{name}-{copies[name]}"
                     )
-                if first_row.setdefault(proof.id, row) != row:
-                    where = f"also on row {first_row[proof.id]}"
-                    raise ValueError(f"the id {values.shown(proof.id)} is {where}; ids must differ")
+                values.claim_id(first_row, proof.id, row)
                 yield check(proof)
             except ValueError as error:
                 raise row_error(path, row, error) from None

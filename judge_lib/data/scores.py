@@ -114,9 +114,7 @@ def _add_instance(
     name = _text(fields, "grading_id") or _text(fields, "id")
     if not name:
         raise ValueError("the id is missing; each row needs one, in a column named id")
-    if name in first_row:
-        raise ValueError(f"the id {values.shown(name)} is also on row {first_row[name]}")
-    first_row[name] = row
+    values.claim_id(first_row, name, row)
     index = instances.position[name] = len(instances.position)
     most = values.positive(fields.get("max_points"), "max_points") or DEFAULT_MAX_POINTS
     instances.max_points.append(most)

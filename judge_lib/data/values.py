@@ -32,6 +32,13 @@ def require(fields: Fields, columns: Iterable[str]) -> None:
             raise ValueError(f"the column {column!r} is missing")
 
 
+def claim_id(first_row: dict[str, int], name: str, row: int) -> None:
+    """Note the row of an id in `first_row`, and refuse an id that is already there."""
+    if name in first_row:
+        raise ValueError(f"the id {shown(name)} is also on row {first_row[name]}; ids must differ")
+    first_row[name] = row
+
+
 def is_missing(value: object) -> bool:
     """Empty, or a word such as NA or null."""
     return value is None or (isinstance(value, str) and value.strip().lower() in _MISSING)

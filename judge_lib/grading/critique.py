@@ -67,12 +67,9 @@ class CritiqueTask(Task):
 
     def _rating_of(self, critique: Question, proof: Proof, ledger: Ledger) -> Question:
         outcome = ledger.outcome(critique)
-        written = outcome and outcome.score is not None
-        text = (
-            vote_of(critique.seat, outcome, ledger).reasons
-            if outcome and written
-            else _USUAL_CRITIQUE
-        )
+        text = _USUAL_CRITIQUE
+        if outcome and outcome.score is not None:
+            text = vote_of(critique.seat, outcome, ledger).reasons
         return Question(
             self._rater,
             f"{proof.id} {digest(critique.key)[:8]}",  # two samples may well be the same text
@@ -107,8 +104,10 @@ class CritiqueTask(Task):
     ) -> Iterator[tuple[Seat, Outcome, Outcome | None]]:
         ledger = contents.ledger
         for seat, outcome in self.outcomes(proof, contents.seats, ledger):
-            rating = self._rating_of(self.question(seat, proof), proof, ledger)
-            yield seat, outcome, ledger.outcome(rating) if is_flawed(proof) else None
+            rating = None
+            if is_flawed(proof):
+                rating = ledger.outcome(self._rating_of(self.question(seat, proof), proof, ledger))
+            yield seat, outcome, rating
 
     def critiques(self, contents: Contents) -> Iterator[Critique]:
         for proof in contents.proofs:

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 
+from judge_lib.analysis.pairs import real_differences
 from judge_lib.analysis.systems import System, common
 from judge_lib.paper.claims import T1, T2, T3, T4, Evidence, Finding, claim, leader, listed, span
 from judge_lib.paper.runs import (
@@ -81,9 +82,7 @@ def table2_overlap(evidence: Evidence) -> Finding:
 @claim("6.1, 7", "No single configuration stands out as the best on the full benchmark")
 def no_single_best(evidence: Evidence) -> Finding:
     rows = evidence.rows("differences_full")
-    real = [
-        (r["a"], r["b"]) if r["difference"] > 0 else (r["b"], r["a"]) for r in rows if r["differs"]
-    ]
+    real = real_differences(rows)
     most_wins = max(Counter(winner for winner, _ in real).values(), default=0)
     text = (
         f"none beats more than {most_wins} of the other {len(FULL_SYSTEMS) - 1}; of {len(rows)} "

@@ -1,6 +1,6 @@
 """The claims of the paper's abstract, method and main results (sections 1 to 5)."""
 
-from judge_lib.analysis.pairs import compare
+from judge_lib.analysis.pairs import LEVEL, compare
 from judge_lib.data.samples import split
 from judge_lib.paper.claims import T1, Evidence, Finding, claim, leader, listed, span
 from judge_lib.paper.runs import (
@@ -64,7 +64,7 @@ def panel_beats_frontier(evidence: Evidence) -> Finding:
         f"{listed(p_values)}"
     )
     ahead = leader(agreement) == leader(precision) == ALL_THREE
-    return text, [ahead, ahead and max(p_values.values()) < 0.05]
+    return text, [ahead, ahead and max(p_values.values()) < LEVEL]
 
 
 @claim("4", "The samples are drawn with seeds 42 and 7")

@@ -81,8 +81,13 @@ class Paper:
         if name not in PANELS:
             key = RunKey(name, REASONING[name], run)
             judge = self.judge(key, sample)
-            # The paper ran the frontier on validation only, and the replicates likewise.
-            whole = sum((name in CHEAP, sample == "validation", run == "orig")) >= 2
+            # The paper ran the replicates and the frontier on validation only.
+            on_validation = sample == "validation"
+            whole = (
+                (name in CHEAP or on_validation)
+                if run == "orig"
+                else name in CHEAP and on_validation
+            )
             if whole and len(judge.calls) < len(self.rows(sample)):
                 self.missing[f"some rows of {'_'.join(key)}"] = None
             return judge

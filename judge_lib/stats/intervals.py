@@ -26,6 +26,11 @@ class Interval(NamedTuple):
         return Interval(max(self.low, low), min(self.high, high))
 
 
+def unless_a_point(interval: Interval | None) -> Interval | None:
+    """Data that never varied give an interval of no width, which is no sign of certainty."""
+    return interval if interval and interval.low < interval.high else None
+
+
 def wilson(hits: float, n: int, level: float = 0.95) -> Interval | None:
     """Wilson's score interval for a proportion. Unlike a bootstrap, it never has zero width.
 
