@@ -102,6 +102,11 @@ class Sheets(Case):
         )
         self.assertIn("cannot show any difference", " ".join(self.report("s.csv")["findings"]))
 
+    def test_by_human_score(self):
+        report = self.report(self.sheet(human_score=[5, 5, 7], a=[7, 0, 7]), "--by", "human_score")
+        rows = [row for row in report["tables"]["breakdown"]["rows"] if row["system"] == "a"]
+        self.assertEqual([(row["group"], row["pass_rate"]) for row in rows], [("5", 0.5), ("7", 1)])
+
     def test_a_numeric_column_named_with_by_is_a_label(self):
         report = self.report(self.sheet(a=[7, 0], Year=[2025, 2024]), "--by", "year")
         self.assertEqual(

@@ -30,12 +30,18 @@ def _natural(name: str) -> str:
     return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), name)
 
 
+def _columns(truth: Truth) -> dict[str, dict[int, str]]:
+    scores = {row: f"{points:g}" for row, points in truth.points.items()}
+    return truth.labels | ({"human_score": scores} if scores else {})
+
+
 def find_column(truth: Truth, asked: str) -> str:
+    columns = _columns(truth)
     for wanted in (fold(asked), fold(asked) + "id"):
-        for column in truth.labels:
+        for column in columns:
             if fold(column) == wanted:
                 return column
-    offered = ", ".join(sorted(truth.labels.keys() - {"proof_hash"})) or "none"
+    offered = ", ".join(sorted(columns.keys() - {"proof_hash"})) or "none"
     raise InputError(f"--by {asked}: the instances have no such column; they have: {offered}")
 
 
@@ -46,7 +52,7 @@ def _judges_and_humans(systems: Sequence[System], truth: Truth) -> dict[str, dic
 
 
 def breakdown_table(column: str, systems: Sequence[System], truth: Truth) -> Table:
-    label_of, rows = truth.labels[column], list[Row]()
+    label_of, rows = _columns(truth)[column], list[Row]()
     clustered = column != "problem_id" and len(set(label_of.values())) <= MAX_CLUSTERED_GROUPS
     names = {system.name for system in systems}
     for name, decisions in _judges_and_humans(systems, truth).items():
