@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from judge_lib import cli
+from judge_lib.cli.reading import up_to_date
 from judge_lib.errors import InputError
 from judge_lib.files import bundled, write_text
 from judge_lib.render.page import as_html
@@ -43,9 +44,12 @@ def main(argv: cli.Arguments = None) -> int:
 def _report(args: argparse.Namespace) -> int:
     if args.html and args.html.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--html {args.html}: the page's name must end in .html")
-    for path in args.paths:
-        cli.bring_up_to_date(path)
-    paths, source = args.paths or [bundled("scores")], ", ".join(map(str, args.paths))
+    with up_to_date(args.paths or [bundled("scores")]) as paths:
+        return _report_on(paths, args)
+
+
+def _report_on(paths: Sequence[Path], args: argparse.Namespace) -> int:
+    source = ", ".join(map(str, args.paths))
     sample = args.sample or ("all" if args.paths else "validation")
     study = load_study(paths, args.by, args.pass_mark or PASS_MARK, sample)
     if not study.systems:

@@ -4,10 +4,11 @@ import argparse
 import shlex
 import sys
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from judge_lib import cli
+from judge_lib.cli.reading import up_to_date
 from judge_lib.data.grades import DRAW, KEY, SHEET, Draw, Identity, read_draw, write_draw
 from judge_lib.data.records import MAX_ROWS
 from judge_lib.errors import InputError
@@ -68,14 +69,17 @@ def _earlier_draw(folder: Path, proofs: Mapping[str, Identity], seed: int | None
 
 
 def _spotcheck(args: argparse.Namespace) -> int:
-    for path in args.paths:
-        cli.bring_up_to_date(path)
-    study = load_study(args.paths)
+    with up_to_date(args.paths) as paths:
+        return _draw_from(paths, args)
+
+
+def _draw_from(paths: Sequence[Path], args: argparse.Namespace) -> int:
+    study = load_study(paths)
     if not study.ids:
         raise InputError(f"{args.paths[0]}: there are no proofs to draw from")
     earlier = _earlier_draw(args.out, identities(study), args.seed)
     draw = extended(earlier, args.n)
-    texts = proof_texts(args.paths, set(draw.key.values()))
+    texts = proof_texts(paths, set(draw.key.values()))
     maxima = dict(zip(study.ids, study.max_points, strict=True))
     items = {
         int(i): texts.get(name, {}) | {"max_points": maxima[name]} for i, name in draw.key.items()

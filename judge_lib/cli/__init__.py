@@ -3,6 +3,7 @@
 options    the options of the four commands that call models
 plan       what a run is about to do, and whether its budget allows it
 course     the course of a run: live calls or batch files, the folder, and how it went
+reading    reading a run folder without writing to it
 """
 
 import argparse
@@ -14,10 +15,8 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import NoReturn
 
-from judge_lib.data.journal import files_are_behind
 from judge_lib.errors import InputError
 from judge_lib.text import printable, printable_lines
 
@@ -55,14 +54,6 @@ def say(text: str = "") -> None:
 def note(text: str) -> None:
     """Print one line that is not a result."""
     print(printable(text), file=sys.stderr, flush=True)
-
-
-def bring_up_to_date(path: Path) -> None:
-    """Rebuild a run folder's files from its journal, if they are behind it."""
-    if files_are_behind(path):
-        from judge_lib.cli.course import rebuild  # most reports never need the network code
-
-        rebuild(path)
 
 
 def run(parser: Parser, command: Callable[[argparse.Namespace], int], argv: Arguments) -> int:

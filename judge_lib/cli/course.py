@@ -43,15 +43,14 @@ _QUICK_TO_WRITE = 5000  # calls and items; more would keep Ctrl-C waiting
 _BATCH_ATTEMPTS = 3
 
 
-def rebuild(path: Path) -> None:
-    """Write a folder's files from its journal alone. A command may still be adding to that."""
+def write_files_of(path: Path) -> None:
+    """Write a folder's files from its journal alone."""
     folder = RunFolder(path)
     with closing(folder.journal):
         folder.load({})
         if folder.setup and folder.setup.task in TASKS:
             task = TASKS[folder.setup.task](folder.adopt(folder.setup), folder.ledger)
             task.publish(folder, map(task.item_type.from_record, folder.stored_items()))
-            cli.note(f"The files in {path} were behind its journal, and have been rebuilt from it.")
 
 
 def show_and_save(table: Table, folder: Path) -> None:

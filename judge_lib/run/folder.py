@@ -199,7 +199,7 @@ class RunFolder:
                     raise InputError(f"{self.path} has {name} but no journal of ours; {cure}")
         if self.setup and self.setup.task != setup.task:
             raise InputError(f"{self.path} holds a run of {self.setup.task}; {cure}")
-        current = {seat.key[:2]: seat for seat in setup.seats}
+        current = {seat.key[:2]: self._with_its_prompt(seat) for seat in setup.seats}
         for earlier in self._seats.values():
             seat = current.get(earlier.key[:2], earlier)
             if seat.fingerprint != earlier.fingerprint and self._has_answered(earlier):
@@ -217,9 +217,20 @@ class RunFolder:
     def adopt(self, setup: Setup) -> Setup:
         """The setup, with each seat tied to the answers that the folder holds for it."""
         label = setup.label or (self.setup.label if self.setup else "")
-        seats, raters = (list(map(self._adopted, own)) for own in (setup.seats, setup.raters))
+        seats = [self._adopted(self._with_its_prompt(seat)) for seat in setup.seats]
+        raters = [self._adopted(self._with_its_prompt(seat)) for seat in setup.raters]
         panel = setup.panel and setup.panel._replace(order=[seat.key for seat in seats])
         return replace(setup, seats=seats, raters=raters, panel=panel, label=label)
+
+    def _with_its_prompt(self, seat: Seat) -> Seat:
+        """Where the user named no prompt, a folder goes on with the wording that it began with."""
+        if not seat.template.is_default or not self.setup:
+            return seat
+        for earlier in (*self._seats.values(), *self.setup.raters):
+            same_slots = set(earlier.template.slots) == set(seat.template.slots)
+            if same_slots and self._has_answered(earlier):
+                return replace(seat, template=earlier.template)
+        return seat
 
     def _adopted(self, seat: Seat) -> Seat:
         model = seat.model

@@ -4,7 +4,7 @@ import html
 import re
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
@@ -79,9 +79,14 @@ def alike(word: str) -> str:
 
 @dataclass(frozen=True)
 class Template:
-    """A prompt with named slots. Other braces, as in LaTeX and JSON, are left alone."""
+    """A prompt with named slots. Other braces, as in LaTeX and JSON, are left alone.
+
+    It `is_default` if the user named no prompt. A folder that began with another wording then goes
+    on with its own.
+    """
 
     text: str
+    is_default: bool = field(default=False, compare=False)
 
     @cached_property
     def slots(self) -> tuple[str, ...]:
@@ -91,7 +96,7 @@ class Template:
     def without(self, slot: str) -> "Template":
         """Drop the paragraph that holds the slot, or just the slot if others share it."""
         kept = (part for part in self.text.split("\n\n") if set(_SLOT.findall(part)) != {slot})
-        return Template("\n\n".join(kept).replace(f"{{{slot}}}", "(not provided)"))
+        return replace(self, text="\n\n".join(kept).replace(f"{{{slot}}}", "(not provided)"))
 
     def fill(self, texts: Mapping[str, str]) -> str:
         """The prompt for texts that were made `harmless`. Each slot is filled once."""
@@ -145,7 +150,7 @@ class Template:
 @cache
 def bundled_template(name: str) -> Template:
     """One of the templates in prompts/."""
-    return Template(read_text(bundled("prompts") / f"{name}.md"))
+    return Template(read_text(bundled("prompts") / f"{name}.md"), is_default=True)
 
 
 def judge_template(file: Path | None, use_reference: bool, use_guidelines: bool) -> Template:

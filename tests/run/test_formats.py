@@ -48,9 +48,9 @@ class Format1(Case):
             self.assertEqual((system["n"], system["pass_agree"]), (3, 1))
             self.assertEqual(Path(folder, "run.json").read_bytes(), before)
 
-    def test_files_that_a_killed_run_left_behind_its_journal_are_rebuilt(self):
+    def test_a_report_reads_what_a_killed_run_left_in_its_journal_and_writes_nothing(self):
         for file in (Path("rubric/instances.csv"), *Path("rubric/runs").iterdir()):
             file.write_text("".join(file.read_text().splitlines(True)[:2]))
         Path("rubric/calls.jsonl").touch()
         self.assertEqual(self.report("rubric")["systems"]["marker"]["n"], 3)
-        self.assertEqual(len(read_csv("rubric/instances.csv")), 3)
+        self.assertEqual(len(read_csv("rubric/instances.csv")), 1)
