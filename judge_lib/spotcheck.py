@@ -13,7 +13,8 @@ from judge_lib.data.grades import DRAW, KEY, SHEET, Draw, Identity, read_draw, w
 from judge_lib.data.records import MAX_ROWS
 from judge_lib.errors import InputError
 from judge_lib.files import write_text
-from judge_lib.reports.cases import grader_page, proof_texts
+from judge_lib.reports.cases import proof_texts
+from judge_lib.reports.grader_page import Item, grader_page
 from judge_lib.reports.solvers import identities
 from judge_lib.reports.study import load_study
 from judge_lib.text import counted, digest
@@ -81,11 +82,13 @@ def _draw_from(paths: Sequence[Path], args: argparse.Namespace) -> int:
     draw = extended(earlier, args.n)
     texts = proof_texts(paths, set(draw.key.values()))
     maxima = dict(zip(study.ids, study.max_points, strict=True))
-    items = {
-        int(i): texts.get(name, {}) | {"max_points": maxima[name]} for i, name in draw.key.items()
-    }
+    items = []
+    for number, name in draw.key.items():
+        shown = (texts.get(name, {}).get(key, "") for key in ("problem", "candidate", "reference"))
+        problem, candidate, reference = shown
+        items.append(Item(int(number), problem, candidate, reference, maxima[name]))
     write_draw(args.out, draw)
-    write_text(args.out / PAGE, grader_page(items))
+    write_text(args.out / PAGE, grader_page(digest(str(draw.seed), *draw.proofs), items))
 
     kept = f", and kept the {len(earlier.key):,} drawn before" if earlier.key else ""
     cli.say(f"Drew {len(draw.key) - len(earlier.key):,} of {counted(len(maxima), 'proof')}{kept}.")

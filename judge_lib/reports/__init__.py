@@ -9,5 +9,6 @@ pass_rates    the figures on solvers
 solvers       what a report says of them
 overview      the report's first screen and its detail, and the summary of a run
 cases         the graded proofs that the page shows
+grader_page   what a human grader is told and shown
 evaluations   the tables of `rubric` and `critique`
 """

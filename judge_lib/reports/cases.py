@@ -1,4 +1,4 @@
-"""The proofs that a person reads on a page: a report's cases, and a human grader's items."""
+"""The proofs that a person reads on a page: a report's cases."""
 
 import json
 import re
@@ -10,22 +10,15 @@ from pathlib import Path
 from judge_lib.data.journal import JOURNAL, Record, read_journal
 from judge_lib.data.scores import RESULTS
 from judge_lib.errors import InputError
-from judge_lib.render.page import Case, Cases, Passage, as_html
+from judge_lib.render.page import Case, Cases, Passage
 from judge_lib.render.table import Column, Table, text_column
 from judge_lib.reports.systems import Study, System
-from judge_lib.text import counted, digest
+from judge_lib.text import digest
 
 MAX_CASES = 500
 _NOTABLE = ("false pass", "false fail", "split vote", "no verdict")  # The order of the list.
 _VERDICTS = {True: "pass", False: "fail", None: "no verdict"}
 _SCORE_TAG = re.compile(r"\A\s*<(points|rating)>[^<]*</\1>")
-_SCALE = [
-    "Mark each proof as it is written, and type your mark beside its item number in grades.csv. "
-    "A sound proof earns full marks even if it takes another route than the reference.",
-    "Out of 7, give 7 to a complete and rigorous proof, and 6 if what is wrong or missing is minor "
-    "and easily put right. Give 1 to 5 for substantial progress that leaves a serious gap, and 0 "
-    "for none. Where an item is out of another number, mark it in proportion.",
-]
 Runs = Sequence[tuple[str, str, System]]  # Each run, after its judge's name and its own.
 Kinds = Mapping[tuple[str, str], set[int]]  # The rows of each judge and kind of case.
 
@@ -36,17 +29,6 @@ def proof_texts(folders: Iterable[Path], ids: Collection[str]) -> dict[str, Reco
     records = (record for path in journals for _, record in read_journal(path) if record)
     proofs = (record["proof"] for record in records if record["type"] == "instance")
     return {proof["id"]: proof for proof in proofs if proof["id"] in ids}
-
-
-def grader_page(items: Mapping[int, Record]) -> Iterator[str]:
-    """The page for a human grader, who sees only each item's problem, proof and reference."""
-    missing = "The text of this proof is not stored: ask for it by its item number."
-    cases = [
-        Case(f"Item {number}", [f"out of {proof.get('max_points', 7):g}"], *_texts(proof, missing))
-        for number, proof in sorted(items.items())
-    ]
-    listed = Cases("Proofs", "Open an item to read it.", cases)
-    return as_html(f"{counted(len(items), 'proof')} to grade", [*_SCALE, listed], [])
 
 
 def cases_of(

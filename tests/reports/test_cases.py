@@ -6,7 +6,7 @@ from pathlib import Path
 
 from judge_lib.data.scores import RUN_COLUMNS
 from judge_lib.errors import InputError
-from judge_lib.reports.cases import cases_of, grader_page, proof_texts
+from judge_lib.reports.cases import cases_of, proof_texts
 from judge_lib.reports.study import load_study
 
 
@@ -187,12 +187,3 @@ class Cases(unittest.TestCase):
         folder = self.folder(proof("x"), proof("y"), proof("x", candidate="Edited."))
         texts = proof_texts([self.root, folder], {"x"})
         self.assertEqual({name: texts[name]["candidate"] for name in texts}, {"x": "Edited."})
-
-    def test_the_graders_page_has_texts_and_scales_and_nothing_else(self):
-        hidden = dict.fromkeys(("id", "solver", "problem_id", "expert_critique"), "SECRET")
-        texts = {"problem": "Prove it.", "reference": "Thus.", "candidate": "Clear."}
-        items = {2: {"max_points": 10}, 1: texts | hidden | {"human_score": 6.125}}
-        page = "".join(grader_page(items))
-        self.assertNotRegex(page, "(?i)secret|6\\.125|solver|verdict|judge|false pass")
-        body = page.partition("<main>")[2].replace("\n", " ")
-        self.assertRegex(body, "Item 1.*out of 7.*Prove it.*Clear.*Thus.*Item 2.*of 10.*not stored")
