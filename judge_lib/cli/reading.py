@@ -1,0 +1,41 @@
+"""Reading a run folder without writing to it. Only a run writes to its folder.
+
+A folder's files are behind its journal while a run goes on, and after one was killed. A reader then
+takes a private copy of the folder, and brings that up to date.
+"""
+
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from judge_lib.data.journal import JOURNAL, files_are_behind
+
+
+@contextmanager
+def up_to_date(paths: Sequence[Path]) -> Iterator[list[Path]]:
+    """For each path, where to read all that its journal has. A copy keeps its folder's name."""
+    with ExitStack() as copies:
+        readable: dict[Path, Path] = {}
+        for path in paths:
+            place = path.resolve()
+            if place in readable:
+                continue
+            readable[place] = path
+            if files_are_behind(path):
+                scratch = copies.enter_context(tempfile.TemporaryDirectory())
+                readable[place] = _fresh_copy(path, Path(scratch) / place.name)
+        yield [readable[path.resolve()] for path in paths]
+
+
+def _fresh_copy(folder: Path, copy: Path) -> Path:
+    from judge_lib.cli.course import write_files_of  # Most reports never need the network code.
+
+    copy.mkdir()
+    # Grades may have been typed into instances.csv, and run.json says how old that file is.
+    for name in ("run.json", "instances.csv", JOURNAL):
+        if (folder / name).is_file():
+            shutil.copyfile(folder / name, copy / name)
+    write_files_of(copy)
+    return copy
