@@ -29,7 +29,14 @@ PANELS = {
     "pair": (tuple(TRIO)[:2], "all"),
 }
 INSTANCE_COLUMNS = ("grading_id", "problem_id", "problem_source", "sample", "human_score")
-OPTIONAL_COLUMNS = ("human_verdict", "max_points", "solver", "empty_proof", "proof_hash")
+OPTIONAL_COLUMNS = (
+    "human_verdict",
+    "max_points",
+    "solver",
+    "empty_proof",
+    "proof_hash",
+    "problem_hash",
+)
 RUN_COLUMNS = (
     *("grading_id", "judge", "reasoning", "run", "score"),
     *("prompt_tokens", "completion_tokens", "reasoning_tokens", "cost_usd", "cost_basis"),

@@ -44,6 +44,7 @@ class Column:
     wide: bool = False  # A terminal leaves the column out if the table would not fit.
     # On the page, a count leads to the cases that these filters find, such as {"judge": "gemma"}.
     link: Callable[[Row], Mapping[str, str]] | None = None
+    hidden: bool = False  # Only the CSV has it, so that a file's columns never vary.
 
     @property
     def keys(self) -> tuple[str, ...]:
@@ -69,6 +70,13 @@ class Table:
     columns: Sequence[Column]
     rows: Sequence[Row]
     preview: int | None = None  # A terminal shows only this many rows.
+    footer: Sequence[Row] = ()  # Rows to compare the others with. They are no data, so no CSV's.
+
+
+def as_read(table: Table) -> Table:
+    """The table as a person sees it: without its hidden columns, and with its footer as rows."""
+    columns = [column for column in table.columns if not column.hidden]
+    return replace(table, columns=columns, rows=[*table.rows, *table.footer], footer=())
 
 
 def text_column(key: str, heading: str) -> Column:
@@ -130,10 +138,19 @@ def as_text(table: Table) -> str:
     shown = table.rows[: table.preview]
     if len(table.rows) == len(shown) + 1:  # To say that one row is hidden takes as much room.
         shown = table.rows
-    heading, *rows = cells = _cells(replace(table, rows=shown), printable)
-    widths, room = _widths(cells), WIDTH + 2 - 2 * len(heading)
+    lines = _aligned(as_read(replace(table, rows=shown)))
+    if left_out := len(table.rows) - len(shown):
+        lines.append(f"Add --all to see the other {left_out:,} rows.")
+    return "\n".join([printable(table.title), "", *lines, "", paragraph(table.caption), ""])
+
+
+def _aligned(table: Table) -> list[str]:
+    """The lines of a table's heading and rows, within the width of a terminal."""
+    heading, *rows = cells = _cells(table, printable)
+    widths = _widths(cells, least=1)
+    room = WIDTH + 2 - 2 * len(heading)
     if sum(widths) > room and any(column.wide for column in table.columns):
-        return as_text(replace(table, columns=[c for c in table.columns if not c.wide]))
+        return _aligned(replace(table, columns=[c for c in table.columns if not c.wide]))
     words = [n for n, column in enumerate(table.columns) if column.style == "text"]
     while sum(widths) > room and (long := [n for n in words if widths[n] > _SHORT_NAME]):
         widths[max(long, key=widths.__getitem__)] -= 1
@@ -141,13 +158,12 @@ def as_text(table: Table) -> str:
     for row in (heading, ["-" * width for width in widths], *rows):
         wrapped = zip_longest(*map(_wrapped, row, widths), fillvalue="")
         lines += ["  ".join(map(_padded, line, widths, table.columns)).rstrip() for line in wrapped]
-    if hidden := len(table.rows) - len(rows):
-        lines.append(f"Add --all to see the other {hidden:,} rows.")
-    return "\n".join([printable(table.title), "", *lines, "", paragraph(table.caption), ""])
+    return lines
 
 
 def as_markdown(table: Table) -> str:
     """The table in GitHub's Markdown, in which no cell can become a link or a tag."""
+    table = as_read(table)
     heading, *rows = cells = _cells(table, _markdown)
     widths = _widths(cells)
     rule = [
@@ -177,6 +193,7 @@ def as_csv(table: Table) -> str:
 
 def as_latex(table: Table) -> str:
     """The table in LaTeX, made to fit a page. Its first line names the packages that it needs."""
+    table = as_read(table)
     cells = _cells(table, printable)
     heading, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in cells)
     widths = fitted = _widths(cells)
@@ -240,8 +257,8 @@ def _cells(table: Table, escape: Callable[[str], str]) -> list[list[str]]:
     return [[escape(column.heading) for column in table.columns], *rows]
 
 
-def _widths(cells: Sequence[Sequence[str]]) -> list[int]:
-    return [max(3, *map(_width, column)) for column in zip(*cells, strict=True)]
+def _widths(cells: Sequence[Sequence[str]], least: int = 3) -> list[int]:
+    return [max(least, *map(_width, column)) for column in zip(*cells, strict=True)]
 
 
 def _wrapped(cell: str, width: int) -> list[str]:

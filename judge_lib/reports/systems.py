@@ -3,22 +3,25 @@
 A proof is known by its row. Every list here has one entry for each of the study's proofs.
 """
 
+import math
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from itertools import compress, count
+from itertools import compress
 from operator import add, mul
 from pathlib import Path
 from typing import Any, TypeVar
 
 from judge_lib.data.scores import RunKey, out_of_seven
+from judge_lib.errors import InputError
 from judge_lib.stats.consensus import PASS_MARK, Vote, decide, positions_asked
 from judge_lib.stats.intervals import Alike
 from judge_lib.stats.metrics import ratio
 
 T = TypeVar("T")
+Ballot = tuple[Vote, ...]  # several votes on one proof
 
 
 def pick(cells: Sequence[T], rows: Iterable[int]) -> list[T]:
@@ -56,6 +59,8 @@ class System:
     folders: Sequence[Path] = ()  # where it was read from: several, if it ran in shards
     key: RunKey | None = None  # a judge's name in those folders
     is_critic: bool = False  # It was asked to find flaws, so it is no member for a panel.
+    needed: int = 1  # how many of a panel's members must pass a proof
+    is_replayed: bool = False  # Nobody ran this panel: it is formed from its members' votes.
 
     @property
     def runs(self) -> list["System"]:
@@ -76,53 +81,106 @@ class System:
         columns = [*(run.given for run in self.runs), *(run.votes for run in self.runs)]
         return list(map(cache(_share_undecided), zip(*columns, strict=True)))
 
+    @cached_property
+    def signature(self) -> tuple[float, ...]:
+        """A sort key made of the verdicts. Ties are broken by it, so that no name decides one."""
+        return tuple([-1 if share is None else share for share in self.passes])
+
+    @cached_property
+    def mean_votes(self) -> Sequence[float]:
+        """For each proof, the mean of the scores that were taken, over 7; and 0 if none was."""
+        voters = self.members or [self]
+        scores = zip(*(run.scores for voter in voters for run in voter.runs), strict=True)
+        return list(map(cache(_mean_vote), scores))
+
     def on(self, rows: Sequence[int]) -> "System":
         """Return the system on those rows only, which are numbered afresh."""
-        lists: dict[str, Any] = {name: pick(getattr(self, name), rows) for name in _LISTS}
-        repeats = [run.on(rows) for run in self.repeats]
-        members = [member.on(rows) for member in self.members]
-        return replace(self, repeats=repeats, members=members, **lists)
+        return replace(
+            self,
+            given=pick(self.given, rows),
+            votes=pick(self.votes, rows),
+            scores=pick(self.scores, rows),
+            calls=pick(self.calls, rows),
+            costs=pick(self.costs, rows),
+            unpriced=pick(self.unpriced, rows),
+            stumbled=pick(self.stumbled, rows),
+            repeats=[run.on(rows) for run in self.repeats],
+            members=[member.on(rows) for member in self.members],
+        )
 
 
-_LISTS = ("given", "votes", "scores", "calls", "costs", "unpriced", "stumbled")
-
-
-def _share_passing(votes: tuple[Vote, ...]) -> float | None:
+def _share_passing(votes: Ballot) -> float | None:
     return ratio(votes.count(True), len(votes) - votes.count(None))
 
 
-def _share_undecided(given_then_votes: tuple[Vote, ...]) -> float | None:
+def _share_undecided(given_then_votes: Ballot) -> float | None:
     runs = len(given_then_votes) // 2
-    votes = list(compress(given_then_votes[runs:], given_then_votes))
-    return ratio(votes.count(None), len(votes))
+    given, votes = given_then_votes[:runs], given_then_votes[runs:]
+    asked_for = list(compress(votes, given))
+    return ratio(asked_for.count(None), len(asked_for))
+
+
+def _mean_vote(scores: tuple[float | None, ...]) -> float:
+    taken = [score for score in scores if score is not None]
+    return math.fsum(taken) / len(taken) / 7 if taken else 0.0
 
 
 def panel(name: str, members: Sequence[System], needed: int, *, replay: bool = True) -> System:
-    """Form the panel that passes a proof on `needed` votes, in each run that all members have.
+    """Form the panel that passes a proof on `needed` votes.
 
-    With `replay` it pays only for the calls that it would make if it stopped once its decision was
-    fixed, as `call` does. Otherwise it pays for all of its members' calls.
+    Its first run is made of its members' first runs, its second of their second, and so on. A run
+    covers the proofs that every member was given in it.
+
+    A single run decides as a live panel does, even if a vote is missing that could change nothing.
+    Where runs are averaged, that would be a bias: with one member's vote missing, the runs that
+    the others fail would count, and those that they pass would not. So there a run counts only on
+    the proofs on which every member voted.
+
+    With `replay` nobody ran the panel, and it pays only for the calls that it would make if it
+    stopped once its decision was fixed, as `call` does. Otherwise it pays for all of them.
     """
+    members_runs = list(zip(*(member.runs for member in members), strict=False))
+    is_averaged = len(members_runs) > 1
+    first, *repeats = (_panel_run(name, runs, needed, replay, is_averaged) for runs in members_runs)
+    return replace(first, repeats=repeats)
+
+
+def _panel_run(
+    name: str, members: Sequence[System], needed: int, replay: bool, needs_every_vote: bool
+) -> System:
     ballots = list(zip(*(member.votes for member in members), strict=True))
-    decision = {ballot: decide(ballot, needed) for ballot in set(ballots)}
-    asked = {b: positions_asked(b, needed) if replay else range(len(b)) for b in decision}
-    bill: dict[str, Any] = dict.fromkeys(("calls", "costs", "unpriced"), [0] * len(ballots))
-    for position, member in enumerate(members):
-        pays = {ballot: position in positions for ballot, positions in asked.items()}
-        paid = list(map(pays.__getitem__, ballots))
-        for item, total in bill.items():
-            bill[item] = list(map(add, total, map(mul, getattr(member, item), paid)))
-    later_runs = zip(*(member.repeats for member in members), strict=False)
+    given = list(map(all, zip(*(member.given for member in members), strict=True)))
+
+    @cache
+    def vote(was_given: bool, ballot: Ballot) -> Vote:
+        is_incomplete = needs_every_vote and None in ballot
+        return decide(ballot, needed) if was_given and not is_incomplete else None
+
+    @cache
+    def pays_for(was_given: bool, ballot: Ballot) -> list[bool]:
+        positions = range(len(ballot))
+        asked = positions_asked(ballot, needed) if replay else positions
+        return [was_given and position in asked for position in positions]
+
+    calls, unpriced, costs = [0] * len(given), [0] * len(given), [0.0] * len(given)
+    paid_by_member = zip(*map(pays_for, given, ballots), strict=True)
+    for member, paid in zip(members, paid_by_member, strict=False):
+        calls = list(map(add, calls, map(mul, member.calls, paid)))
+        costs = list(map(add, costs, map(mul, member.costs, paid)))
+        unpriced = list(map(add, unpriced, map(mul, member.unpriced, paid)))
     return System(
         name,
-        given=list(map(all, zip(*(member.given for member in members), strict=True))),
-        votes=list(map(decision.__getitem__, ballots)),
-        scores=[None] * len(ballots),
-        stumbled=[False] * len(ballots),
-        repeats=[panel(name, runs, needed, replay=replay) for runs in later_runs],
+        given=given,
+        votes=list(map(vote, given, ballots)),
+        scores=[None] * len(given),
+        calls=calls,
+        costs=costs,
+        unpriced=unpriced,
+        stumbled=[False] * len(given),
         members=members,
         folders=members[0].folders,
-        **bill,
+        needed=needed,
+        is_replayed=replay,
     )
 
 
@@ -138,6 +196,7 @@ class Study:
     systems: Sequence[System] = ()
     pass_mark: float = PASS_MARK
     notes: Sequence[str] = ()  # what a reader must know about what was read
+    originals: Mapping[Path, Path] = field(default_factory=dict)  # of folders read from a copy
 
     @cached_property
     def points(self) -> list[float | None]:
@@ -155,13 +214,29 @@ class Study:
     def problems(self) -> Sequence[Hashable]:
         """Each proof's problem. One with no id stands alone, but if none has an id all are None."""
         names = self.label("problem_id")
-        return (
-            [name or row for row, name in enumerate(names)] if any(names) else [None] * len(names)
-        )
+        if not any(names):
+            return [None] * len(names)
+        return [name or row for row, name in enumerate(names)]
 
     def label(self, column: str) -> list[str]:
         """Return a column such as `solver` or `problem_id`, which may be all empty."""
         return self.labels.get(column) or [""] * len(self.ids)
+
+    def count_problems(self, is_covered: Iterable[object]) -> int:
+        """Count the problem ids of the proofs for which `is_covered` is true."""
+        return len(set(compress(self.label("problem_id"), is_covered)) - {""})
+
+    def shown(self, folder: Path) -> Path:
+        """Return the user's own path to a folder, which may have been read from a copy."""
+        return self.originals.get(folder, folder)
+
+    def system_named(self, name: str) -> System:
+        """Return the system that `--judge` names."""
+        for system in self.systems:
+            if system.name == name:
+                return system
+        names = ", ".join(system.name for system in self.systems)
+        raise InputError(f"--judge {name}: there is no such system; choose from {names}")
 
     @cached_property
     def _rows_of_problems(self) -> list[list[int]]:
@@ -172,15 +247,18 @@ class Study:
 
         Problems with the same counts are merged, so that thousands take no longer than a few.
         """
-        number: dict[tuple[Any, ...], int] = defaultdict(count().__next__)
-        numbers = list(map(number.__getitem__, zip(self.human, *columns, strict=True)))
+        proofs = list(zip(self.human, *columns, strict=True))
+        kinds = list(dict.fromkeys(proofs))
+        # Each kind of proof gets a number, because numbers are quicker to sort and count.
+        number_of = {kind: number for number, kind in enumerate(kinds)}
+        numbers = list(map(number_of.__getitem__, proofs))
         problems = (sorted([numbers[row] for row in rows]) for rows in self._rows_of_problems)
-        cells, counts = list(number), {}
-        for proofs, times in Counter(map(tuple, problems)).items():
+        counts = {}
+        for problem, times in Counter(map(tuple, problems)).items():
             alike = Alike(times)
-            for cell, n in Counter(proofs).items():
-                key = (alike, *cells[cell])
-                counts[key] = n * times
+            for number, proofs_in_each in Counter(problem).items():
+                key = (alike, *kinds[number])
+                counts[key] = proofs_in_each * times
         return counts
 
     def on(self, rows: Sequence[int]) -> "Study":

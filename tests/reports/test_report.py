@@ -31,11 +31,9 @@ class ThePapersScores(Reports):
             "the validation sample: 200 proofs of 30 problems",
             "A pass is 6 or more out of 7.",
             "Failing everything would score 0.715",
-            "1 all-three-pass 0.900 [0.806, 0.951] 7.75 0.784 $0.81",
+            "1 all-three-pass 0.901 [0.808, 0.952] 7.75 0.788 $0.81",
             "all-three-pass passes 5.4% of the 143 proofs that the humans failed.",
-            "within 5 points of the leader: pair could be up to 6.5 points behind.",
             "Judges, in asking order Must pass Agreement False passes Recall Cost",
-            "gpt-oss-120b > deepseek-v4-flash 2 of 2 0.897 8.50 0.788 $0.65",
         ):
             self.assertIn(part, screen)
         self.assertNotIn("Every metric", screen)

@@ -1,0 +1,41 @@
+"""Phrases that several tables and sentences share, so that each thing is said in one way."""
+
+from collections.abc import Sequence
+
+from judge_lib.reports.systems import Study
+from judge_lib.text import counted
+
+MAX_NAMED = 4
+
+
+def named(names: Sequence[str]) -> str:
+    """Join names as a sentence does, and count those past the first few.
+
+    >>> named(["a"]), named(["a", "b", "c"]), named(list("abcdef"))
+    ('a', 'a, b and c', 'a, b, c and 3 more')
+    """
+    if len(names) > MAX_NAMED:
+        kept = names[: MAX_NAMED - 1]
+        names = [*kept, f"{len(names) - len(kept)} more"]
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def coverage(proofs: int, problems: int | None) -> str:
+    """Say what a rate covers. The number of problems is 0 or None where they have no ids.
+
+    >>> coverage(200, 30), coverage(1, None)
+    ('200 proofs of 30 problems', '1 proof')
+    """
+    if not problems:
+        return counted(proofs, "proof")
+    return f"{counted(proofs, 'proof')} of {counted(problems, 'problem')}"
+
+
+def interval_note(study: Study) -> str:
+    """Return the one statement on whether a study's intervals allow for problems."""
+    problems = set(study.problems)
+    if len(problems) > 1:
+        return "Intervals are at 95% and allow for errors that cluster by problem."
+    cause = "There are no problem ids" if None in problems else "There is one problem"
+    return f"Intervals are at 95%. {cause}, so they take the proofs to be independent."
