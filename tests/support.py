@@ -187,7 +187,8 @@ class Case(unittest.TestCase):
 
     def call_words(self, *words, out="run"):
         model = () if {"--model", "--panel"} & set(words) else ("--model", "m")
-        where = ("--input", "proofs.jsonl", "--base-url", self.server.url, "--out", out)
+        usual = {"--input": "proofs.jsonl", "--base-url": self.server.url, "--out": out}
+        where = [word for pair in usual.items() if pair[0] not in words for word in pair]
         return ("call", *model, *where, *words)
 
     def call(self, *words, out="run"):

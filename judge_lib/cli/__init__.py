@@ -15,6 +15,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NoReturn
 
 from judge_lib.errors import InputError
@@ -24,7 +25,35 @@ DONE, INCOMPLETE, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 Arguments = Sequence[str] | None
 
 
+class _Once(argparse.Action):
+    """Stores an option's value. argparse would let a second one replace it without a word."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: object,
+        option_string: str | None = None,
+    ) -> None:
+        if option_string:
+            given = vars(namespace).setdefault("options_given", set())
+            name = self.option_strings[0]
+            if name in given:
+                parser.error(f"{name} is given twice; give it once")
+            given.add(name)
+        is_flag = self.nargs == 0
+        setattr(namespace, self.dest, self.const if is_flag else values)
+
+
 class Parser(argparse.ArgumentParser):
+    """An option may be given once, unless its action is `append` or `extend`."""
+
+    def __init__(self, prog: str, description: str | None) -> None:
+        super().__init__(prog=prog, description=description)
+        self.register("action", None, _Once)
+        self.register("action", "store", _Once)
+        self.register("action", "store_true", partial(_Once, nargs=0, const=True, default=False))
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see --help)")
 
