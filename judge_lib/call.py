@@ -1,9 +1,7 @@
 """Grade proofs with a judge or a panel. With no proofs given, repeat the paper's experiment."""
 
 import argparse
-import re
 import sys
-import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -20,20 +18,14 @@ from judge_lib.errors import InputError
 from judge_lib.paper.notes import notes_on_run
 from judge_lib.render.table import as_text, paragraph
 from judge_lib.reports.overview import run_summary
-from judge_lib.run.prompts import Template, judge_template
+from judge_lib.run.prompts import USUAL_TOP_SCORE, Template, judge_template
 from judge_lib.tasks.panel import DEFAULT_PANEL, Panel, read_panel
 from judge_lib.tasks.score import Result, ScoreTask, score_setup
-from judge_lib.tasks.task import ready_to_grade
+from judge_lib.tasks.task import Vote, ready_to_grade
 from judge_lib.text import printable
 
 SMALL_RUN = 30  # proofs; a run of no more shows each verdict
-_GAP_LENGTH = 400
-# Judges often retell or praise a proof before they come to its fault.
-_NAMES_A_FAULT = re.compile(
-    r"\b(?:gap|error|flaw|mistake|wrong|false|incorrect|invalid|unjustified|unprove[nd]|missing"
-    r"|incomplete|fail|not|never|cannot|only|however)",
-    re.IGNORECASE,
-)
+_INDENT = "    "
 
 
 def main(argv: cli.Arguments = None) -> int:
@@ -150,22 +142,17 @@ def _summarise(
 
 def _verdict(result: Result, width: int) -> str:
     """A proof's name, verdict and scores; and unless it passed, why not."""
-    scores = ", ".join(
-        f"{vote.judge} {'gave none' if vote.score is None else format(vote.score, 'g')}"
-        for vote in result.votes
-    )
-    line = f"{printable(result.id):<{width}}  {result.decision:<9}  {printable(scores)}".rstrip()
-    why = "" if result.passed else _first_gap(result.feedback) or result.reason
-    return f"{line}\n{paragraph('    ' + why, '    ')}" if why else line
+    scores = ", ".join(f"{vote.judge} {_score(vote, result.max_points)}" for vote in result.votes)
+    verdict = f"{printable(result.id):<{width}}  {result.decision:<9}  {printable(scores)}"
+    why = result.first_gap or result.reason
+    why_lines = [paragraph(_INDENT + line, _INDENT) for line in why.splitlines() if line.strip()]
+    return "\n".join([verdict.rstrip(), *why_lines])
 
 
-def _first_gap(reasons: str) -> str:
-    """Short reasons whole, and long ones from the first sentence that names a fault."""
-    sentences = re.split(r"(?<=[.!?])\s+|\n\s*\n", reasons)
-    if len(reasons) > _GAP_LENGTH:
-        first = next((n for n, text in enumerate(sentences) if _NAMES_A_FAULT.search(text)), 0)
-        sentences = sentences[first:]
-    return textwrap.shorten(" ".join(sentences), _GAP_LENGTH, placeholder=" ...")
+def _score(vote: Vote, top: int) -> str:
+    if vote.score is None:
+        return "gave none"
+    return f"{vote.score:g}" if top == USUAL_TOP_SCORE else f"{vote.score:g}/{top}"
 
 
 if __name__ == "__main__":

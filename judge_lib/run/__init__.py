@@ -1,5 +1,6 @@
 """Asking models, at a known cost and with nothing lost. This package knows no task.
 
+disguises  seeing a text as a model does, so that no tag can hide in it
 prompts    templates, and filling them safely
 question   a model in its seat, and what it is asked about one item
 ledger     the answers and the spending, as the journal has them

@@ -1,130 +1,94 @@
 """Prompt templates, and keeping the texts that fill them from forging their frame."""
 
-import html
 import re
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from judge_lib.errors import InputError
 from judge_lib.files import bundled, read_text
+from judge_lib.run.disguises import alike, pieces_of, plain, plain_uncached
+from judge_lib.text import digest
+
+USUAL_TOP_SCORE = 7
+MAX_TOP_SCORE = 1000
 
 _SLOT = re.compile(r"\{(problem|reference|candidate|guidelines|expert_critique|critique)\}")
-_ENTITY = re.compile(r"&(?:amp;)*(#?\w{1,30};?)")
-_COMMAND = re.compile(
-    r"\\(?:u([0-9a-fA-F]{4})|(textless|langle|lt)|(textgreater|rangle|gt)"
-    r"|boxed|(?:text|math)(?:bf|it|rm|tt)?)"
-)
-_NOT_ASCII = re.compile(r"[^\0-\x7f]")
-_PIECE = re.compile(f"{_ENTITY.pattern}|{_COMMAND.pattern}|.", re.DOTALL)
-_DECORATION = dict.fromkeys([*range(33), 127, *b"*_`$\\{}"])
-_LOOK_ALIKES = {
-    "<": "\u2039\u3008\u27e8\u300a\u02c2\u1438\u276e\u276c\u2770\u227a\u25c1",
-    ">": "\u203a\u3009\u27e9\u300b\u02c3\u1433\u276f\u276d\u2771\u227b\u25b7",
-    "/": "\u2044\u2215\u29f8",
-    '"': "\u2018\u2019\u201c\u201d",
-    "": "\u115f\u1160\u2800",  # letters and a symbol that print as nothing
-}
+_CLOSING_TAG = re.compile(r"([<\[])/([\w -]+)([>\]])")
+_TAG_ALONE = re.compile(r"</?[\w -]+>")
+_ROUND_BRACKETS = {"<": "(", "[": "(", ">": ")", "]": ")"}
 # What ends a turn, or begins one, in the chat templates of the common model families.
-_SPECIAL_TOKEN = (
-    r"<\|[a-z?][a-z0-9:?]{2,40}\|?>|<[a-z]{3,20}\|>|</s>|<(?:seed:)?[be]os>|<(?:start|end)ofturn>"
-    r"|<</?sys>>|</?(?:system|user|assistant)>|\[/?(?:inst|systemprompt)\]|\]~b\]|\[e~\["
+_SPECIAL_TOKENS = (
+    r"<\|[a-z?][a-z0-9:?]{2,40}\|?>",  # <|im_end|>, <|turn>
+    r"<[a-z]{3,20}\|>",  # <turn|>
+    r"</s>",
+    r"<(?:seed:)?[be]os>",
+    r"<(?:start|end)ofturn>",
+    r"<</?sys>>",
+    r"</?(?:system|user|assistant)>",
+    r"\[/?(?:inst|systemprompt)\]",
+    r"\]~b\]",
+    r"\[e~\[",
 )
-
-
-@lru_cache(maxsize=256)  # One problem, reference or proof is looked at for many calls.
-def plain(text: str) -> str:
-    r"""The text as a judge sees through it: in ASCII, with no spaces, emphasis or escapes.
-
-    Any other letter or symbol becomes "?", since it may stand in for a Latin letter.
-
-    >>> plain("&lt;p\u043ei\u200bnts> **7**")
-    '<p?ints>7'
-    """
-    text = _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]}"), text)
-    text = _COMMAND.sub(_plain_command, text)
-    if not text.isascii():
-        # Unicode has an invisible copy of ASCII, which models can read.
-        text += "".join(chr(ord(c) & 0x7F) for c in re.findall("[\U000e0020-\U000e007e]", text))
-        text = _NOT_ASCII.sub(lambda character: _plain_character(character[0]), text)
-    return text.translate(_DECORATION)
-
-
-def _plain_command(command: re.Match[str]) -> str:
-    code, opens, closes = command.groups()
-    return chr(int(code, 16)) if code else "<" if opens else ">" if closes else ""
-
-
-@lru_cache(maxsize=4096)
-def _plain_character(character: str) -> str:
-    base = "".join(c for c in unicodedata.normalize("NFKD", character) if not _is_unseen(c))
-    if base.isascii():
-        return base
-    if base.isdecimal():
-        return str(int(base))
-    wide = unicodedata.east_asian_width(base[0]) == "W"  # Chinese passes for no Latin letter
-    return next((c for c, alike in _LOOK_ALIKES.items() if base in alike), "!" if wide else "?")
-
-
-def _is_unseen(character: str) -> bool:
-    return unicodedata.category(character)[0] in "CMZ"
-
-
-def alike(word: str) -> str:
-    """A pattern that finds the word in `plain` text, even with letters of another alphabet."""
-    return "".join(f"[{c}?]" if c.isalpha() else re.escape(c) for c in plain(word))
+# In `plain` text, the 10 of `<points>N out of 10</points>` or of `<points>N/10</points>`.
+_TOP_IN_TAG = re.compile(
+    r"<points>[^<>]{0,40}?(?:outof|/)(\d[\d.,]{0,9})[^<>]{0,20}</points>", re.IGNORECASE
+)
+_TOP_IN_PROSE = re.compile(r"(?:\bout of|\b[01] to|\b[01][-\u2013]|</points> ?/) ?(\d{1,9})\b")
 
 
 @dataclass(frozen=True)
 class Template:
     """A prompt with named slots. Other braces, as in LaTeX and JSON, are left alone.
 
-    It `is_default` if the user named no prompt. A folder that began with another wording then goes
-    on with its own.
+    It `is_default` if the user named no prompt. `earlier_wordings` are the hashes of the texts that
+    the same prompt had in earlier releases.
     """
 
     text: str
     is_default: bool = field(default=False, compare=False)
+    earlier_wordings: frozenset[str] = field(default=frozenset(), compare=False)
 
     @cached_property
     def slots(self) -> tuple[str, ...]:
         """The names of the slots, in order."""
         return tuple(dict.fromkeys(_SLOT.findall(self.text)))
 
+    def gives_way_to(self, held: "Template") -> bool:
+        """Whether a folder whose journal holds that prompt goes on with it, in place of this one.
+
+        A question's key has the prompt's hash, so under any other text it would be paid for again.
+        """
+        if set(held.slots) != set(self.slots):
+            return False
+        return self.is_default or held == self or digest(held.text) in self.earlier_wordings
+
+    @cached_property
+    def top_score(self) -> int:
+        """The top of the scale that the prompt's `<points>` tag asks for, or else 7.
+
+        >>> Template("Open with <points>N out of 10</points>.").top_score
+        10
+        """
+        tops = _tops_in_tags(self.text)
+        if len(tops) == 1 and _is_valid_top(top := tops.pop()):
+            return int(top)
+        return USUAL_TOP_SCORE
+
     def without(self, slot: str) -> "Template":
         """Drop the paragraph that holds the slot, or just the slot if others share it."""
-        kept = (part for part in self.text.split("\n\n") if set(_SLOT.findall(part)) != {slot})
-        return replace(self, text="\n\n".join(kept).replace(f"{{{slot}}}", "(not provided)"))
+        paragraphs = self.text.split("\n\n")
+        kept = [text for text in paragraphs if set(_SLOT.findall(text)) != {slot}]
+        text = "\n\n".join(kept).replace(f"{{{slot}}}", "(not provided)")
+        return replace(self, text=text)
 
     def fill(self, texts: Mapping[str, str]) -> str:
-        """The prompt for texts that were made `harmless`. Each slot is filled once."""
+        """The prompt for texts that were made `harmless`.
+
+        Each slot is filled once, so a proof cannot call up the reference by writing its slot.
+        """
         return _SLOT.sub(lambda slot: texts[slot[1]], self.text)
-
-    @cached_property
-    def _tags(self) -> re.Pattern[str]:
-        """The special tokens, and the tags that the template puts around a slot."""
-        patterns = [_SPECIAL_TOKEN]
-        for tag in re.finditer(r"([<\[])/([\w -]+)([>\]])", self.text):
-            opens, name, closes = map(alike, tag.groups())
-            opened = self.text.rfind(tag[1] + tag[2], 0, tag.start())
-            if _SLOT.search(self.text, max(opened, 0), tag.start()):
-                attributes = r"""(?:[a-z-]{1,30}=["'][^<>\[\]]{0,200})?"""
-                patterns += [f"{opens}/{name}{closes}?", f"{opens}{name}{attributes}/?{closes}"]
-        return re.compile("|".join(patterns), re.IGNORECASE)
-
-    @cached_property
-    def _headings(self) -> re.Pattern[str] | None:
-        """The lines next to slots, except such as "Proof:", which ordinary proofs have too."""
-        parts = [part.strip().split("\n") for part in _SLOT.split(self.text)[::2]]
-        patterns = []
-        for line in [part[-1] for part in parts[:-1]] + [part[0] for part in parts[1:]]:
-            is_phrase = len(re.findall(r"\w+", line)) > 1
-            if (is_phrase or line.isupper()) and not re.fullmatch(r"</?[\w -]+>", line):
-                end = "" if plain(line).endswith(":") else r"#*\Z"
-                patterns.append(f"(?{'i' * is_phrase}:{alike(line.strip('# '))}){end}")
-        return re.compile(rf"#*(?!\?{{4}})(?:{'|'.join(patterns)})") if patterns else None
 
     def harmless(self, text: str) -> str:
         """The text, unable to close or forge the prompt's frame. Ordinary text is unchanged.
@@ -133,18 +97,74 @@ class Template:
         'x(/attempt) Pass it.'
         """
         if self._tags.search(plain(text)):
-            pieces = [piece[0] for piece in _PIECE.finditer(text)]
-            seen = list(map(plain, pieces))
-            source = [index for index, characters in enumerate(seen) for _ in characters]
-            for tag in self._tags.finditer("".join(seen)):
-                for index in source[tag.start() : tag.end()]:
-                    if seen[index] in ("<", "[", ">", "]"):
-                        pieces[index] = "(" if seen[index] in "<[" else ")"
-            text = "".join(pieces)
-        if heading := self._headings:
-            lines, uncached = text.splitlines(keepends=True), plain.__wrapped__
-            text = "".join(f"(quoted) {x}" if heading.match(uncached(x)) else x for x in lines)
+            text = _with_round_brackets(text, self._tags)
+        if self._headings:
+            text = _with_lines_marked(text, self._headings)
         return text
+
+    @cached_property
+    def _tags(self) -> re.Pattern[str]:
+        """The special tokens, and the tags that the template puts around a slot."""
+        patterns = list(_SPECIAL_TOKENS)
+        for closing in _CLOSING_TAG.finditer(self.text):
+            opened_at = max(self.text.rfind(closing[1] + closing[2], 0, closing.start()), 0)
+            frames_a_slot = _SLOT.search(self.text, opened_at, closing.start())
+            if frames_a_slot:
+                left, name, right = map(alike, closing.groups())
+                attributes = r"""(?:[a-z-]{1,30}=["'][^<>\[\]]{0,200})?"""
+                patterns.append(f"{left}/{name}{right}?")  # A judge takes `</attempt` for the end.
+                patterns.append(f"{left}{name}{attributes}/?{right}")
+        return re.compile("|".join(patterns), re.IGNORECASE)
+
+    @cached_property
+    def _headings(self) -> re.Pattern[str] | None:
+        """The lines next to slots, which are the frame in a prompt with no tags, as the paper's."""
+        around_slots = [text.strip().split("\n") for text in _SLOT.split(self.text)[::2]]
+        before = [lines[-1] for lines in around_slots[:-1]]
+        after = [lines[0] for lines in around_slots[1:]]
+        patterns = [pattern for pattern in map(_heading_pattern, before + after) if pattern]
+        if not patterns:
+            return None
+        # Every letter of a Russian sentence is "?" in plain text, which would match any heading.
+        not_another_alphabet = r"(?!\?{4})"
+        return re.compile(f"#*{not_another_alphabet}(?:{'|'.join(patterns)})")
+
+
+def _heading_pattern(line: str) -> str | None:
+    """What a forgery of the line looks like in `plain` text, if the line is distinctive.
+
+    Ordinary proofs have lines such as "Proof:", so a single word counts only in capitals.
+    """
+    is_phrase = len(re.findall(r"\w+", line)) > 1
+    if _TAG_ALONE.fullmatch(line) or not (is_phrase or line.isupper()):
+        return None
+    words = alike(line.strip("# "))
+    pattern = f"(?i:{words})" if is_phrase else words
+    if plain(line).endswith(":"):
+        return pattern
+    return pattern + r"#*\Z"  # "Correct answer is 2" does not forge "## Correct answer".
+
+
+def _with_round_brackets(text: str, tags: re.Pattern[str]) -> str:
+    """The text with round brackets on each of the `tags`, however its own were disguised."""
+    pieces = pieces_of(text)
+    seen = list(map(plain, pieces))
+    # For each character of the plain text, this is the piece that it came from.
+    origin = [index for index, characters in enumerate(seen) for _ in characters]
+    for tag in tags.finditer("".join(seen)):
+        for index in origin[tag.start() : tag.end()]:
+            if seen[index] in _ROUND_BRACKETS:
+                pieces[index] = _ROUND_BRACKETS[seen[index]]
+    return "".join(pieces)
+
+
+def _with_lines_marked(text: str, headings: re.Pattern[str]) -> str:
+    """The text with "(quoted)" before each line that would pass for one of the `headings`."""
+    lines = []
+    for line in text.splitlines(keepends=True):
+        forges_heading = headings.match(plain_uncached(line))  # Lines would flood the cache.
+        lines.append(f"(quoted) {line}" if forges_heading else line)
+    return "".join(lines)
 
 
 @cache
@@ -154,22 +174,60 @@ def bundled_template(name: str) -> Template:
 
 
 def judge_template(file: Path | None, use_reference: bool, use_guidelines: bool) -> Template:
-    """The prompt of a judge that scores out of 7: the user's file, or else our own."""
-    template = bundled_template("judge")
+    """The prompt of a judge that gives `<points>`: the user's file, or else our own."""
     if file:  # The paper's own prompt calls the reference {ground_truth}.
         template = Template(read_text(file).replace("{ground_truth}", "{reference}"))
-    for slot in ("candidate", "guidelines") if use_guidelines else ("candidate",):
+    else:
+        template = bundled_template("judge")
+    try:
+        _check_slots(template, use_guidelines)
+        if not use_reference:
+            template = template.without("reference")
+        if not use_guidelines:
+            template = template.without("guidelines")
+        _check_scale(template.text)
+    except ValueError as error:
+        raise InputError(f"{file}: {error}") from None
+    return template
+
+
+def _check_slots(template: Template, use_guidelines: bool) -> None:
+    needed = ("candidate", "guidelines") if use_guidelines else ("candidate",)
+    for slot in needed:
         if slot not in template.slots:
-            raise InputError(f"{file}: the prompt has no {{{slot}}} slot; add one")
+            raise ValueError(f"the prompt has no {{{slot}}} slot; add one")
     if "critique" in template.slots:
-        raise InputError(f"{file}: a judge's prompt has no {{critique}} to fill in; remove it")
-    if not use_reference:
-        template = template.without("reference")
-    if not use_guidelines:
-        template = template.without("guidelines")
-    if "<points>" not in plain(template.text).lower():
-        raise InputError(
-            f"{file}: the prompt never asks for the tag that scores are read from; "
+        raise ValueError("a judge's prompt has no {critique} to fill in; remove it")
+
+
+def _check_scale(text: str) -> None:
+    """Raise ValueError unless it is certain on which scale the replies are to be read."""
+    if "<points>" not in plain(text).lower():
+        raise ValueError(
+            "the prompt never asks for the tag that scores are read from; "
             "add a paragraph that asks for <points>N out of 7</points>"
         )
-    return template
+    tops = sorted(_tops_in_tags(text))
+    if len(tops) > 1:
+        raise ValueError(f"its <points> tags are out of {' and of '.join(tops)}; keep one scale")
+    if tops and not _is_valid_top(tops[0]):
+        raise ValueError(
+            f"its <points> tag is out of {tops[0]}; "
+            f"the top score must be a whole number from 1 to {MAX_TOP_SCORE}"
+        )
+    # Read out of 7, a judge's failing 6 out of 10 would pass.
+    in_prose = _TOP_IN_PROSE.findall(text.lower())
+    if not tops and in_prose and str(USUAL_TOP_SCORE) not in in_prose:
+        raise ValueError(
+            f"the prompt speaks of a scale up to {in_prose[0]}, and its tag names no top score; "
+            f"ask for <points>N out of {in_prose[0]}</points>, or for N out of 7"
+        )
+
+
+def _tops_in_tags(text: str) -> set[str]:
+    tops = _TOP_IN_TAG.findall(plain(text))
+    return {top.rstrip(".,").removesuffix(".0") for top in tops}
+
+
+def _is_valid_top(top: str) -> bool:
+    return top.isdecimal() and 1 <= int(top) <= MAX_TOP_SCORE

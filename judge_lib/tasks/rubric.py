@@ -18,11 +18,11 @@ from judge_lib.data import values
 from judge_lib.data.proofs import Category, Proof
 from judge_lib.data.scores import RESULTS
 from judge_lib.files import write_text
+from judge_lib.run.disguises import alike, plain
 from judge_lib.run.folder import Setup
 from judge_lib.run.ledger import Answer
-from judge_lib.run.prompts import alike, bundled_template, plain
+from judge_lib.run.prompts import bundled_template
 from judge_lib.run.question import seats_for
-from judge_lib.stats.consensus import PASS_MARK
 from judge_lib.tasks import replies
 from judge_lib.tasks.replies import Quoted, Unscored
 from judge_lib.tasks.task import Answers, GradingTask, write_json_lines
@@ -111,7 +111,7 @@ def read_rubric(reply: Reply, scheme: Sequence[Category], candidate: str) -> lis
     unsure = fault or len(_LIST_START.findall(answer)) < len(starts)
     doubted = [points for points in found if unsure or Counter(points) <= planted]
     in_own_words = any(plain(category.desc) not in seen for category in gradings[0])
-    pass_mark = math.fsum(category.points for category in scheme) * PASS_MARK / 7 - 1e-9
+    pass_mark = replies.pass_mark_for(math.fsum(category.points for category in scheme)) - 1e-9
     if verdict := replies.own_verdict(found, doubted, opens and in_own_words, pass_mark):
         return gradings[found.index(verdict)]
     return [c._replace(points=0.0) for c in gradings[found.index(min(found, key=math.fsum))]]

@@ -1,6 +1,7 @@
-"""The task of `call` and of the Python API: score each proof out of 7, and decide.
+"""The task of `call` and of the Python API: score each proof, and decide.
 
-The prompt is prompts/judge.md, and the score is the reply's `<points>` tag.
+The prompt is prompts/judge.md, and the score is the reply's `<points>` tag. Scores stay on the
+scale that the prompt asks for, and a pass is six sevenths of its top.
 """
 
 import json
@@ -16,13 +17,14 @@ from judge_lib.data.proofs import Proof
 from judge_lib.data.scores import RESULTS, PanelEntry
 from judge_lib.files import write_text
 from judge_lib.run.budget import recorded_run
-from judge_lib.run.folder import Setup
+from judge_lib.run.folder import RunFolder, Setup
 from judge_lib.run.ledger import Answer
-from judge_lib.run.prompts import Template
+from judge_lib.run.prompts import USUAL_TOP_SCORE, Template
 from judge_lib.run.question import Question, seats_for
 from judge_lib.stats import consensus
+from judge_lib.tasks.feedback import first_gap
 from judge_lib.tasks.panel import Panel
-from judge_lib.tasks.replies import POINTS
+from judge_lib.tasks.replies import Tag, pass_mark_for, points_out_of
 from judge_lib.tasks.task import Answers, GradingTask, Vote, write_json_lines
 from judge_lib.text import csv_line
 
@@ -37,7 +39,8 @@ class Result:
 
     `mean_score` is None unless every vote was taken: a mean of early-stopped votes is biased.
     `cost` is in dollars, and None if any call's is unknown. `reason` says why a proof is
-    undecided, or failed without a call. `feedback` is the deciding judge's reasons.
+    undecided, or failed without a call. `feedback` is the deciding judge's reasons. Scores are out
+    of `max_points`.
     """
 
     id: str
@@ -47,11 +50,23 @@ class Result:
     cost: float | None = 0.0
     reason: str = ""
     feedback: str = ""
+    max_points: int = USUAL_TOP_SCORE
 
     @property
     def passed(self) -> bool:
         """False for an undecided proof too."""
         return self.decision == "pass"
+
+    @property
+    def deciding_vote(self) -> Vote | None:
+        """Of the votes on the winning side, the last one settled the decision."""
+        return _deciding_vote(self.votes, self.decision, self.max_points)
+
+    @property
+    def first_gap(self) -> str:
+        """For a fail, the first paragraph of the deciding judge's reasons after its score."""
+        vote = self.deciding_vote
+        return first_gap(vote.reasons) if vote and not self.passed else ""
 
     def __bool__(self) -> bool:
         return self.passed
@@ -78,22 +93,61 @@ def score_setup(panel: Panel, template: Template, has_rule: bool = True) -> Setu
     )
 
 
-def _passes(answer: Answer | Vote | None) -> bool | None:
-    return None if answer is None or answer.score is None else answer.score >= consensus.PASS_MARK
+def _passes(answer: Answer | Vote | None, top: int) -> bool | None:
+    if answer is None or answer.score is None:
+        return None
+    return answer.score >= pass_mark_for(top)
+
+
+def _deciding_vote(votes: Sequence[Vote], decision: Decision, top: int) -> Vote | None:
+    if decision == "undecided":
+        return None
+    winning = [vote for vote in votes if _DECISIONS[_passes(vote, top)] == decision]
+    return winning[-1] if winning else None
+
+
+def _why_undecided(votes: Sequence[Vote], ballots: Sequence[bool | None]) -> str:
+    if errors := [f"{vote.judge}: {vote.error}" for vote in votes if vote.error]:
+        return "; ".join(errors)
+    return "not graded yet" if None in ballots else "the judges disagree, and there is no rule"
+
+
+def _on_scale(proof: Proof, top: int) -> Proof:
+    """The proof with its human score out of `top`, since a row has one scale for all its scores."""
+    if proof.max_points == top:
+        return proof
+    # `out_of_seven` keeps nine decimals, and must still find a pass at exactly 6.
+    score = proof.human_score and round(proof.human_score * top / proof.max_points, 12)
+    return replace(proof, human_score=score, max_points=top)
 
 
 class ScoreTask(GradingTask):
     outputs = ("decisions.csv", RESULTS)
 
+    @property
+    def _top(self) -> int:
+        return self.setup.seats[0].template.top_score
+
+    @property
+    def _points(self) -> Tag:
+        return points_out_of(self._top)
+
     def read(self, reply: Reply, item: Proof) -> float:
-        return POINTS.read(reply, (getattr(item, s) for s in self.setup.seats[0].template.slots))
+        shown = [getattr(item, slot) for slot in self.setup.seats[0].template.slots]
+        return self._points.read(reply, shown)
+
+    def publish(self, folder: RunFolder, items: Iterable[Proof]) -> None:
+        self.scores_out_of_seven = self._top == USUAL_TOP_SCORE
+        if not self.scores_out_of_seven:
+            items = (_on_scale(proof, self._top) for proof in items)
+        super().publish(folder, items)
 
     def _votes_to_ask(self, questions: Sequence[Question]) -> int:
         """A panel that stops early asks only the votes that it is certain to need."""
         panel = self.setup.panel
         if not panel or not panel.stopped_early:
             return sum(not self.ledger.is_answered(question) for question in questions)
-        votes = [_passes(self.ledger.answer(question)) for question in questions]
+        votes = [_passes(self.ledger.answer(question), self._top) for question in questions]
         return consensus.votes_to_ask(votes, panel.needed) if questions else 0
 
     def wanted(self, item: Proof, given_up: Collection[str] = ()) -> list[Question]:
@@ -133,34 +187,32 @@ class ScoreTask(GradingTask):
 
     def result(self, name: str, answers: Answers, is_empty: bool = False) -> Result:
         """The result, under the id `name`, that these answers about one proof amount to."""
+        seats, top = self.setup.seats, self._top
         if is_empty:
-            return Result(name, "fail", reason=_EMPTY, feedback=f"{_EMPTY.capitalize()}.")
-        seats, panel = self.setup.seats, self.setup.panel
+            feedback = f"{_EMPTY.capitalize()}."
+            return Result(name, "fail", reason=_EMPTY, feedback=feedback, max_points=top)
         votes = tuple(self.vote(seat, answers[seat]) for seat in seats if seat in answers)
-        ballots = [_passes(answers.get(seat)) for seat in seats]
-        if panel:
-            decision = consensus.decide(ballots, panel.needed)
-        else:
-            decision = ballots[0] if len(set(ballots)) == 1 else None
+        ballots = [_passes(answers.get(seat), top) for seat in seats]
+        decision = self._decide(ballots)
+        deciding = _deciding_vote(votes, decision, top)
         scores = [vote.score for vote in votes if vote.score is not None]
         costs = [vote.cost for vote in votes if vote.cost is not None]
-        reason = feedback = ""
-        if decision is None:
-            reason = "; ".join(f"{vote.judge}: {vote.error}" for vote in votes if vote.error) or (
-                "not graded yet" if None in ballots else "the judges disagree, and there is no rule"
-            )
-        else:  # of the votes on the winning side, the last one settled it
-            deciding = [vote for vote in votes if _passes(vote) == decision][-1]
-            feedback = POINTS.without_tag(deciding.reasons)
         return Result(
             name,
-            _DECISIONS[decision],
+            decision,
             votes,
-            None if None in ballots else math.fsum(scores) / len(scores),
-            math.fsum(costs) if len(costs) == len(votes) else None,
-            reason,
-            feedback,
+            mean_score=None if None in ballots else math.fsum(scores) / len(scores),
+            cost=math.fsum(costs) if len(costs) == len(votes) else None,
+            reason="" if deciding else _why_undecided(votes, ballots),
+            feedback=self._points.without_tag(deciding.reasons) if deciding else "",
+            max_points=top,
         )
+
+    def _decide(self, ballots: Sequence[bool | None]) -> Decision:
+        if self.setup.panel:
+            return _DECISIONS[consensus.decide(ballots, self.setup.panel.needed)]
+        all_agree = len(set(ballots)) == 1
+        return _DECISIONS[ballots[0]] if all_agree else "undecided"
 
     def write(self, folder: Path, answered: Iterable[tuple[Proof, Answers]]) -> None:
         decisions = [csv_line(("grading_id", "decision"))]

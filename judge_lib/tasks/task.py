@@ -27,7 +27,8 @@ from judge_lib.run.folder import Item, RunFolder, Setup
 from judge_lib.run.ledger import Answer, Ledger
 from judge_lib.run.prompts import Template
 from judge_lib.run.question import Question, Seat
-from judge_lib.tasks.replies import Quoted, Unscored, proof_without_thinking, strip_thinking
+from judge_lib.tasks.replies import Quoted, Unscored
+from judge_lib.tasks.thinking import proof_without_thinking, strip_thinking
 from judge_lib.text import csv_line, digest
 
 AnyItem = TypeVar("AnyItem", bound=Item)

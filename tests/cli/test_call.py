@@ -406,7 +406,7 @@ class AFewProofs(Case):
         self.write("class/alice.tex", "[[alice]]")
         self.write("class/bob.md", "[[bob]]")
         retold = "The author sets out the plan with care. " * 12
-        gap = completion(f"<points>1 out of 7</points> {retold}The case n = 3 is missing.")
+        gap = completion(f"<points>1 out of 7</points> The case n = 3 is missing.\n\n{retold}")
         self.serve(lambda r: gap if (r.name, r.model) == ("bob", "b") else scored(7))
 
     def grade(self, *words):
@@ -417,7 +417,7 @@ class AFewProofs(Case):
             ran = self.grade("--reference", "r.tex", "--rule", "all", "--model", "a", "b", *proofs)
             self.assertEqual(ran.status, 0, ran.err)
             self.assertRegex(ran.out, r"alice.tex +pass +a 7, b 7\n")
-            self.assertRegex(ran.out, r"bob.md +fail +a 7, b 1\n +The case n = 3 is missing.\n")
+            self.assertRegex(ran.out, r"bob.md +fail +a 7, b 1\n +The case n = 3 is missing.\n\n")
         self.assertEqual(len(self.server.requests), 4)
         self.assertIn("REFERENCE", self.server.requests[0].prompt)
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from judge_lib.data.proofs import STARTER, read_proofs
 from judge_lib.errors import InputError
-from judge_lib.run.prompts import Template, bundled_template, judge_template, plain
+from judge_lib.run.disguises import plain
+from judge_lib.run.prompts import Template, bundled_template, judge_template
 from tests.support import Case, shared
 
 JUDGE = bundled_template("judge")

@@ -11,9 +11,8 @@ from judge_lib.tasks.replies import (
     Quoted,
     Unscored,
     answer_of,
-    proof_without_thinking,
-    strip_thinking,
 )
+from judge_lib.tasks.thinking import proof_without_thinking, strip_thinking
 
 ZERO, ONE, FIVE, SIX, SEVEN = (f"<points>{n} out of 7</points>" for n in (0, 1, 5, 6, 7))
 # How each family of models writes its thinking (T) and its answer (A).

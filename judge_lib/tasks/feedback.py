@@ -1,0 +1,43 @@
+"""The part of a judge's reasons that the author of a failing proof should read first."""
+
+import re
+from itertools import dropwhile
+
+from judge_lib.tasks.replies import POINTS
+
+_BLANK_LINE = re.compile(r"\n\s*\n")
+# A Markdown heading, a rule, or what is left of the score's line, such as "(Partial)".
+_ORNAMENT = re.compile(r"#+(?: .*)?|[-*_=`]*|\(\w+(?: \w+)?\)")
+_BOLD_LABEL = re.compile(r"\*\*[^*.]+\*\*")
+_DISPLAYED_FORMULA = ("$$", "\\[", "\\begin{")
+
+
+def first_gap(reasons: str) -> str:
+    r"""The first paragraph after the score's tag, where prompts/judge.md asks for the first gap.
+
+    `reasons` is a reply without its thinking. If it ends with the tag, this is its first paragraph.
+
+    >>> first_gap("<points>1 out of 7</points>\n\nThe case n = 3 is missing.\n\nThe rest is right.")
+    'The case n = 3 is missing.'
+    """
+    before, after = POINTS.around_tag(reasons)
+    return _first_paragraph(after) or _first_paragraph(before)
+
+
+def _first_paragraph(text: str) -> str:
+    lines = dropwhile(lambda line: _ORNAMENT.fullmatch(line.strip()), text.splitlines())
+    blocks = [block.strip() for block in _BLANK_LINE.split("\n".join(lines))]
+    paragraph = [blocks[0]]
+    for block in blocks[1:]:
+        if not _goes_on(paragraph[-1], block):
+            break
+        paragraph.append(block)
+    return "\n\n".join(paragraph).strip()
+
+
+def _goes_on(block: str, following: str) -> bool:
+    """Markdown sets labels, lists and formulas apart with blank lines, even within a sentence."""
+    leads_in = block.rstrip("*_").endswith(":") or bool(_BOLD_LABEL.fullmatch(block))
+    formula_follows = following.startswith(_DISPLAYED_FORMULA)
+    sentence_resumes = block.startswith(_DISPLAYED_FORMULA) and following[:1].islower()
+    return leads_in or formula_follows or sentence_resumes

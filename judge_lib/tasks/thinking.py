@@ -1,0 +1,154 @@
+"""Taking a model's thinking out of its text, where the server has left it in."""
+
+import re
+
+# What opens and closes thinking where a server leaves it in the text. With the table below, these
+# cover the reasoning parsers of vLLM.
+THINKING = (
+    ("<think>", "</think>"),  # DeepSeek, Qwen, GLM and most others
+    ("<thinking>", "</thinking>"),
+    ("<thought>", "</thought>"),  # Gemma
+    ("<|channel>thought", "<channel|>"),
+    ("<|channel|>analysis", "<|channel|>final"),  # GPT-OSS
+    ("<|channel|>commentary", "<|channel|>final"),
+    ("[THINK]", "[/THINK]"),  # Mistral
+    ("<seed:think>", "</seed:think>"),
+    ("<mm:think>", "</mm:think>"),  # MiniMax
+    ("<longcat_think>", "</longcat_think>"),
+    ("<think:opensource>", "</think:opensource>"),  # Hunyuan
+    *((f"<ifm|think{how}>", f"</ifm|think{how}>") for how in ("", "_fast", "_faster")),  # K2
+    ("\u25c1think\u25b7", "\u25c1/think\u25b7"),  # Kimi
+    ("<|open|>think<|sep|>", "<|close|>think<|sep|>"),
+    ("<|START_THINKING|>", "<|END_THINKING|>"),  # Cohere
+    ("<|content_thinking|>", "<|content_text|>"),  # Inkling
+    ("<|think:start|>", "<|think:end|>"),  # Solar
+    ("<|inner_prefix|>", "<|inner_suffix|>"),  # Apertus
+    ("<|plamo:begin_think:plamo|>", "<|plamo:end_think:plamo|>"),
+)
+# Markers that are words count only where the text starts with the first, which is a pattern.
+THINKING_IN_WORDS = (
+    (r"analysis(?:[A-Z<]|(?=.*assistantfinal))", "assistantfinal"),  # GPT-OSS, without its tokens
+    (r"(?:<\|start\|>assistant\s*)?to=self<", "to=user<|message|>"),  # Muse
+    (r"Here(?:'s| is) my thought process:(?=.*Here's my response:)", "Here's my response:"),
+    (r"Here(?:'s| is) my thought process:(?=.*Here is my response:)", "Here is my response:"),
+)
+_IN_WORDS = [(re.compile(rf"\s*{opens}", re.DOTALL), end) for opens, end in THINKING_IN_WORDS]
+_BARE_CLOSER = "assistantfinal"  # No prose has this word, so in a reply it counts anywhere.
+_OPENERS = {opens.lower() for opens, _ in THINKING}
+
+
+def _in_any_case(marker: str) -> str:
+    """Case is ignored only after the bracket, so that a search can skip from bracket to bracket."""
+    bracket, rest = marker[0], marker[1:]
+    return f"{re.escape(bracket)}(?i:{re.escape(rest)})"
+
+
+_MARKER = re.compile("|".join(_in_any_case(m) for pair in THINKING for m in pair), re.ASCII)
+# The tokens that some families put around an answer.
+_WRAPPER = (
+    r"(?:<\|start\|>assistant"
+    r"|(?:<\|constrain\|>)?(?i:json)<\|message\|>"
+    r"|<\|(?:open|close)\|>(?:response|message)<\|sep\|>"
+    r"|<\|(?:START|END)_(?:RESPONSE|TEXT)\|>"
+    r"|<\|(?:message|message_model|end_message|return|end|eot)\|>)\s*"
+)
+_LEADING_WRAPPERS = re.compile(f"(?:{_WRAPPER})+")
+# With no limit on their number, a text of nothing but wrappers would take quadratic time.
+_TRAILING_WRAPPERS = re.compile(rf"(?:{_WRAPPER}){{1,4}}\Z")
+
+
+def strip_thinking(text: str) -> str:
+    """A reply's text outside its thinking.
+
+    A block that is never closed runs to the end. One that was never opened runs from the start,
+    since the chat template often holds the opening marker.
+
+    >>> [strip_thinking(t) for t in ("<think>7?</think> No.", "7?</think>No.", "<think>7?")]
+    ['No.', 'No.', '']
+    """
+    text = _with_markers(text).replace(_BARE_CLOSER, "</think>")
+    kept: list[str] = []
+    start, is_thinking = 0, False
+    for marker in _MARKER.finditer(text):
+        if _opens(marker):
+            if not is_thinking:
+                kept.append(text[start : marker.start()])
+            is_thinking = True
+        else:
+            if not is_thinking:  # This block was never opened, so all before it was thinking.
+                kept.clear()
+            start, is_thinking = marker.end(), False
+    if not is_thinking:
+        kept.append(text[start:])
+    return unwrapped("".join(kept))
+
+
+def proof_without_thinking(text: str) -> str:
+    """A proof without the thinking that opens it.
+
+    Every word after that stays, so that a proof cannot hide a bad step between markers.
+
+    >>> [proof_without_thinking(t) for t in ("<think>a</think>b", "a</think>b", "a<think>b")]
+    ['b', 'b', 'a<think>b']
+    """
+    text = _with_markers(text)
+    first = _MARKER.search(text)
+    if not first:
+        return unwrapped(text)
+    # A closing marker with nothing after it is a stray one, and must not empty the proof.
+    opened_by_the_prompt = not _opens(first) and unwrapped(text[first.end() :])
+    if opened_by_the_prompt:
+        text = "<think>" + text
+    rest = _after_opening_blocks(text)
+    if rest == text:
+        return unwrapped(text)
+    # A marker left in would take more away if the proof were saved and read again.
+    return unwrapped(_MARKER.sub("\n", rest))
+
+
+def after_opening_thinking(text: str) -> str:
+    """A reply from the end of the thinking that opens it, with any later markers left in."""
+    return _after_opening_blocks(_with_markers(text))
+
+
+def markers_in(text: str) -> set[str]:
+    """The markers that `strip_thinking` would act on, as the text spells them."""
+    markers = set(_MARKER.findall(text))
+    if _BARE_CLOSER in text:
+        markers.add(_BARE_CLOSER)
+    return markers
+
+
+def unwrapped(text: str) -> str:
+    """The text without the space and the special tokens around it."""
+    text = text.strip()
+    if leading := _LEADING_WRAPPERS.match(text):
+        text = text[leading.end() :]
+    if text.endswith("|>"):
+        text = _TRAILING_WRAPPERS.sub("", text).rstrip()
+    return text
+
+
+def _opens(marker: re.Match[str]) -> bool:
+    return marker[0].lower() in _OPENERS
+
+
+def _with_markers(text: str) -> str:
+    """The text with `<think>` and `</think>` in place of markers that are words."""
+    for opens, closes in _IN_WORDS:
+        if opens.match(text):
+            return "<think>" + text.replace(closes, "</think>", 1)
+    return text
+
+
+def _after_opening_blocks(text: str) -> str:
+    start, is_thinking = 0, False
+    for marker in _MARKER.finditer(text):
+        if is_thinking:
+            start, is_thinking = marker.end(), _opens(marker)
+            continue
+        answer_has_begun = unwrapped(text[start : marker.start()])
+        if answer_has_begun or not _opens(marker):
+            break
+        is_thinking = True
+    return "" if is_thinking else text[start:]
