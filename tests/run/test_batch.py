@@ -72,7 +72,9 @@ class Batches(Case):
 
     def test_each_model_has_its_own_files_within_the_limits(self):
         words = ("call", "--model", "a", "b", "--input", self.proofs(*range(5)))
-        for limit, value in (("MAX_REQUESTS", 2), ("MAX_BYTES", 3500)):
+        run(*words, "--export-batch", "whole")
+        line_bytes = next(Path("whole").iterdir()).stat().st_size // 5
+        for limit, value in (("MAX_REQUESTS", 2), ("MAX_BYTES", 2 * line_bytes + 100)):
             with mock.patch.object(batch, limit, value):
                 run(*words, "--export-batch", "todo")
             files = sorted(Path("todo").iterdir())
