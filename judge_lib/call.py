@@ -2,13 +2,13 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from judge_lib import cli
-from judge_lib.cli import options
+from judge_lib.cli import options, prompt_choice
 from judge_lib.cli.course import Course
 from judge_lib.client import download
 from judge_lib.client.model import Judge
@@ -18,7 +18,8 @@ from judge_lib.errors import InputError
 from judge_lib.paper.notes import notes_on_run
 from judge_lib.render.table import as_text, paragraph
 from judge_lib.reports.overview import run_summary
-from judge_lib.run.prompts import USUAL_TOP_SCORE, Template, judge_template
+from judge_lib.run.folder import Setup
+from judge_lib.run.prompts import USUAL_TOP_SCORE, Template
 from judge_lib.tasks.panel import DEFAULT_PANEL, Panel, read_panel
 from judge_lib.tasks.score import Result, ScoreTask, score_setup
 from judge_lib.tasks.task import Vote, ready_to_grade
@@ -40,7 +41,8 @@ def main(argv: cli.Arguments = None) -> int:
     add("--rule", metavar="RULE", help="all, majority, any, or the number of passes needed")
     options.add_repeats(parser, "--repeats", 1, "votes a judge")
     add("--every-vote", action="store_true", help="ask on after the decision is fixed")
-    add("--prompt", type=Path, metavar="FILE", help="a template, or `paper` for the paper's own")
+    prompts = "a template, `paper` (the default with no proofs given), or `default` for our own"
+    add("--prompt", type=Path, metavar="FILE", help=prompts)
     add("--no-reference", action="store_true", help="grade without the reference solution")
     add("--with-guidelines", action="store_true", help="show the marking scheme too")
     return cli.run(parser, _call, argv)
@@ -76,16 +78,6 @@ def _panel(args: argparse.Namespace) -> Panel:
     return replace(panel, repeats=args.repeats, every_vote=args.every_vote)
 
 
-def _template(args: argparse.Namespace) -> Template:
-    file = args.prompt
-    if file == Path("paper") and not file.is_file():
-        file = download.fetch(download.PAPER_PROMPT) / "judge_gt.md"
-    template = judge_template(file, not args.no_reference, args.with_guidelines)
-    if "reference" not in template.slots and not args.no_reference:
-        cli.note(f"{args.prompt} has no {{reference}} slot, so the judges will not see one.")
-    return template
-
-
 def _in_sample(proofs: Sequence[Proof], sample: str) -> Sequence[Proof]:
     if sample == "all":
         return proofs
@@ -96,30 +88,57 @@ def _in_sample(proofs: Sequence[Proof], sample: str) -> Sequence[Proof]:
     return chosen
 
 
-def _call(args: argparse.Namespace) -> int:
-    _check_files(args)
-    panel = _panel(args)
-    options.check_models(args, panel.judges)
-    template, source = _template(args), args.input or args.problem
-    setup = score_setup(panel, template, has_rule=bool(args.rule or not args.model))
+def _read_proofs(args: argparse.Namespace, template: Template) -> Iterator[Proof]:
+    """Nothing is read or downloaded until the first proof is asked for."""
     check = partial(ready_to_grade, template=template)
     if args.problem:
-        proofs = read_proof_files(args.problem, args.reference, args.files, check)
+        yield from read_proof_files(args.problem, args.reference, args.files, check)
     else:
         table = args.input or download.fetch(download.GRADINGBENCH) / "gradingbench.csv"
-        proofs = read_proofs(table, check)
-    sample = args.sample or ("all" if source else "validation")
-    about = [
-        panel.title if not args.model and not setup.panel else None,
-        source and options.source_name(source),
-        None if source and sample == "all" else sample,
-        args.prompt and args.prompt.stem,
-        "no-reference" if args.no_reference else None,
-        "guidelines" if args.with_guidelines else None,
-    ]
+        yield from read_proofs(table, check)
+
+
+def _setup(args: argparse.Namespace, panel: Panel, template: Template) -> Setup:
+    has_rule = bool(args.rule or not args.model)
     classes = sorted({path if path.is_dir() else path.parent for path in args.files})
-    setup = replace(setup, source=options.source_hash(source, *classes))
-    course = Course(args, setup, proofs, about, _in_sample(proofs, sample))
+    source = options.source_hash(args.input or args.problem, *classes)
+    return replace(score_setup(panel, template, has_rule), source=source)
+
+
+def _about(args: argparse.Namespace, panel: Panel, prompt_word: str) -> list[str]:
+    """The words that set this run apart in its folder's name, after those for the judges."""
+    source, words = args.input or args.problem, []
+    if not args.model and panel.size == 1:  # A panel file of one member is not run as a panel.
+        words.append(panel.title)
+    if source:
+        words.append(options.source_name(source))
+    if not source or args.sample != "all":
+        words.append(args.sample)
+    if prompt_word:
+        words.append(prompt_word)
+    if args.no_reference:
+        words.append("no-reference")
+    if args.with_guidelines:
+        words.append("guidelines")
+    return words
+
+
+def _call(args: argparse.Namespace) -> int:
+    _check_files(args)
+    is_experiment = not args.input and not args.problem
+    args.sample = args.sample or ("validation" if is_experiment else "all")
+    panel = _panel(args)
+    options.check_models(args, panel.judges)
+
+    def folder_named(prompt_word: str) -> Path:
+        any_prompt = prompt_choice.ours(args)  # Only its word shows in the folder's name.
+        setup, proofs = _setup(args, panel, any_prompt), _read_proofs(args, any_prompt)
+        return options.run_folder(args, setup, proofs, _about(args, panel, prompt_word))
+
+    template, prompt_word = prompt_choice.choose(args, folder_named)
+    proofs = list(_read_proofs(args, template))
+    setup, about = _setup(args, panel, template), _about(args, panel, prompt_word)
+    course = Course(args, setup, proofs, about, _in_sample(proofs, args.sample))
     return course.run(partial(_summarise, args, course.items))
 
 

@@ -1,9 +1,10 @@
 """What every command shares: one-line errors, exit statuses and safe printing.
 
-options    the options of the four commands that call models
-plan       what a run is about to do, and whether its budget allows it
-course     the course of a run: live calls or batch files, the folder, and how it went
-reading    reading a run folder without writing to it
+options        the options of the four commands that call models
+prompt_choice  which prompt `call` grades with
+plan           what a run is about to do, and whether its budget allows it
+course         the course of a run: live calls or batch files, the folder, and how it went
+reading        reading a run folder without writing to it
 """
 
 import argparse

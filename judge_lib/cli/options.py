@@ -21,6 +21,7 @@ from judge_lib.tasks.panel import MAX_REPEATS
 from judge_lib.text import digest, file_name
 
 T = TypeVar("T")
+_MAX_NAME = 250  # characters in a folder's name; most file systems allow 255
 
 
 def parser_for(command: str, description: str | None, needs_model: bool = True) -> cli.Parser:
@@ -189,38 +190,51 @@ def source_hash(*paths: Path | None) -> str:
 
 
 def run_folder(
-    args: argparse.Namespace, setup: Setup, items: Sequence[Item], about: Sequence[str | None]
+    args: argparse.Namespace, setup: Setup, items: Iterable[Item], about: Sequence[str | None]
 ) -> Path:
     """`--out`, or a name made of what sets this run apart from the user's others."""
     if args.out:
         return Path(args.out)
-    names = dict.fromkeys(name.replace("@", "-") for name in args.model or ())
-
-    def named(extra_body: Mapping[str, Any] | None) -> str:
-        parts = [
-            None if setup.task == "call" else setup.task,
-            setup.panel.name if setup.panel else "+".join(names),
-            *(*about, args.effort, args.provider, args.label),
-            digest(json.dumps(extra_body, sort_keys=True))[:6] if extra_body else None,
-            args.shard and "shard-{}-of-{}".format(*args.shard),
-        ]
-        return "_".join(file_name(part) for part in parts if part)[-250:]
-
-    name = named(args.extra_body)  # format 1 hashed a key in the extra body too
+    name = _folder_name(args, setup, about, args.extra_body)  # Format 1 hashed a key in it too.
     if not Path("results", name).exists():
-        name = named(without_secrets(args.extra_body, []))
-    usual, own = Path("results", name), Path("results", f"{name}_{setup.source}"[-250:])
-    return own if own.exists() or _is_of_another_input(usual, setup.source, items) else usual
+        name = _folder_name(args, setup, about, without_secrets(args.extra_body, []))
+    usual = Path("results", name)
+    with_source = Path("results", f"{name}_{setup.source}"[-_MAX_NAME:])
+    if with_source.exists() or _is_of_another_input(usual, setup.source, items):
+        return with_source
+    return usual
 
 
-def _is_of_another_input(folder: Path, source: str, items: Sequence[Item]) -> bool:
+def _folder_name(
+    args: argparse.Namespace,
+    setup: Setup,
+    about: Sequence[str | None],
+    extra_body: Mapping[str, Any] | None,
+) -> str:
+    parts: list[str | None] = [] if setup.task == "call" else [setup.task]
+    if setup.panel:
+        parts.append(setup.panel.name)
+    elif args.model:
+        names = dict.fromkeys(name.replace("@", "-") for name in args.model)
+        parts.append("+".join(names))
+    parts += [*about, args.effort, args.provider, args.label]
+    if extra_body:
+        parts.append(digest(json.dumps(extra_body, sort_keys=True))[:6])
+    if args.shard:
+        parts.append("shard-{}-of-{}".format(*args.shard))
+    return "_".join(file_name(part) for part in parts if part)[-_MAX_NAME:]
+
+
+def _is_of_another_input(folder: Path, source: str, items: Iterable[Item]) -> bool:
     """Format 1 does not record the input's path, so there its items must be mostly these."""
-    given, same, changed = {item.id: item for item in items}, 0, 0
-    for _, record in read_journal(folder / JOURNAL) if (folder / JOURNAL).is_file() else ():
+    if not (folder / JOURNAL).is_file():
+        return False
+    stored = []
+    for _, record in read_journal(folder / JOURNAL):
         if record and record["type"] == "run" and record.get("source"):
             return bool(record["source"] != source)
         if record and record["type"] == "instance":
-            old, new = record["proof"], given.get(record["proof"]["id"])
-            is_same = new is not None and old.get("candidate") == new.as_record().get("candidate")
-            same, changed = same + is_same, changed + (not is_same)
-    return changed > same
+            stored.append((record["proof"]["id"], record["proof"].get("candidate")))
+    given = {item.id: item.as_record().get("candidate") for item in items}
+    same = sum(name in given and given[name] == candidate for name, candidate in stored)
+    return same < len(stored) - same

@@ -19,7 +19,7 @@ class Source(NamedTuple):
     folder: str
     base_url: str
     files: Mapping[str, str]  # Each path has Git's hash of its content, where that is known.
-    option: str  # This option takes the user's own copy.
+    otherwise: str  # what the user can do without the download
 
 
 GRADINGBENCH = Source(
@@ -27,7 +27,7 @@ GRADINGBENCH = Source(
     "https://raw.githubusercontent.com/google-deepmind/superhuman/"
     "a02069ef66dbae4c5b0713ba0dc144a35375558f/imobench/",
     {"gradingbench.csv": "716ca964355808928cac6f8370370529550dbdd8"},
-    "--input",
+    "give a copy with --input",
 )
 USAMO_2025 = Source(
     "usamo-2025",
@@ -48,14 +48,14 @@ USAMO_2025 = Source(
         "solutions/5.tex": "fa52dbb55dc3d5ca6815e86828e6ed5782518b33",
         "solutions/6.tex": "22dcc0b0656a6bd125518714c41188446b42fd13",
     },
-    "--problems",
+    "give a copy with --problems",
 )
 PAPER_PROMPT = Source(
     "paper-prompt",
     "https://raw.githubusercontent.com/BGray-wrl/agentic-math-solver/"
     "0008e1f2434814031d26fc491f73c26b8c6fd2bd/consensus-judge-experiment/supplement/prompt/",
     {"judge_gt.md": ""},
-    "--prompt",
+    "grade with our own wording by giving --prompt default",
 )
 
 
@@ -79,24 +79,45 @@ def _is_pinned(content: bytes, expected: str) -> bool:
     return all(content.count(slot) == 1 for slot in slots) and all(tag in content for tag in tags)
 
 
+def _is_kept(source: Source, name: str) -> bool:
+    path = cache_folder() / source.folder / name
+    return path.is_file() and _is_pinned(path.read_bytes(), source.files[name])
+
+
+def is_cached(source: Source) -> bool:
+    """Whether `fetch` would need no network."""
+    return all(_is_kept(source, name) for name in source.files)
+
+
 def fetch(source: Source) -> Path:
     """The folder that holds the source's files, each of them verified."""
     folder = cache_folder() / source.folder
     for name, expected in source.files.items():
-        path, url = folder / name, source.base_url + name
-        if path.is_file() and _is_pinned(path.read_bytes(), expected):
+        if _is_kept(source, name):
             continue
+        path, url = folder / name, source.base_url + name
         try:
-            status, content = Transport(url).get(_TIMEOUT)
-            fault = f"status {status}" if status != 200 else ""
-        except (OSError, HTTPException) as error:
-            fault = str(getattr(error, "reason", error)) or type(error).__name__
-            fault += f". {CERTIFICATE_HINT}" if "CERTIFICATE" in fault else ""
-        if fault or not _is_pinned(content, expected):
+            content = _download(url, expected)
+        except ValueError as fault:
             raise InputError(
-                f"cannot download {url} ({fault or 'its content is not the pinned one'}). Check "
-                f"the network, or save it yourself as {path}, or give a copy with "
-                f"{source.option}"
-            )
+                f"cannot download {url} ({fault}). Check the network, or save it yourself as "
+                f"{path}, or {source.otherwise}"
+            ) from None
         write_bytes(path, [content])
     return folder
+
+
+def _download(url: str, expected: str) -> bytes:
+    """The pinned content. Raises ValueError, with the cause, if it cannot be had."""
+    try:
+        status, content = Transport(url).get(_TIMEOUT)
+    except (OSError, HTTPException) as error:
+        cause = str(getattr(error, "reason", error)) or type(error).__name__
+        if "CERTIFICATE" in cause:
+            cause += f". {CERTIFICATE_HINT}"
+        raise ValueError(cause) from None
+    if status != 200:
+        raise ValueError(f"status {status}")
+    if not _is_pinned(content, expected):
+        raise ValueError("its content is not the pinned one")
+    return content

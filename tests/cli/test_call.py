@@ -12,6 +12,7 @@ from judge_lib import Judge
 from judge_lib.client import download
 from judge_lib.client.model import PRESETS
 from tests.support import (
+    ROOT,
     SCORES,
     Case,
     completion,
@@ -71,6 +72,10 @@ class ThePapersExperiment(Case):
             base_url=f"{host.url}/", files={"gradingbench.csv": download.git_hash(content)}
         )
         self.patch(mock.patch.object(download, "GRADINGBENCH", pinned))
+        prompt = (ROOT / "tests/fixtures/format2/judge_gt.md").read_bytes()
+        prompt_host = self.serve(lambda request: (200, prompt, {}))
+        pinned = download.PAPER_PROMPT._replace(base_url=f"{prompt_host.url}/")
+        self.patch(mock.patch.object(download, "PAPER_PROMPT", pinned))
         return host
 
     def test_one_command_downloads_once_and_compares_with_the_paper(self):
@@ -88,7 +93,7 @@ class ThePapersExperiment(Case):
     def test_a_download_that_is_not_the_pinned_file_is_not_kept(self):
         self.serve_benchmark().script = lambda request: (200, b"other", {})
         self.assertRefused(run("call", "--dry-run"), "not the pinned one", "--input")
-        self.assertFalse(Path("cache").exists())
+        self.assertFalse(Path("cache/judge_lib/gradingbench").exists())
 
     def test_no_key_is_said_before_any_other_work(self):
         host = self.serve_benchmark()

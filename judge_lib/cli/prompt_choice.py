@@ -1,0 +1,103 @@
+"""Which prompt `call` grades with, and how that shows in the name of its folder.
+
+The paper's experiment uses the paper's prompt, and anything else uses ours, unless `--prompt` names
+one. A run that has already begun is found again, under whichever name, and is not paid for twice.
+"""
+
+import argparse
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from judge_lib import cli
+from judge_lib.client import download
+from judge_lib.data.journal import JOURNAL, read_journal
+from judge_lib.errors import InputError
+from judge_lib.run.prompts import Template, judge_template
+
+PAPER, DEFAULT = "paper", "default"
+# The hashes of prompts/judge.md in earlier releases, with and without reference and guidelines.
+# By them `--prompt default` tells a folder that began with our prompt from one with the user's.
+EARLIER_WORDINGS = frozenset(
+    {"3f5f9e780e9a67280752", "c0ba47fc96b91c99f3fc", "c7b201f87bdb90e05f7b", "771815b532f88081fb0f"}
+)
+
+FolderNamed = Callable[[str], Path]  # the run's folder, if its name had this word for the prompt
+
+
+class Choice(NamedTuple):
+    """A prompt, and the word for it in the folder's name."""
+
+    template: Template
+    word: str = ""
+
+
+def choose(args: argparse.Namespace, folder_named: FolderNamed) -> Choice:
+    """The prompt for these options. Raises `InputError` if it is the paper's and cannot be had."""
+    is_keyword = args.prompt in (Path(PAPER), Path(DEFAULT)) and not args.prompt.is_file()
+    if args.prompt and not is_keyword:
+        return Choice(_users_own(args), args.prompt.stem)
+
+    is_experiment = not args.input and not args.problem
+    papers_is_usual = is_experiment and not args.with_guidelines
+    if args.prompt:
+        word = args.prompt.name
+        if word == PAPER:
+            template = _the_papers(args)
+        else:
+            template = replace(ours(args), is_default=False, earlier_wordings=EARLIER_WORDINGS)
+        if papers_is_usual:  # The same run may have begun with no --prompt.
+            return _begun(template, [word, ""], folder_named) or Choice(template, word)
+        return Choice(template, PAPER if word == PAPER else "")
+
+    if papers_is_usual:
+        return _for_the_experiment(args, folder_named)
+    if is_experiment:
+        cli.note("The paper's prompt has no place for a marking scheme, so this run uses ours.")
+    return Choice(ours(args))
+
+
+def ours(args: argparse.Namespace) -> Template:
+    """prompts/judge.md, with the paragraphs that the options ask for."""
+    return judge_template(None, not args.no_reference, args.with_guidelines)
+
+
+def _users_own(args: argparse.Namespace) -> Template:
+    template = judge_template(args.prompt, not args.no_reference, args.with_guidelines)
+    if "reference" not in template.slots and not args.no_reference:
+        cli.note(f"{args.prompt} has no {{reference}} slot, so the judges will not see one.")
+    return template
+
+
+def _the_papers(args: argparse.Namespace) -> Template:
+    if args.with_guidelines:
+        raise InputError("the paper's prompt has no place for --with-guidelines; leave one out")
+    file = download.fetch(download.PAPER_PROMPT) / "judge_gt.md"
+    return judge_template(file, not args.no_reference, use_guidelines=False)
+
+
+def _for_the_experiment(args: argparse.Namespace, folder_named: FolderNamed) -> Choice:
+    """The paper's prompt. A run that has begun has its text in its journal, and needs no other."""
+    # Ours has the same slots as the paper's, and gives way to any text that a folder holds.
+    begun = _begun(ours(args), ["", PAPER], folder_named)
+    if begun and not download.is_cached(download.PAPER_PROMPT):
+        return begun
+    template = replace(_the_papers(args), is_default=True)
+    return Choice(template, begun.word if begun else "")
+
+
+def _begun(template: Template, words: Sequence[str], folder_named: FolderNamed) -> Choice | None:
+    """The first of these folders that holds a prompt with which `template` would go on."""
+    for word in words:
+        if any(map(template.gives_way_to, _prompts_in(folder_named(word)))):
+            return Choice(template, word)
+    return None
+
+
+def _prompts_in(folder: Path) -> Iterator[Template]:
+    if not (folder / JOURNAL).is_file():
+        return
+    for _, record in read_journal(folder / JOURNAL):
+        if record and isinstance(record.get("templates"), dict):
+            yield from (Template(str(text)) for text in record["templates"].values())
