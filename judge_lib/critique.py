@@ -10,7 +10,7 @@ from judge_lib.cli import options
 from judge_lib.cli.course import Course, show_and_save
 from judge_lib.client.model import Model
 from judge_lib.data.proofs import STARTER, read_proofs
-from judge_lib.reports.evaluations import Critique, critic_table, solver_by_critic_table
+from judge_lib.reports.critics import Critique, critic_table, solver_by_critic_table
 from judge_lib.tasks.critique import (
     SHORT_KEY,
     CritiqueTask,
@@ -52,7 +52,8 @@ def _summarise(task: CritiqueTask, folder: Path) -> None:
         about = (proof.id, proof.solver, is_flawed(proof), has_short_key(proof))
         critiques.append(Critique(critic, *about, score, rating, proof.problem_id))
     show_and_save(critic_table(critiques, task.setup.raters[0].model.title), folder)
-    if (by_solver := solver_by_critic_table(critiques)).rows:
+    by_solver = solver_by_critic_table(critiques)
+    if by_solver.rows:
         show_and_save(by_solver, folder)
 
 

@@ -14,9 +14,9 @@ from judge_lib.files import bundled, write_text
 from judge_lib.render.page import as_html
 from judge_lib.render.table import Table, as_text, files_of, paragraph
 from judge_lib.reports.cases import cases_of
+from judge_lib.reports.human import add_grades
 from judge_lib.reports.measures import MARGIN
 from judge_lib.reports.overview import build_report, find_column, what_was_read
-from judge_lib.reports.solvers import add_grades
 from judge_lib.reports.study import load_study, refuse_doubtful_scales, with_panels
 from judge_lib.stats.consensus import PASS_MARK
 from judge_lib.text import counted
@@ -30,7 +30,8 @@ def main(argv: cli.Arguments = None) -> int:
     add("paths", nargs="*", type=Path, metavar="PATH", help=paths)
     add("--sample", metavar="S", help="only this sample: validation, prior, remaining or all")
     add("--by", metavar="COLUMN", help="break results down, as by problem or by solver")
-    add("--human", type=Path, metavar="DIR|FILE", help="a spot check's folder, or a file of grades")
+    human = "a spot check's folder, or a file of grades; it may be given again"
+    add("--human", type=Path, action="append", metavar="DIR|FILE", help=human)
     add("--pass-mark", type=cli.between(0.001, 7), metavar="6", help="lowest pass, out of 7")
     margin = "the loss of agreement that you would accept"
     add("--margin", type=cli.between(0.001, 0.5), default=MARGIN, metavar="0.05", help=margin)
@@ -54,12 +55,12 @@ def _report_on(paths: Sequence[Path], args: argparse.Namespace) -> int:
     study = load_study(paths, args.by, args.pass_mark or PASS_MARK, sample)
     if not study.systems:
         raise InputError(f"{source}: no judge's scores are there yet")
-    study, drawn = add_grades(study, args.human) if args.human else (study, None)
+    study, grades = add_grades(study, args.human, paths) if args.human else (study, None)
     if args.pass_mark is None:
         refuse_doubtful_scales(study, source)
     study, by = with_panels(study), args.by and find_column(study, args.by)
     in_full = bool(args.all or args.out or args.html or args.json)
-    report = build_report(study, by, args.margin, drawn, in_full=in_full)
+    report = build_report(study, by, args.margin, grades, in_full=in_full)
     source = source or "the paper's scores"
     screen = [what_was_read(study, source, sample), *report.screen]
     if args.out:

@@ -10,7 +10,7 @@ from judge_lib.cli import options
 from judge_lib.cli.course import Course, show_and_save
 from judge_lib.data.problems import with_its_problem
 from judge_lib.data.proofs import read_proofs
-from judge_lib.reports.evaluations import leaderboard
+from judge_lib.reports.totals import Marked, leaderboard
 from judge_lib.tasks.rubric import RubricTask, rubric_setup
 from judge_lib.tasks.task import ready_to_grade
 
@@ -33,7 +33,8 @@ def _rubric(args: argparse.Namespace) -> int:
 
     def summarise(task: RubricTask, folder: Path) -> None:
         maxima = {name: problem.max_points for name, problem in problems.items()}
-        show_and_save(leaderboard(task.written, maxima), folder)
+        marks = map(Marked._make, task.written)
+        show_and_save(leaderboard(marks, maxima), folder)
 
     about = [options.source_name(path) for path in (args.input, args.problems) if path]
     return Course(args, setup, proofs, about).run(summarise)

@@ -3,21 +3,24 @@
 import argparse
 import shlex
 import sys
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from judge_lib import cli
 from judge_lib.cli.reading import up_to_date
-from judge_lib.data.grades import DRAW, KEY, SHEET, Draw, Identity, read_draw, write_draw
+from judge_lib.data.draws import DRAW, KEY, Draw, Identity, is_spot_check, read_draw, write_draw
+from judge_lib.data.grades import SHEET, sheets_in, typed_so_far, write_sheet
+from judge_lib.data.proofs import Proof
 from judge_lib.data.records import MAX_ROWS
+from judge_lib.data.sampling import extended
 from judge_lib.errors import InputError
 from judge_lib.files import write_text
 from judge_lib.reports.cases import proof_texts
 from judge_lib.reports.grader_page import Item, grader_page
-from judge_lib.reports.solvers import identities
+from judge_lib.reports.human import identities
 from judge_lib.reports.study import load_study
-from judge_lib.text import counted, digest
+from judge_lib.reports.wording import named
+from judge_lib.text import counted
 
 PAGE = "proofs.html"
 
@@ -30,43 +33,9 @@ def main(argv: cli.Arguments = None) -> int:
     total = "how many proofs in all, shared evenly among solvers; a larger N later adds more"
     add("--n", type=cli.whole_number(MAX_ROWS), required=True, help=total)
     add("--seed", type=int, metavar="S", help="another seed gives another draw (default: 0)")
-    add("--out", type=Path, required=True, metavar="DIR", help="the folder for the grader's files")
+    folder = "the spot check's folder; one that holds a spot check already is extended"
+    add("--out", type=Path, required=True, metavar="DIR", help=folder)
     return cli.run(parser, _spotcheck, argv)
-
-
-def extended(draw: Draw, n: int) -> Draw:
-    """Return the draw with new items after its old ones, up to `n` in all."""
-    shuffled = sorted(draw.proofs, key=lambda name: digest("draw", str(draw.seed), name))
-    # Solvers take turns, so that any number of proofs is shared evenly among them.
-    turn, taken = {}, Counter[str]()
-    for name in shuffled:
-        taken[draw.proofs[name][0]] += 1
-        turn[name] = taken[draw.proofs[name][0]]
-    old = set(draw.key.values())
-    new = [name for name in sorted(shuffled, key=turn.__getitem__) if name not in old]
-    # Shuffled again, since the order of turns would tell the grader which items share a solver.
-    added = sorted(
-        new[: max(n - len(old), 0)], key=lambda name: digest("item", str(draw.seed), name)
-    )
-    numbered = enumerate(added, max(map(int, draw.key), default=0) + 1)
-    return draw._replace(key=draw.key | {str(item): name for item, name in numbered})
-
-
-def _earlier_draw(folder: Path, proofs: Mapping[str, Identity], seed: int | None) -> Draw:
-    if not any((folder / name).exists() for name in (KEY, SHEET)):
-        return Draw(seed or 0, proofs, {})
-    draw = read_draw(folder, proofs)
-    if seed not in (None, draw.seed):
-        raise InputError(
-            f"{folder} was drawn with --seed {draw.seed}; leave --seed out to add to it, or use "
-            "another --out"
-        )
-    if len(proofs) != len(draw.proofs) or not all(map(draw.covers, proofs, proofs.values())):
-        raise InputError(
-            f"{folder} was drawn from other proofs than these {len(proofs):,}, so adding to it "
-            "would not give a random sample; use another --out"
-        )
-    return draw
 
 
 def _spotcheck(args: argparse.Namespace) -> int:
@@ -78,30 +47,100 @@ def _draw_from(paths: Sequence[Path], args: argparse.Namespace) -> int:
     study = load_study(paths)
     if not study.ids:
         raise InputError(f"{args.paths[0]}: there are no proofs to draw from")
-    earlier = _earlier_draw(args.out, identities(study), args.seed)
-    draw = extended(earlier, args.n)
-    texts = proof_texts(paths, set(draw.key.values()))
-    maxima = dict(zip(study.ids, study.max_points, strict=True))
-    items = []
-    for number, name in draw.key.items():
-        shown = (texts.get(name, {}).get(key, "") for key in ("problem", "candidate", "reference"))
-        problem, candidate, reference = shown
-        items.append(Item(int(number), problem, candidate, reference, maxima[name]))
-    write_draw(args.out, draw)
-    write_text(args.out / PAGE, grader_page(digest(str(draw.seed), *draw.proofs), items))
+    proofs = identities(study, paths)
+    max_points = dict(zip(study.ids, study.max_points, strict=True))
+    earlier = _earlier_draw(args.out, proofs, max_points, args.seed)
+    # The sheets are read before anything is written, so that a bad one changes nothing.
+    sheets, unreadable = sheets_in(args.out) if earlier.items else ([], [])
+    typed = typed_so_far(sheets, earlier)
 
-    kept = f", and kept the {len(earlier.key):,} drawn before" if earlier.key else ""
-    cli.say(f"Drew {len(draw.key) - len(earlier.key):,} of {counted(len(maxima), 'proof')}{kept}.")
-    cli.say(f"Give the grader {args.out / PAGE} to read and {args.out / SHEET} to fill in.")
+    # A run of `call` scales its scores to 7, so only the journal has a proof's own scale.
+    chosen = {item.name for item in extended(earlier, proofs, max_points, args.n).items.values()}
+    texts = _texts(paths, chosen)
+    own_scales = {name: proof.max_points for name, proof in texts.items()}
+    draw = extended(earlier, proofs, max_points | own_scales, args.n)
+
+    live = draw.live_items(proofs)
+    retired = {n for n, item in draw.items.items() if item.name in proofs and n not in live}
+    items = []
+    for number, drawn in live.items():
+        proof = texts.get(drawn.name, Proof())
+        grade, note = typed.get(number, (None, ""))
+        shown = (proof.problem, proof.candidate, proof.reference)
+        marking = (drawn.max_points, proof.scheme, proof.guidelines)
+        items.append(Item(number, *shown, *marking, grade, note))
+    write_draw(args.out, draw)
+    write_sheet(args.out, draw, live, retired)
+    write_text(args.out / PAGE, grader_page(draw.id, items))
+
+    for fault in unreadable:
+        cli.note(f"Passed over {fault}")
+    _say_what_changed(earlier, draw, proofs)
+    textless = sum(drawn.name not in texts for drawn in live.values())
+    unseen = sum(item.grade is None and item.number in earlier.items for item in items)
+    _say_what_to_do(args, textless, unseen)
+    return cli.DONE
+
+
+def _earlier_draw(
+    folder: Path, proofs: Mapping[str, Identity], max_points: Mapping[str, float], seed: int | None
+) -> Draw:
+    if not is_spot_check(folder) and not (folder / SHEET).exists():
+        return Draw("", seed or 0, {}, {})
+    draw = read_draw(folder, proofs, max_points)
+    if seed not in (None, draw.seed):
+        raise InputError(
+            f"{folder} was drawn with --seed {draw.seed}; leave --seed out to add to it, or use "
+            "another --out"
+        )
+    return draw
+
+
+def _texts(paths: Sequence[Path], names: Collection[str]) -> dict[str, Proof]:
+    """Return those proofs as far as they are stored, each with its marking scheme if it has one."""
+    texts: dict[str, Proof] = {}
+    for path in paths:
+        for name, record in proof_texts([path], names).items():
+            if name not in texts or not texts[name].scheme:
+                texts[name] = Proof.from_record(record)
+    return texts
+
+
+def _say_what_changed(earlier: Draw, draw: Draw, proofs: Mapping[str, Identity]) -> None:
+    kept = earlier.live_items(proofs)
+    added = {number: item for number, item in draw.items.items() if number not in earlier.items}
+    before = f", and kept the {len(kept):,} drawn before" if earlier.items else ""
+    cli.say(f"Drew {len(added):,} of {counted(len(proofs), 'proof')}{before}.")
+    old_number = {item.name: number for number, item in earlier.items.items()}
+    renumbered = [
+        f"item {old_number[item.name]} is now item {number}"
+        for number, item in added.items()
+        if item.name in old_number
+    ]
+    if renumbered:
+        cli.say(f"An edited proof or problem is graded again: {named(renumbered)}.")
+    sampled = {draw.members[item.name].batch for item in draw.items.values()}
+    inside = {name for name, member in draw.members.items() if member.batch in sampled}
+    if outside := len(proofs.keys() - inside):
+        cli.say(f"No item stands for {outside:,} of the proofs yet. A larger --n draws from them.")
+
+
+def _say_what_to_do(args: argparse.Namespace, textless: int, unseen: int) -> None:
+    cli.say(f"Send the grader {args.out / PAGE}. They grade on the page, which saves {SHEET}.")
     cli.say(f"Keep {KEY} and {DRAW} from the grader: they name the proofs and their solvers.")
-    if textless := len(draw.key) - len(texts):
+    if unseen:
+        cli.say(
+            f"{args.out} has no grade for {unseen:,} of the earlier items. If a grader's file has "
+            "them,\nput it there and run this again, so that the page shows them as done."
+        )
+    if textless:
         cli.say(
             f"No text is stored for {counted(textless, 'item')}. Look up their ids in {KEY},\n"
             "and hand the grader those proofs under their item numbers alone."
         )
     words = shlex.join(map(str, [*args.paths, "--human", args.out]))
+    cli.say(f"Put the saved file in {args.out}, or type the grades into {args.out / SHEET}.")
     cli.say(f"Then run: python -m judge_lib.report {words}")
-    return cli.DONE
 
 
 if __name__ == "__main__":

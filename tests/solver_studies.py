@@ -1,5 +1,6 @@
 """Studies of made-up solvers whose true rates are known, for tests and benchmarks."""
 
+from judge_lib.reports.human import HumanGrades
 from judge_lib.reports.systems import Study, System
 
 
@@ -12,8 +13,13 @@ def study_of_rows(rows):
     return Study(list(map(str, range(n))), [None] * n, human, [7.0] * n, labels, [judge])
 
 
+def one_draw(proofs, drawn):
+    """What a spot check of that many proofs knows, when those rows of it are graded."""
+    return HumanGrades(frozenset(drawn), dict.fromkeys(range(proofs), 0))
+
+
 def equal_solvers(generator, problems, samples, rate, grades=None):
-    """Two equally good solvers, and the rows that were graded at random (all, by default).
+    """Two equally good solvers, and their random grades (of all proofs, by default).
 
     Problems differ in difficulty. On one problem in five, the judge passes most of B's wrong
     proofs, so that its errors both cluster and favour a solver.
@@ -31,4 +37,4 @@ def equal_solvers(generator, problems, samples, rate, grades=None):
         own = range(start, len(rows))
         drawn.update(generator.sample(own, min(grades or len(own), len(own))))
     rows = [row if index in drawn else (*row[:3], None) for index, row in enumerate(rows)]
-    return study_of_rows(rows), drawn
+    return study_of_rows(rows), one_draw(len(rows), drawn)

@@ -40,8 +40,9 @@ class SpotCheck(Case):
         self.assertEqual(
             Counter(name[0] for name in self.key().values()), {"A": 10, "B": 10, "C": 4}
         )
-        blank = [{"item": str(item), "human_score": ""} for item in range(1, 25)]
-        self.assertEqual(read_csv("d/grades.csv"), blank)
+        rows = read_csv("d/grades.csv")
+        blank = {"human_score": "", "note": "", "draw": rows[0]["draw"]}
+        self.assertEqual(rows, [{"item": str(item), **blank} for item in range(1, 25)])
         self.assertIn("Drew 110 of 134 proofs, and kept the 24", self.draw(999).out)
 
     def test_every_proof_has_the_same_chance(self):
@@ -94,7 +95,7 @@ class SpotCheck(Case):
         )
         self.write("d/grades.csv", typed)
         self.draw(5)
-        rows = [list(row.values()) for row in read_csv("d/grades.csv")]
+        rows = [[r["item"], r["human_score"], r["Notes"]] for r in read_csv("d/grades.csv")]
         self.assertEqual(rows[:2], [["4.0", "6?", "unsure"], ["1", "6,5", ""]])
         self.assertEqual([row[0] for row in rows[2:]], ["2", "3", "5"])
         self.assertEqual([path.read_bytes() for path in Path("d").glob("*.bak")], [typed])
@@ -106,15 +107,15 @@ class SpotCheck(Case):
         self.assertRefused(self.draw(8), "UTF-8")
         self.assertEqual(len(self.key()), 4)
         Path("d/key.csv").unlink()
+        Path("d/draw.json").unlink()
         self.assertRefused(self.draw(8), "key.csv")
         self.assertEqual(Path("d/grades.csv").read_bytes(), typed)
 
     def test_another_seed_or_other_proofs_cannot_extend_a_draw(self):
         self.draw(10, "--seed", 1)
         self.assertRefused(self.draw(20, "--seed", 2), "--seed 1")
-        for sizes in ({"A": 41, "B": 40}, {"A": 40}, {"C": 80}):
-            self.sheet(**sizes)
-            self.assertRefused(self.draw(20), "other proofs")
+        self.sheet(C=80)
+        self.assertRefused(self.draw(20), "other proofs")
 
     def test_grades_are_refused_for_other_texts_under_the_same_ids(self):
         self.serve()
@@ -138,12 +139,14 @@ class SpotCheck(Case):
         self.draw(10)
         self.assertIsNone(self.solvers()["A"]["true_rate"])
 
-    def test_a_solver_with_proofs_that_could_not_be_drawn_has_no_true_rate(self):
+    def test_a_true_rate_stands_for_the_proofs_that_were_drawn_from(self):
         self.draw(20)
         self.grade()
         self.sheet(A=40, B=80)
-        solvers = self.solvers()
-        self.assertEqual((solvers["A"]["true_rate"], solvers["B"]["true_rate"]), (0, None))
+        report = self.report("s.csv", "--human", "d")
+        self.assertEqual([report["solvers"]["B"][key] for key in ("n", "covered")], [80, 40])
+        self.assertRegex(report["findings"][0], "rate of B is between .* on 40 of 80 proofs")
+        self.assertIn("40 proofs came later", " ".join(report["findings"]))
         self.sheet(B=40)
         self.assertEqual(self.solvers()["B"]["true_rate"], 1)
 
@@ -179,12 +182,11 @@ class SpotCheck(Case):
         self.write("mine.csv", "id,human_score,human_verdict\na,,fail\nb,2,pass\n")
         self.assertEqual(self.solvers(human="mine.csv")["(all)"]["true_rate"], 0.5)
 
-    def test_bad_grades_are_refused_with_their_row(self):
+    def test_bad_grades_are_refused_with_their_item_or_row(self):
         self.draw(4)
-        for rows, cause in (("1,8", "outside 0 to 7"), ("9,7", "key.csv"), ("1,7\n1,0", "row 3")):
+        for rows, cause in (("3,8", "item 3: "), ("9,7", "no item 9"), ("1,7\n1,0", "row 3")):
             self.write("d/grades.csv", f"item,human_score\n{rows}\n")
             self.assertRefused(run("report", "s.csv", "--human", "d"), "grades.csv", cause)
-        self.assertRefused(run("report", "s.csv", "--human", "d/grades.csv"), "give its folder")
         self.assertRefused(run("report", "s.csv", "--human", "d/key.csv"), "human_score")
         self.write("mine.csv", "id,human_score\nZ9,7\n")
         self.assertRefused(run("report", "s.csv", "--human", "mine.csv"), "'Z9'")

@@ -8,5 +8,7 @@ completions  a training step's completions, as proofs
 journal      calls.jsonl, the record of a run
 scores       a score folder: its reader and its writer
 sheets       a flat sheet of scores
-grades       a spot check's folder, and grades picked by hand
+draws        a spot check's record of what it drew
+sampling     which proofs it draws, at first and as it grows
+grades       its sheets, and grades picked by hand
 """

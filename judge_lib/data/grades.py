@@ -1,125 +1,199 @@
-"""Human grades: the folder that `spotcheck` draws at random, and a file picked by hand."""
+"""Files of human grades: a spot check's sheets, and grades picked by hand."""
 
-import json
-import re
-from collections.abc import Mapping
+import math
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from judge_lib.data import values
-from judge_lib.data.records import read_records
+from judge_lib.data.draws import Draw, item_number, proof_id
+from judge_lib.data.records import Fields, read_records
 from judge_lib.errors import InputError, row_error
-from judge_lib.files import open_text, write_bytes, write_text
+from judge_lib.files import write_bytes, write_text
 from judge_lib.text import csv_line, unguard_formula
 
-SHEET, KEY, DRAW = "grades.csv", "key.csv", "draw.json"
-Identity = tuple[str, str]  # a proof's solver and the hash of its text; either may be empty
+SHEET = "grades.csv"
+_SHEET_COLUMNS = ("item", "human_score", "note", "draw")
+_GRADE_COLUMNS = ("human_score", "human_verdict")
+_ID_COLUMNS = ("id", "grading_id")
+_KNOWN_COLUMNS = (*_SHEET_COLUMNS, "human_verdict", *_ID_COLUMNS)
+_SPREADSHEETS = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
+Grade = float | bool  # points, or a verdict where none were given
 
 
-class Draw(NamedTuple):
-    """A spot check: its seed, every proof that it could have drawn, and the id of each item."""
+@dataclass(frozen=True)
+class GradeFile:
+    """A file's rows, each after its number. What they mean depends on whose file it is."""
 
-    seed: int
-    proofs: Mapping[str, Identity]
-    key: dict[str, str]
+    path: Path
+    rows: Sequence[tuple[int, Fields]]
 
-    def covers(self, name: str, proof: Identity) -> bool:
-        """Whether this very proof had its chance of being drawn."""
-        if name not in self.proofs:
+    @property
+    def draw_id(self) -> str:
+        """The spot check that the file names, if it names one."""
+        return next(filter(None, (_draw_of(fields) for _, fields in self.rows)), "")
+
+    @property
+    def is_sheet(self) -> bool:
+        """Whether it knows proofs by a spot check's item numbers, and not by their ids."""
+        columns = self.rows[0][1].keys() if self.rows else set()
+        if "item" not in columns:
             return False
-        pairs = zip(self.proofs[name], proof, strict=True)
-        return all(then == now for then, now in pairs if then and now)
+        return bool(self.draw_id) or columns.isdisjoint(_ID_COLUMNS)
 
 
-def read_draw(folder: Path, proofs: Mapping[str, Identity]) -> Draw:
-    """The folder's draw. It is refused if its items are not the `proofs` of the same ids."""
-    if not (folder / KEY).is_file():
-        raise InputError(f"{folder}: it has no {KEY}, so it is not a whole folder of spotcheck")
-    draw, seen = Draw(0, proofs, {}), dict[str, int]()
-    if (folder / DRAW).is_file():
+def read_grade_file(path: Path) -> GradeFile:
+    """Read a sheet, or a file of grades by id."""
+    return GradeFile(path, list(read_records(path, _KNOWN_COLUMNS)))
+
+
+def sheets_in(folder: Path) -> tuple[list[GradeFile], list[str]]:
+    """Return a spot check's sheets, whatever their names, and why any others cannot be read."""
+    sheets, faults = [], []
+    for path in sorted(folder.iterdir()):
+        is_stray = path.name.startswith((".", "~$"))  # macOS and Excel leave such files.
+        if path.name == SHEET:
+            sheets.append(read_grade_file(path))
+        elif path.suffix.lower() in _SPREADSHEETS and not is_stray:
+            try:
+                if _looks_like_a_sheet(path):
+                    sheets.append(read_grade_file(path))
+            except InputError as error:
+                faults.append(str(error))
+    return sheets, faults
+
+
+def _looks_like_a_sheet(path: Path) -> bool:
+    for _, fields in read_records(path, _KNOWN_COLUMNS):
+        return "item" in fields and not fields.keys().isdisjoint(_GRADE_COLUMNS)
+    return False
+
+
+def grades_by_item(sheet: GradeFile, draw: Draw) -> dict[int, Grade]:
+    """Return the grade of each graded item, on the item's own scale."""
+    grades = {}
+    for number, fields in _rows_by_item(sheet, draw).items():
         try:
-            with open_text(folder / DRAW) as file:
-                stored = json.load(file)
-            pairs = {name: (solver, text) for name, (solver, text) in stored["proofs"].items()}
-            draw = Draw(int(stored["seed"]), pairs, {})
-        except (ValueError, KeyError, TypeError, AttributeError):
-            raise InputError(f"{folder / DRAW}: damaged; put back what spotcheck wrote") from None
-    for row, fields in read_records(folder / KEY, ("item", "id")):
-        try:
-            values.require(fields, ("item", "id"))
-            item, name = _item(fields["item"]), _name(fields["id"])
-            values.claim_id(seen, name, row)
-            if not item.isdecimal() or item in draw.key:
-                raise ValueError(f"the item {values.shown(item)} is not a number of its own")
+            grade = _grade(fields, draw.items[number].max_points)
         except ValueError as error:
-            raise row_error(folder / KEY, row, error) from None
-        draw.key[item] = name
-    # A report may leave some of the drawn proofs out, as when it reads one solver's folder.
-    known = proofs.keys() & seen.keys()
-    if not known or not all(draw.covers(name, proofs.get(name, ("", ""))) for name in seen):
-        raise InputError(
-            f"{folder} was drawn from other proofs; give the paths that it was drawn from, or "
-            "draw into a new folder"
-        )
-    return draw
-
-
-def write_draw(folder: Path, draw: Draw) -> None:
-    """Write the key, and give the sheet a row for each item that lacks one."""
-    sheet, columns = folder / SHEET, ("item", "human_score")
-    rows = [fields for _, fields in read_records(sheet, columns)] if sheet.exists() else []
-    listed = {_item(fields.get("item")) for fields in rows}
-    write_text(folder / DRAW, [json.dumps({"seed": draw.seed, "proofs": draw.proofs})])
-    write_text(folder / KEY, map(csv_line, [("item", "id"), *draw.key.items()]))
-    if listed >= draw.key.keys():
-        return
-    if sheet.exists():
-        # Cells under a heading are carried over as typed. The copy keeps everything else.
-        write_bytes(folder / f"{SHEET}.{len(rows)}.bak", [sheet.read_bytes()])
-    headings = list(dict.fromkeys([*columns, *(rows[0] if rows else ())]))
-    rows += [{"item": item} for item in draw.key if item not in listed]
-    cells = ([unguard_formula(fields.get(heading, "")) for heading in headings] for fields in rows)
-    write_text(sheet, map(csv_line, [headings, *cells]))
-
-
-def read_grades(
-    path: Path, max_points: Mapping[str, float], key: Mapping[str, str] | None = None
-) -> dict[str, float | bool]:
-    """Each graded proof's points, or its verdict where it has no points, by id.
-
-    Rows name a proof by `id`, or by `item` where a spot check's `key` is given.
-    """
-    grades, seen = dict[str, float | bool](), dict[str, int]()
-    naming = ("item",) if key else ("id", "grading_id")
-    for row, fields in read_records(path, (*naming, "human_score", "human_verdict", "item")):
-        try:
-            if not key and "item" in fields and fields.keys().isdisjoint(naming):
-                raise ValueError(f"this is a spot check's sheet; give its folder, {path.parent}")
-            for either in (naming, ("human_score", "human_verdict")):
-                if fields.keys().isdisjoint(either):
-                    values.require(fields, either)
-            label = (
-                _item(fields["item"]) if key else _name(fields.get("id", fields.get("grading_id")))
-            )
-            if label not in (key or max_points):
-                where = KEY if key else "the scores"
-                raise ValueError(f"the {naming[0]} {values.shown(label)} is not in {where}")
-            values.claim_id(seen, label, row)
-            name = key[label] if key else label
-            if name in max_points:
-                points = values.number(fields.get("human_score"), "human_score", max_points[name])
-                verdict = values.verdict(fields.get("human_verdict"), "human_verdict")
-                if (grade := verdict if points is None else points) is not None:
-                    grades[name] = grade
-        except ValueError as error:
-            raise row_error(path, row, error) from None
+            raise InputError(f"{sheet.path}, item {number}: {error}") from None
+        if grade is not None:
+            grades[number] = grade
     return grades
 
 
-def _item(cell: object) -> str:
-    """An item's number, which a spreadsheet may have saved as 4.0 or 4,00."""
-    return re.sub(r"[.,]0*$", "", _name(cell))
+def typed_so_far(sheets: Sequence[GradeFile], draw: Draw) -> dict[int, tuple[float | None, str]]:
+    """Return each item's points and note. A grade that is not yet valid counts as none."""
+    points: dict[int, list[Grade]] = {}
+    notes: dict[int, list[str]] = {}
+    for sheet in sheets:
+        for number, fields in _rows_by_item(sheet, draw).items():
+            with suppress(ValueError):
+                most = draw.items[number].max_points
+                grade = _grade(fields, most)
+                if grade is not None:
+                    points.setdefault(number, []).append(grade)
+            if note := unguard_formula(str(fields.get("note") or "")).strip():
+                notes.setdefault(number, []).append(note)
+    typed = {}
+    for number in points.keys() | notes.keys():
+        grade = combined(points[number]) if number in points else None
+        note = "\n".join(dict.fromkeys(notes.get(number, ())))
+        typed[number] = (None if isinstance(grade, bool) else grade, note)
+    return typed
 
 
-def _name(cell: object) -> str:
-    return unguard_formula(values.identifier(cell, "id"))
+def _rows_by_item(sheet: GradeFile, draw: Draw) -> dict[int, Fields]:
+    """Return each item's row. A sheet of another spot check is refused."""
+    by_item: dict[int, Fields] = {}
+    for row, fields in sheet.rows:
+        if _draw_of(fields) not in ("", draw.id):
+            raise InputError(
+                f"{sheet.path} is from another draw, {values.shown(_draw_of(fields))}, so its item "
+                "numbers mean other proofs; give it with the folder that its page came from"
+            )
+        try:
+            values.require(fields, ["item"])
+            _require_either(fields, _GRADE_COLUMNS)
+            number = item_number(fields["item"])
+            if number not in draw.items:
+                raise ValueError(f"the spot check has no item {number}")
+            if number in by_item:
+                raise ValueError(f"item {number} is there twice")
+        except ValueError as error:
+            raise row_error(sheet.path, row, error) from None
+        by_item[number] = fields
+    return by_item
+
+
+def grades_by_id(file: GradeFile, max_points: Mapping[str, float]) -> dict[str, Grade]:
+    """Return the grade of each graded proof. `max_points` has every id that the file may name."""
+    grades = {}
+    first_row: dict[str, int] = {}
+    for row, fields in file.rows:
+        try:
+            _require_either(fields, _ID_COLUMNS)
+            _require_either(fields, _GRADE_COLUMNS)
+            name = proof_id(fields.get("id", fields.get("grading_id")))
+            if name not in max_points:
+                raise ValueError(f"the id {values.shown(name)} is not in the scores")
+            values.claim_id(first_row, name, row)
+            grade = _grade(fields, max_points[name])
+        except ValueError as error:
+            raise row_error(file.path, row, error) from None
+        if grade is not None:
+            grades[name] = grade
+    return grades
+
+
+def combined(grades: Sequence[Grade]) -> Grade:
+    """Return the mean of several graders' points, or without points whether most of them passed.
+
+    >>> combined([7.0, 6.0, False]), combined([True, True, False]), combined([True, False])
+    (6.5, True, False)
+    """
+    points = [grade for grade in grades if not isinstance(grade, bool)]
+    if points:
+        return math.fsum(points) / len(points)
+    return grades.count(True) > grades.count(False)
+
+
+def _grade(fields: Fields, max_points: float) -> Grade | None:
+    points = values.number(fields.get("human_score"), "human_score", max_points)
+    verdict = values.verdict(fields.get("human_verdict"), "human_verdict")
+    return verdict if points is None else points
+
+
+def _require_either(fields: Fields, columns: Sequence[str]) -> None:
+    if fields.keys().isdisjoint(columns):
+        values.require(fields, columns)
+
+
+def _draw_of(fields: Fields) -> str:
+    cell = fields.get("draw")
+    return "" if values.is_missing(cell) else str(cell).strip().lower()
+
+
+def write_sheet(folder: Path, draw: Draw, live: Collection[int], retired: Collection[int]) -> None:
+    """Give the sheet a row for each live item, and take out the retired items' blank rows."""
+    path = folder / SHEET
+    old = _rows_by_item(read_grade_file(path), draw) if path.exists() else {}
+    rows = {n: fields for n, fields in old.items() if n not in retired or _has_typing(fields)}
+    rows |= {number: {"item": number} for number in live if number not in old}
+    if rows.keys() == old.keys():
+        return
+    if old:
+        # Cells under a heading are carried over as typed. The copy keeps everything else.
+        write_bytes(folder / f"{SHEET}.{max(old)}.bak", [path.read_bytes()])
+    headings = list(dict.fromkeys([*_SHEET_COLUMNS, *next(iter(rows.values()), ())]))
+    lines = [csv_line(map(unguard_formula, headings))]
+    for fields in rows.values():
+        cells = {**fields, "draw": draw.id}
+        lines.append(csv_line(unguard_formula(str(cells.get(name, ""))) for name in headings))
+    write_text(path, lines)
+
+
+def _has_typing(fields: Fields) -> bool:
+    typed = (cell for name, cell in fields.items() if name not in ("item", "draw"))
+    return not all(map(values.is_missing, typed))

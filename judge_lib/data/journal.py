@@ -60,14 +60,18 @@ def _parse(line: bytes) -> Record | None:
     return record
 
 
-def read_journal(path: Path) -> Iterator[tuple[int, Record | None]]:
-    """Each line's offset and record; None for a line that a crash cut short."""
+def read_journal(path: Path, only: str = "") -> Iterator[tuple[int, Record | None]]:
+    """Each line's offset and record; None for a line that a crash cut short.
+
+    With `only`, lines of any other type are passed over without being parsed.
+    """
+    opening = f'{{"type":"{only}"'.encode() if only else b""
     with path.open("rb") as file:
         offset = 0
         while line := file.readline(_MAX_LINE):
             if len(line) == _MAX_LINE:
                 raise InputError(f"{path}: not a journal; a line is over {_MAX_LINE:,} bytes long")
-            if not line.isspace():
+            if line.startswith(opening) and not line.isspace():
                 yield offset, _parse(line)
             offset += len(line)
 

@@ -11,9 +11,10 @@ from judge_lib.errors import InputError
 from judge_lib.render.figure import Figure
 from judge_lib.render.table import Column, Table, percent
 from judge_lib.reports import measures, ranking, rules
+from judge_lib.reports.human import HumanGrades
 from judge_lib.reports.measures import AGREEMENT, CI, FALSE_PASSES, INTERVALS, SYSTEM, measure
-from judge_lib.reports.pass_rates import main_judge
 from judge_lib.reports.ranking import Ranking, named, ranking_table
+from judge_lib.reports.samples import main_judge
 from judge_lib.reports.solvers import solver_section
 from judge_lib.reports.study import is_the_papers, scale_notes, study_of
 from judge_lib.reports.systems import Study, System
@@ -47,9 +48,9 @@ class Report(NamedTuple):
 
 
 def build_report(
-    study: Study, by: str | None, margin: float, drawn: Collection[int] | None, *, in_full: bool
+    study: Study, by: str | None, margin: float, grades: HumanGrades | None, *, in_full: bool
 ) -> Report:
-    """Report on a study. `drawn` are the rows that a spot check graded, if `--human` was given.
+    """Report on a study. `grades` are those of `--human`, if `--human` was given.
 
     Without `in_full`, only the screen is complete.
     """
@@ -69,8 +70,8 @@ def build_report(
     report = Report([], [], {}, {})
     is_ranked = any(name in names for name in users or by_name)
     has_solvers = len(set(study.label("solver"))) > 1
-    if about_solvers := by == "solver" or drawn is not None or (has_solvers and not rankings):
-        section = solver_section(study, drawn or ())
+    if about_solvers := by == "solver" or grades is not None or (has_solvers and not rankings):
+        section = solver_section(study, grades, by=by)
         report.screen.extend([*section.findings, *section.screen])
         report.detail.extend(section.detail)
         report.figures.update(section.json)
@@ -81,7 +82,7 @@ def build_report(
     if rankings:
         best = rankings[0]
         said = [*ranking.on_users(best.rows, pairs, users), *ranking.on_leader(study, best, pairs)]
-        said += _on_subset(study, drawn or ())
+        said += _on_subset(study, grades.drawn if grades else ())
         if not (about_solvers or by):
             said += ranking.on_false_passes(best.rows, users)
             said += ranking.on_alternatives(best.rows, pairs, margin)
@@ -192,7 +193,7 @@ def find_column(study: Study, asked: str) -> str:
 
 def _on_pass_rate(study: Study, users: Collection[str]) -> Iterator[str]:
     ours = [system for system in study.systems if system.name in users] or study.systems
-    row = measure(study, main_judge(ours, range(len(study.ids))))
+    row = measure(study, main_judge(study, ours))
     rate = f"{percent(row['pass_rate'])} of {counted(row['proofs'], 'proof')}"
     if row["undecided"]:
         rate += f", or up to {percent(row['pass_rate_at_most'])} if the undecided passed too"

@@ -1,247 +1,347 @@
-"""What a report says of solvers, and the human grades that `--human` brings to it."""
+"""What a report says of solvers: a few fixed sentences, and the tables that they are read from.
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
-from pathlib import Path
-from typing import Any, NamedTuple
+Each finding gives its sentences together with their table, in which the cited row comes first.
+"""
 
-from judge_lib.data.grades import SHEET, Identity, read_draw, read_grades
-from judge_lib.render.table import Column, Row, Table, percent, text_column
-from judge_lib.reports.measures import A_AND_B, CI
-from judge_lib.reports.pass_rates import (
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from judge_lib.render.table import Row, Table, percent, show
+from judge_lib.reports import solver_tables as tables
+from judge_lib.reports.human import HumanGrades, Progress
+from judge_lib.reports.pass_at_k import PassAtK, each_k, side_by_side
+from judge_lib.reports.pass_rates import PassRate, pass_rates
+from judge_lib.reports.samples import (
     EVERY_PROOF,
-    MAX_SOLVERS_IN_ALL_PAIRS,
     NO_SOLVER,
-    measure_solvers,
+    STEP,
+    Solver,
+    main_judge,
+    solvers_of,
 )
-from judge_lib.reports.ranking import named
-from judge_lib.reports.systems import Study
-from judge_lib.stats.paired import ALPHA
+from judge_lib.reports.solver_pairs import Pair, compare_false_passes, compare_solvers
+from judge_lib.reports.systems import Study, System
+from judge_lib.reports.totals import TrueTotal, full_marks, markers_of, true_totals
+from judge_lib.reports.wording import coverage, interval_note, named
 from judge_lib.text import counted
 
-_SOLVER = text_column("solver", "Solver")
+_SPOTCHECK = "grade a sample drawn by `python -m judge_lib.spotcheck`"
 
 
-class Section(NamedTuple):
+@dataclass(frozen=True)
+class Section:
     """What a report says of solvers. `screen` is shown by default, and `detail` on request."""
 
     findings: list[str]
     screen: list[Table]
     detail: list[Table]
-    json: dict[str, Any]
+    json: dict[str, object]
 
 
-def identities(study: Study) -> dict[str, Identity]:
-    """Return what a spot check knows each proof by."""
-    known_by = zip(study.label("solver"), study.label("proof_hash"), strict=True)
-    return dict(zip(study.ids, known_by, strict=True))
+class _Finding(NamedTuple):
+    """Sentences and their table. A table that no sentence cites waits for `--all`."""
+
+    sentences: Sequence[str]
+    table: Table | None = None
 
 
-def add_grades(study: Study, path: Path) -> tuple[Study, frozenset[int]]:
-    """Return the study with the grades of `--human`, and the rows that are a random sample."""
-    maxima, notes = dict(zip(study.ids, study.max_points, strict=True)), list(study.notes)
-    sample: set[str] = set()
-    if path.is_dir():
-        proofs = identities(study)
-        draw = read_draw(path, proofs)
-        grades = read_grades(path / SHEET, maxima, draw.key)
-        grown = {proof[0] for name, proof in proofs.items() if not draw.covers(name, proof)}
-        sample = {name for name in grades if proofs[name][0] not in grown}
-        if len(sample) < len(grades):
-            notes.append(
-                f"Some proofs were added or edited after {path} was drawn. For their solvers its "
-                "grades are not a random sample, and give no true rate: draw into a new folder."
-            )
-        if blank := sum(name in proofs and name not in grades for name in draw.key.values()):
-            notes.append(
-                f"{path / SHEET} has no grade yet for {counted(blank, 'item')}. That does no harm, "
-                "unless the grader skipped the hard ones."
-            )
+def solver_section(
+    study: Study, grades: HumanGrades | None = None, judge: str | None = None, by: str | None = None
+) -> Section:
+    """Describe and compare the solvers, as measured by the system `judge` or by the best known.
+
+    If `by` is the step of a training run, each range of steps is taken for a solver.
+    """
+    grades = grades or HumanGrades()
+    chosen = study.system_named(judge) if judge else None
+    by_step = by == STEP
+    solvers = solvers_of(study, grades, chosen, by_step)
+    measured = pass_rates(solvers)
+    false_passes = _on_false_passes(solvers, measured)
+    if by_step:
+        measured = _in_order_of(solvers[::-1], measured)  # the latest steps first
+    at_k = {each.solver.name: each_k(each.solver) for each in measured}
+    rows = {each.solver.name: tables.solver_row(each, at_k[each.solver.name]) for each in measured}
+    pairs = compare_solvers(solvers)
+    cited_first = _cited_first(pairs, list(rows))
+    totals = [] if by_step else _true_totals(study, grades, chosen)
+
+    graded = [row for row in rows.values() if row["graded"]]
+    on_intervals = interval_note(study)
+    findings = [
+        _on_totals(totals),
+        _on_rates(list(rows.values()), on_intervals, _on_other_judges(study, solvers, chosen)),
+        _on_errors(measured, rows),
+        _on_pairs(cited_first, solvers, on_intervals),
+        false_passes,
+        _Finding([], tables.false_pass_table(graded)),
+        _on_more_grades(list(rows.values()), cited_first),
+        *_on_pass_at_k([each.solver for each in measured], at_k),
+        _on_graders(grades),
+        _Finding([*_on_the_spot_check(study, grades, by_step)]),
+    ]
+    with_rows = [
+        (each.table, each.sentences) for each in findings if each.table and each.table.rows
+    ]
+    json: dict[str, object] = {
+        "solvers": rows,
+        "solver_pairs": list(map(tables.pair_row, pairs)),
+        "true_totals": {each.marked.solver: tables.true_total_row(each) for each in totals},
+        "graders": tables.grader_table(grades.agreements).rows,
+    }
+    return Section(
+        findings=[sentence for finding in findings for sentence in finding.sentences],
+        screen=[table for table, sentences in with_rows if sentences],
+        detail=[table for table, sentences in with_rows if not sentences],
+        json=json,
+    )
+
+
+def _in_order_of(solvers: Sequence[Solver], measured: Sequence[PassRate]) -> list[PassRate]:
+    by_name = {each.solver.name: each for each in measured}
+    return [by_name[solver.name] for solver in solvers]
+
+
+def _true_totals(study: Study, grades: HumanGrades, chosen: System | None) -> list[TrueTotal]:
+    markers = markers_of(study)
+    if not markers:
+        return []
+    marker = chosen if chosen and chosen in markers else main_judge(study, markers)
+    return true_totals(study, marker, full_marks(study, [marker]), grades)
+
+
+def _on_other_judges(study: Study, solvers: Sequence[Solver], chosen: System | None) -> str:
+    used = {solver.judge for solver in solvers}
+    others = [system.name for system in study.systems if system.name not in used]
+    if chosen or not others:
+        return ""
+    return f"To measure by another system, give --judge with {named(others, 'or')}."
+
+
+def _of(row: Row, word: str = "of") -> str:
+    return "" if row["solver"] == EVERY_PROOF else f" {word} {row['solver']}"
+
+
+def _points(share: float) -> str:
+    """Return a difference of two rates in points, rounded as a table rounds it."""
+    return show(100 * round(share, 3), "+.1f")
+
+
+def _between(low: str, high: str) -> str:
+    return low if low == high else f"between {low} and {high}"
+
+
+def _on_rates(rows: Sequence[Row], on_intervals: str, on_judges: str) -> _Finding:
+    top = rows[0]
+    sentences = [_judges_rate(top) if top["true_rate"] is None else _true_rate(top)]
+    untrue = [row for row in rows if row["true_rate"] is None]
+    if len(untrue) == len(rows):
+        which = "That is the judge's rate" if len(rows) == 1 else "These are the judge's rates"
+        sentences.append(
+            f"{which}, and may be far from the truth. For the true rate, {_SPOTCHECK}."
+        )
+    elif untrue:
+        names = named([row["solver"] for row in untrue])
+        sentences.append(f"There is no true rate for {names}, for want of a random grade.")
+    if any(row["graded"] for row in untrue):
+        sentences.append("Grades picked by hand count only for their own proofs.")
+    return _Finding(sentences, tables.solver_table(rows, on_intervals, on_judges))
+
+
+def _judges_rate(row: Row) -> str:
+    proofs = coverage(row["n"], row["problems"])
+    sentence = f"The judge passes {percent(row['pass_rate'])} of {proofs}{_of(row, 'by')}"
+    if row["undecided"]:
+        sentence += f", or up to {percent(row['pass_rate_at_most'])} if the undecided passed too"
+    return sentence + "."
+
+
+def _true_rate(row: Row) -> str:
+    """Lead with the range, since an estimate from a few grades looks surer than it is."""
+    opening = f"The true pass rate{_of(row)} is"
+    proofs = coverage(row["n"], row["problems"])
+    if row["covered"] < row["n"]:
+        proofs = f"{row['covered']:,} of {counted(row['n'], 'proof')}"
+    if not row["grades_to_halve"]:
+        return f"{opening} {percent(row['true_rate'])} on {proofs}, each with a human grade."
+    between = _between(percent(row["true_low"]), percent(row["true_high"]))
+    estimate = f"{percent(row['true_rate'])}, from {counted(row['graded'], 'human grade')}"
+    return f"{opening} {between} on {proofs}. The estimate is {estimate}."
+
+
+def _on_errors(measured: Sequence[PassRate], rows: Mapping[str, Row]) -> _Finding:
+    shown = {each.solver.name: each.truth.shown_error for each in measured if each.truth}
+    worst_first = [rows[name] for name in sorted(shown, key=lambda name: -shown[name])]
+    if not worst_first:
+        return _Finding([])
+    worst = worst_first[0]
+    error = _between(_points(worst["judge_error_low"]), _points(worst["judge_error_high"]))
+    verdict = worst["judge_is"] or "not shown to be off"
+    whose = _of(worst, "for")
+    sentence = f"The judge's rate is {verdict}{whose}: its error is {error} points."
+    if not worst["judge_is"] and len(worst_first) > 1:
+        sentence += " Nor is it for any other solver."
+    return _Finding([sentence], tables.error_table(worst_first))
+
+
+def _on_totals(totals: Sequence[TrueTotal]) -> _Finding:
+    if not totals:
+        return _Finding([])
+    table = tables.true_total_table(totals)
+    top = table.rows[0]
+    out_of = f"out of {top['max_points']:g}"
+    if top["true_points"] is None:
+        points = f"{show(top['proof_points'], '.1f')} points {out_of}"
+        sentence = f"The marker gives {top['solver']} {points}. For the true total, {_SPOTCHECK}."
+        return _Finding([sentence], table)
+    between = _between(show(top["true_low"], ".1f"), show(top["true_high"], ".1f"))
+    sentence = f"The true total of {top['solver']} is {between} {out_of}."
+    if top["grades_to_halve"]:
+        from_grades = counted(top["covered_grades"], "human grade")
+        sentence += f" The estimate is {show(top['true_points'], '.1f')}, from {from_grades}."
+
+    errors = [each.worth * each.truth.shown_error if each.truth else 0.0 for each in totals]
+    place = errors.index(max(errors))
+    worst = table.rows[place]
+    error = _between(*(show(worst[f"judge_error_{end}"], "+.1f") for end in ("low", "high")))
+    verdict = worst["judge_is"] or "not shown to be off"
+    on_error = f"The marker's total is {verdict} for {worst['solver']}: its error is {error}."
+    preview = max(tables.SOLVERS_ON_SCREEN, place + 1)
+    return _Finding([sentence, on_error], replace(table, preview=preview))
+
+
+def _cited_first(pairs: Sequence[Pair], best_first: Sequence[str]) -> list[Pair]:
+    """Order the pairs: that of the two best solvers, then those that differ, then the rest."""
+    place = {name: number for number, name in enumerate(best_first)}
+    by_place = sorted(pairs, key=lambda pair: sorted((place[pair.a], place[pair.b])))
+    rest = sorted(by_place[1:], key=lambda pair: not pair.differs)
+    return [pair.higher_first() for pair in by_place[:1] + rest]
+
+
+def _on_pairs(pairs: Sequence[Pair], solvers: Sequence[Solver], on_intervals: str) -> _Finding:
+    compared = sum(solver.name != NO_SOLVER for solver in solvers)
+    if not pairs:
+        apart = "The solvers have no problem in common, so they are not compared."
+        return _Finding([apart] if compared > 1 else [])
+    pair = pairs[0]
+    rates = f"{percent(pair.rate_a)} and {percent(pair.rate_b)}"
+    figures = f"{'Their true rates are' if pair.is_true else 'The judge gives them'} {rates}"
+    if pair.problems:
+        figures += f" on the {counted(pair.problems, 'problem')} that both tried"
+    if pair.ci:
+        figures += f", and the difference is {_between(*map(_points, pair.ci))} points"
+    if pair.differs:
+        sentences = [f"{pair.a} is better than {pair.b}. {figures}."]
     else:
-        grades = read_grades(path, maxima)
-    # Grades that were in the scores already count as picked by hand. If all of them are on the
-    # sheet too, they were only copied from it, and so are still random.
-    picked = {name for name, said in zip(study.ids, study.human, strict=True) if said is not None}
-    sample -= picked if picked - grades.keys() else set()
-    scores, verdicts = list(study.human_scores), list(study.human_verdicts)
-    for row, grade in enumerate(map(grades.get, study.ids)):
-        if grade is not None:
-            scores[row], verdicts[row] = (None, grade) if isinstance(grade, bool) else (grade, None)
-    drawn = frozenset(row for row, name in enumerate(study.ids) if name in sample)
-    return replace(study, human_scores=scores, human_verdicts=verdicts, notes=notes), drawn
+        sentences = [f"{pair.a} and {pair.b} are not shown to differ. {figures}."]
+    if pair.could_be_overturned:
+        sentences[0] += " Undecided proofs could overturn that."
+    if not pair.is_true:
+        sentences[0] += " Only human grades can show a difference to be real."
+    elif not pair.differs and pair.needs == "grades":
+        sentences.append("More grades can halve that interval: run `spotcheck` with a larger --n.")
+    elif not pair.differs:
+        sentences.append(f"Grades alone cannot halve that interval: it needs more {pair.needs}.")
+    return _Finding(sentences, tables.pair_table(pairs, compared, on_intervals))
 
 
-def solver_section(study: Study, drawn: Collection[int] = ()) -> Section:
-    """Describe and compare the solvers. `drawn` are the rows whose grades are a random sample."""
-    rows, pairs, false_passes = measure_solvers(study, drawn)
-    findings = [_on_rates(rows)]
-    if sum(row["solver"] != NO_SOLVER for row in rows) > 1:
-        findings += [*_on_pairs(rows, pairs), *_on_false_passes(rows, false_passes)]
-    findings += _on_pass_at_k(rows)
-    if more := sum(row["grades_to_halve"] or 0 for row in rows):
-        what = "intervals" if len(rows) > 1 else "interval"
-        findings.append(
-            f"About {counted(more, 'more grade')} would halve the {what}: run `spotcheck` with a "
+def _on_false_passes(solvers: Sequence[Solver], measured: Sequence[PassRate]) -> _Finding:
+    pairs = compare_false_passes(_in_order_of(solvers, measured))
+    sentences = []
+    if pairs and pairs[0].test.differs:
+        pair = pairs[0]
+        sentences.append(
+            f"Wrong proofs by {pair.a} fool the judge more often than those by {pair.b}: "
+            f"{percent(pair.rate_a)} of {pair.wrong_a:,}, against {percent(pair.rate_b)} of "
+            f"{pair.wrong_b:,}."
+        )
+    return _Finding(sentences, tables.false_pass_pair_table(pairs))
+
+
+def _on_more_grades(rows: Sequence[Row], pairs: Sequence[Pair]) -> _Finding:
+    """Advise on one solver's own interval, unless the advice on a true difference stands."""
+    still_open = [row for row in rows if row["grades_to_halve"]]
+    sentences = []
+    if still_open and not any(pair.is_true for pair in pairs[:1]):
+        row = still_open[0]
+        more = counted(row["grades_to_halve"], "more grade")
+        sentences.append(
+            f"About {more}{_of(row, 'for')} would halve its interval: run `spotcheck` with a "
             "larger --n."
         )
-    detail = [_pair_table(pairs), *_detail_tables(rows)]
-    json = {"solvers": {row["solver"]: row for row in rows}, "solver_pairs": pairs}
-    return Section(findings, [_solver_table(rows)], [t for t in detail if t.rows], json)
+    return _Finding(sentences, tables.advice_table(still_open))
 
 
-def _on_rates(rows: Sequence[Row]) -> str:
-    if untrue := [row for row in rows if row["true_rate"] is None]:
-        which = "The pass rate is" if len(rows) == 1 else "These pass rates are"
-        if len(untrue) < len(rows):
-            which = f"For {counted(len(untrue), 'solver')} the only pass rate is"
-        text = f"{which} the judge's, and may be far from the truth. "
-        if any(row["graded"] for row in untrue):
-            text += "Grades picked by hand count only for their own proofs. "
-        return text + "For the true rate, grade a sample drawn by `python -m judge_lib.spotcheck`."
-    top, worst = rows[0], max(rows, key=lambda row: abs(row["judge_error"]))
-    whose = "" if top["solver"] == EVERY_PROOF else f" of {top['solver']}"
-    text = f"The true pass rate{whose} is {percent(top['true_rate'])}"
-    if top["graded"] < top["n"]:
-        text += f" ({percent(top['true_low'])} to {percent(top['true_high'])})"
-    text += f", from {counted(top['graded'], 'human grade')}."
-    if not (error := round(100 * worst["judge_error"], 1)):
-        return f"{text} The judge's rate is the same."
-    off = f"furthest off for {worst['solver']}: " if len(rows) > 1 else ""
-    direction = "high" if error > 0 else "low"
-    return f"{text} The judge's rate is {off}{abs(error)} points too {direction}."
-
-
-def _on_pass_at_k(rows: Sequence[Row]) -> Iterator[str]:
-    if k := max(set.intersection(*(set(row["pass_at_k"]) for row in rows)), default=0):
-        whose = " for {solver}" if len(rows) > 1 else ""
-        rates = named([f"{percent(row['pass_at_k'][k])}{whose.format_map(row)}" for row in rows])
-        yield f"By the judge, pass@{k} is {rates}. False passes inflate it."
-
-
-def _on_pairs(rows: Sequence[Row], pairs: Sequence[Row]) -> Iterator[str]:
-    if not pairs:
-        yield "The solvers have no problem in common, so they are not compared."
+def _on_pass_at_k(
+    solvers: Sequence[Solver], at_k: Mapping[str, Sequence[PassAtK]]
+) -> Iterator[_Finding]:
+    every_k = [each for own in at_k.values() for each in own]
+    yield _Finding([], tables.pass_at_k_table(every_k, "pass_at_k", "pass@k at each k"))
+    if not every_k:
         return
-    rank = {row["solver"]: number for number, row in enumerate(rows)}
-    pair = min(pairs, key=lambda pair: sorted((rank[pair["a"]], rank[pair["b"]])))
-    sign, first, second = (1, "a", "b") if pair["difference"] >= 0 else (-1, "b", "a")
-    lead = f"{pair[first]} leads {pair[second]} by {abs(pair['difference']) * 100:.1f} points"
-    text = lead if round(pair["difference"], 6) else f"{pair[first]} and {pair[second]} tie"
-    if pair["ci_low"] is not None:
-        low, high = sorted(100 * sign * pair[end] for end in ("ci_low", "ci_high"))
-        text += f" ({low:+.1f} to {high:+.1f})"
-    shown = "true_rate" if pair["basis"] == "true" else "pass_rate"
-    in_table = rows[rank[pair["a"]]][shown] - rows[rank[pair["b"]]][shown]
-    if abs(in_table - pair["difference"]) > 0.001:
-        text += f" on the {counted(pair['problems'], 'problem')} that both tried"
-    if pair["basis"] != "true":
-        text += ", but undecided proofs could overturn that" if pair["could_be_overturned"] else ""
-        yield f"By the judge, {text}. Only human grades can show a difference to be real."
-        return
-    text += ": a real difference." if pair["differs"] else ": no real difference is shown."
-    real = sum(pair["differs"] for pair in pairs)
-    text += f" A real difference shows in {real} of the {len(pairs)} pairs." if pairs[1:] else ""
-    yield f"In truth, {text}"
+    cited, title = side_by_side(solvers), "pass@k, on the same problems"
+    remark = ""
+    if not cited:
+        cited, title = [own[-1] for own in at_k.values() if own], "pass@k, on different problems"
+        remark = " The solvers share no problem with enough samples, so it cannot compare them."
+    if single := [name for name, own in at_k.items() if not own]:
+        remark += f" There is none for {named(single)}, with one sample of most problems."
+    top = cited[0]
+    whose = "" if top.solver == EVERY_PROOF else f" of {top.solver}"
+    judged = _between(percent(top.judged), percent(top.at_most))
+    figure = f"{judged} by the judge"
+    if top.true is not None:
+        figure = f"{percent(top.true)} in truth, and {figure}"
+    problems = f"{top.problems:,} of its {counted(top.all_problems, 'problem')}"
+    sentence = f"The pass@{top.k}{whose} is {figure}, on {problems}.{remark}"
+    title = title if len(cited) > 1 else "pass@k"
+    yield _Finding([sentence], tables.pass_at_k_table(cited, "pass_at_k_compared", title))
 
 
-def _on_false_passes(rows: Sequence[Row], pairs: Sequence[Row]) -> Iterator[str]:
-    if pairs and any(row["false_pass"] for row in rows):
-        pair = min(pairs, key=lambda pair: pair["p"])
-        both = [row for row in rows if row["solver"] in (pair["a"], pair["b"])]
-        shares = (
-            f"{row['false_pass_rate']:.0%} of {counted(row['wrong'], 'wrong proof')} "
-            f"by {row['solver']}"
-            for row in sorted(both, key=lambda row: -row["false_pass_rate"])
+def _on_graders(grades: HumanGrades) -> _Finding:
+    sentences = []
+    if grades.agreements:
+        least = grades.agreements[0]
+        sentence = (
+            f"{least.a} and {least.b} agree on pass or fail for {least.same_verdict:,} of the "
+            f"{counted(least.both, 'proof')} that both grade."
         )
-        verdict = "a real difference" if pair["differs"] else "no real difference is shown"
-        yield f"The judge passed {', and '.join(shares)}: {verdict}."
+        if least.disputed:
+            sentence += f" They differ on {named(least.disputed)}."
+        sentences.append(sentence)
+    return _Finding(sentences, tables.grader_table(grades.agreements))
 
 
-def _count(key: str, heading: str, kind: str = "", wide: bool = False) -> Column:
-    """A count of a solver's proofs, which on the page leads to those of that kind."""
-
-    def link(row: Row) -> dict[str, str]:
-        filters = {"judge": row["judge"], "kind": kind} if kind else {}
-        return filters | (
-            {} if row["solver"] in (EVERY_PROOF, NO_SOLVER) else {"solver": row["solver"]}
+def _on_the_spot_check(study: Study, grades: HumanGrades, by_step: bool) -> Iterator[str]:
+    """Say what was read, and what is still to do. None of this is a finding on the solvers."""
+    if grades.files:
+        files = [f"{path} ({count:,})" for path, count in grades.files.items()]
+        yield f"The grades were read from {named(files)}."
+    if grades.later:
+        yield (
+            f"{counted(len(grades.later), 'proof')} came later than the draw, or changed since. "
+            "The true figures leave those out until `spotcheck` is run again, with the same --out "
+            "and a larger --n."
         )
-
-    return Column(key, heading, "int", link=link, wide=wide)
-
-
-def _solver_table(rows: Sequence[Row]) -> Table:
-    judges = list(dict.fromkeys(row["judge"] for row in rows))
-    has_true = [row["true_rate"] is not None for row in rows]
-    columns = [_SOLVER, _count("n", "Proofs"), Column("pass_rate", "Judge's rate")]
-    caption = ["Each rate is out of all the solver's proofs."]
-    if any(row["undecided"] for row in rows):
-        columns += [Column("pass_rate_at_most", "At most")]
-        columns += [_count("undecided", "Undecided", "no verdict", wide=True)]
-        caption += ["Undecided proofs count as failed; At most counts them as passed."]
-    if not any(has_true):
-        columns += [CI]
-        caption += ["The interval allows for problems, but not for the judge's errors."]
-    if any(row["graded"] for row in rows):
-        columns += [Column("graded", "Grades", "int", wide=True)]
-        columns += [_count("false_pass", "False passes", "false pass")]
-    if any(row["graded"] and row["true_rate"] is None for row in rows):
-        columns += [Column("corrected_rate", "Corrected", wide=any(has_true))]
-        caption += ["Corrected takes the human's verdict where there is one."]
-    if any(has_true):
-        columns += [Column("true_rate", "True rate")]
-    if any(row["grades_to_halve"] for row in rows):
-        columns += [Column("true", "95% CI", interval=True)]
-        caption += ["The interval is for the true rate on these very proofs."]
-    if judges[1:]:
-        columns += [Column("judge", "Judge", "text", wide=True)]
-    title = f"Solvers, judged by {judges[0] if len(judges) == 1 else 'different judges'}"
-    return Table("solvers", title, " ".join(caption), columns, rows, preview=8)
+    for progress in grades.progress:
+        yield from _on_progress(progress)
+    if grades.drawn and not by_step and len(set(study.label(STEP))) > 1:
+        yield f"To see whether the judge's error grows in training, add --by {STEP}."
 
 
-def _pair_table(pairs: Sequence[Row]) -> Table:
-    columns = [*A_AND_B, text_column("basis", "Rates"), Column("difference", "A - B", "+.3f")]
-    columns += [replace(CI, style="+.3f"), Column("holm_p", "Corrected p", "p", wide=True)]
-    columns += [text_column("differs", "Differs")]
-    caption = (
-        "The difference in pass rate on the problems that both tried. One between the judge's "
-        "rates leaves out the judge's errors, so it is never called real. Differs is a test at "
-        f"{ALPHA:.0%} with Holm's correction, and the intervals agree with it. Past "
-        f"{MAX_SOLVERS_IN_ALL_PAIRS} solvers, each is compared only with the one before it by name."
-    )
-    return Table("solver_pairs", "Do the solvers differ?", caption, columns, pairs)
-
-
-def _detail_tables(rows: Sequence[Row]) -> list[Table]:
-    keys = ("pass_at_k", "true_pass_at_k")
-    at_k = [
-        {"solver": row["solver"], "k": k} | {key: row[key].get(k) for key in keys}
-        for row in rows
-        for k in row["pass_at_k"]
-    ]
-    return [
-        Table(
-            "solver_errors",
-            "The judge's errors on each solver",
-            "Error is the judge's pass rate minus the true one. Rate is the share of wrong proofs "
-            "that it passed. Neither is worked out from grades that were picked by hand.",
-            [
-                _SOLVER,
-                Column("graded", "Grades", "int"),
-                Column("judge_error", "Error", "+.3f"),
-                _count("false_fail", "False fails", "false fail"),
-                _count("false_pass", "False passes", "false pass"),
-                Column("false_pass_rate", "Rate"),
-                Column("false_pass", "95% CI", interval=True),
-            ],
-            [row for row in rows if row["graded"]],
-        ),
-        Table(
-            "pass_at_k",
-            "pass@k",
-            "The chance that k samples of a problem hold a pass, by the unbiased estimator. False "
-            "passes inflate the judge's figure, and the more so as k grows. The true figure needs "
-            "a human grade on every proof.",
-            [_SOLVER, Column("k", "k", "int"), *map(Column, keys, ("Judge's", "True"))],
-            at_k,
-        ),
-    ]
+def _on_progress(progress: Progress) -> Iterator[str]:
+    if progress.edited:
+        items = named([f"item {number}" for number in progress.edited])
+        yield f"The proof or problem of {items} was edited, so it must be graded again."
+    if progress.not_given:
+        files = named(list(map(str, progress.not_given)))
+        yield f"There are more grades in {files}: to count them, add --human {progress.folder}."
+    elif progress.blank:
+        yield (
+            f"{progress.folder} has no grade yet for {counted(progress.blank, 'item')}. That does "
+            "no harm, unless the grader skipped the hard ones. If a file was saved elsewhere, give "
+            "it with --human."
+        )
+    for fault in progress.unreadable:
+        yield f"Passed over {fault}."

@@ -8,7 +8,7 @@ from judge_lib.text import counted
 MAX_NAMED = 4
 
 
-def named(names: Sequence[str]) -> str:
+def named(names: Sequence[str], conjunction: str = "and") -> str:
     """Join names as a sentence does, and count those past the first few.
 
     >>> named(["a"]), named(["a", "b", "c"]), named(list("abcdef"))
@@ -18,7 +18,7 @@ def named(names: Sequence[str]) -> str:
         kept = names[: MAX_NAMED - 1]
         names = [*kept, f"{len(names) - len(kept)} more"]
     *others, last = names
-    return f"{', '.join(others)} and {last}" if others else last
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
 def coverage(proofs: int, problems: int | None) -> str:

@@ -2,17 +2,20 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import NamedTuple
 
 from judge_lib.stats import paired
-from judge_lib.stats.intervals import Interval, t_critical, t_tail
+from judge_lib.stats.intervals import Interval, t_critical, t_tail, wilson
 
-_LEVEL = 1 - paired.ALPHA
+LEVEL = 1 - paired.ALPHA
 
 
-class Estimate(NamedTuple):
+@dataclass(frozen=True)
+class Estimate:
     """A value, how far its 95% interval reaches below and above it, and its degrees of freedom."""
 
     value: float
@@ -20,17 +23,18 @@ class Estimate(NamedTuple):
     above: float
     freedom: float = math.inf
 
-    def interval(self, level: float = _LEVEL) -> Interval:
+    def interval(self, level: float = LEVEL) -> Interval:
         """Return the interval at any level, for a rate or a difference of rates."""
-        scale = t_critical(level, self.freedom) / t_critical(_LEVEL, self.freedom)
-        low, high = self.value - scale * self.below, self.value + scale * self.above
+        scale = t_critical(level, self.freedom) / t_critical(LEVEL, self.freedom)
+        low = self.value - scale * self.below
+        high = self.value + scale * self.above
         return Interval(max(low, -1.0), min(high, 1.0))
 
     @property
     def p(self) -> float:
         """The p-value against 0. It is below 1 - level just where `interval` excludes 0."""
         reach = self.below if self.value > 0 else self.above
-        t = t_critical(_LEVEL, self.freedom) * self.value / reach if reach else 0.0
+        t = t_critical(LEVEL, self.freedom) * self.value / reach if reach else 0.0
         return t_tail(t, self.freedom)
 
 
@@ -40,8 +44,12 @@ def around(value: float, interval: Interval, freedom: float = math.inf) -> Estim
 
 
 def minus(a: Estimate, b: Estimate) -> Estimate:
-    """Return A minus B where their errors are independent, by Newcombe's square-and-add method."""
-    below, above = math.hypot(a.below, b.above), math.hypot(a.above, b.below)
+    """Return A minus B where their errors are independent.
+
+    This is the square-and-add method of Newcombe (1998), Statistics in Medicine 17, 873-890.
+    """
+    below = math.hypot(a.below, b.above)
+    above = math.hypot(a.above, b.below)
     return Estimate(a.value - b.value, below, above, min(a.freedom, b.freedom))
 
 
@@ -53,56 +61,162 @@ def widened(estimate: Estimate, by: Estimate) -> Estimate:
 def moved(estimate: Estimate, value: float) -> Estimate:
     """Return the estimate at another value, with an interval that holds both values' intervals."""
     shift = estimate.value - value
-    below, above = estimate.below + max(-shift, 0), estimate.above + max(shift, 0)
+    below = estimate.below + max(-shift, 0)
+    above = estimate.above + max(shift, 0)
     return Estimate(value, below, above, estimate.freedom)
 
 
-class Group(NamedTuple):
-    """Proofs that the judges treated alike. Humans graded a random part, and passed some of it."""
+class Mark(NamedTuple):
+    """What the judge and a human made of one proof. Both are from 0 to 1."""
 
-    size: int
-    graded: float
-    passed: float
-    guess: float = 0.0  # the rate to assume if none was graded
+    group: Hashable  # The judges treated the proofs of a group alike.
+    batch: Hashable  # The proofs of a batch had the same chance of being drawn.
+    judge: float
+    human: float | None = None
+    is_random: bool = False  # A grade that was picked by hand counts only for its own proof.
+    weight: float = 1.0
 
-    @property
-    def rate(self) -> float:
-        """The share of the graded proofs that passed."""
-        return self.passed / self.graded if self.graded else self.guess
+
+@dataclass(frozen=True)
+class Group:
+    """Proofs that the judges treated alike. All sums are of the proofs' weights."""
+
+    graded: float  # the weight of the graded proofs
+    earned: float  # what the humans gave those
+    ungraded: float  # the weight of the others
+    ungraded_squares: float  # the sum of the squares of their weights
+    ungraded_count: float
+    rate: float  # what the ungraded proofs are expected to earn, as a share
+    evidence: float  # how many grades of equal weight would make `rate` as sure as it is
+
+
+def groups_of(marks: Iterable[Mark]) -> list[Group]:
+    """Sum up the proofs for `true_rate`.
+
+    A random grade stands for an equal part of its batch's ungraded proofs. A group's rate is the
+    mean of its grades under those weights (Hajek's estimator), and its evidence is Kish's effective
+    sample size. With one batch these are the plain mean and the number of grades. A group with no
+    grade keeps the judge's own verdict.
+    """
+    ungraded, drawn = Counter[Hashable](), Counter[Hashable]()
+    by_group: dict[Hashable, dict[Mark, int]] = {}
+    for mark, times in Counter(marks).items():
+        by_group.setdefault(mark.group, {})[mark] = times
+        if mark.human is None:
+            ungraded[mark.batch] += times
+        elif mark.is_random:
+            drawn[mark.batch] += times
+    stands_for = {batch: ungraded[batch] / grades for batch, grades in drawn.items()}
+    return [_group(own, stands_for) for own in by_group.values()]
+
+
+def _group(marks: Mapping[Mark, int], stands_for: Mapping[Hashable, float]) -> Group:
+    graded, earned, ungraded, ungraded_squares, by_judge = [], [], [], [], []
+    pulls, pull_squares, pulled_grades = [], [], []
+    ungraded_count = 0
+    for mark, times in marks.items():
+        weight = times * mark.weight
+        if mark.human is None:
+            ungraded_count += times
+            ungraded.append(weight)
+            ungraded_squares.append(weight * mark.weight)
+            by_judge.append(weight * mark.judge)
+            continue
+        graded.append(weight)
+        earned.append(weight * mark.human)
+        if mark.is_random:
+            pull = mark.weight * stands_for[mark.batch]
+            pulls.append(times * pull)
+            pull_squares.append(times * pull * pull)
+            pulled_grades.append(times * pull * mark.human)
+    rate = evidence = 0.0
+    if total_pull := math.fsum(pulls):
+        rate = math.fsum(pulled_grades) / total_pull
+        evidence = total_pull**2 / math.fsum(pull_squares)
+    elif ungraded:
+        rate = math.fsum(by_judge) / math.fsum(ungraded)
+    return Group(
+        graded=math.fsum(graded),
+        earned=math.fsum(earned),
+        ungraded=math.fsum(ungraded),
+        ungraded_squares=math.fsum(ungraded_squares),
+        ungraded_count=ungraded_count,
+        rate=rate,
+        evidence=evidence,
+    )
 
 
 def true_rate(groups: Sequence[Group]) -> Estimate:
-    """Estimate the share of these very proofs that humans would pass, by post-stratification.
+    """Estimate the mean that humans would give these very proofs, by post-stratification.
 
-    The interval comes from each group's ungraded proofs, whose passes are beta-binomial under
-    Jeffreys' prior. So it has some width even where the judge made no error in the sample.
-
-    >>> [round(x, 3) for x in true_rate([Group(60, 12, 1), Group(40, 8, 7)])[:3]]
-    [0.4, 0.127, 0.131]
+    >>> fails = [Mark("fail", 0, 0)] * 48 + [Mark("fail", 0, 0, n < 1, True) for n in range(12)]
+    >>> passes = [Mark("pass", 0, 1)] * 32 + [Mark("pass", 0, 1, n < 7, True) for n in range(8)]
+    >>> estimate = true_rate(groups_of(fails + passes))
+    >>> [round(x, 3) for x in (estimate.value, *estimate.interval())]
+    [0.4, 0.273, 0.531]
     """
-    total = sum(group.size for group in groups)
-    passes, variances = [], []
-    for size, graded, passed, _ in groups:
-        q = (passed + 0.5) / (graded + 1)
-        passes.append(passed + (size - graded) * q)
-        variances.append((size - graded) * (size + 1) * q * (1 - q) / (graded + 1))
-    centre = math.fsum(passes) / total
-    half = t_critical(_LEVEL, math.inf) * math.sqrt(math.fsum(variances)) / total
-    value = math.fsum(group.size * group.rate for group in groups) / total
-    return around(value, Interval(max(centre - half, 0.0), min(centre + half, 1.0)))
+    return around(_expected(groups), true_interval(groups))
+
+
+def true_interval(groups: Sequence[Group], level: float = LEVEL) -> Interval:
+    """Return the interval of `true_rate`.
+
+    What a group's ungraded proofs earn is beta-binomial under Jeffreys' prior, so the interval has
+    some width even where the judge made no error in the sample. A share of a proof's points varies
+    no more than a pass does, so it is covered too. The normal interval is too short near 0 and 1,
+    and is widened to hold Wilson's (1927) for a rate of the same variance.
+    """
+    total = _total(groups)
+    means, variances = [], []
+    for group in groups:
+        chance = (group.rate * group.evidence + 0.5) / (group.evidence + 1)
+        spread = group.ungraded**2 / (group.evidence + 1) + group.ungraded_squares
+        means.append(group.earned + group.ungraded * chance)
+        variances.append(chance * (1 - chance) * spread)
+    value = _expected(groups)
+    centre = math.fsum(means) / total
+    variance = math.fsum(variances) / total**2
+    if not variance:
+        return Interval(value, value)
+    half = t_critical(level, math.inf) * math.sqrt(variance)
+    trials = centre * (1 - centre) / variance
+    score = wilson(value * trials, trials, level) or Interval(0.0, 1.0)
+    low = min(centre - half, score.low)
+    high = max(centre + half, score.high)
+    return Interval(max(low, 0.0), min(high, 1.0))
+
+
+def _total(groups: Sequence[Group]) -> float:
+    return math.fsum(group.graded + group.ungraded for group in groups)
+
+
+def _expected(groups: Sequence[Group]) -> float:
+    earned = math.fsum(group.earned + group.ungraded * group.rate for group in groups)
+    return earned / _total(groups)
 
 
 def grades_to_halve(groups: Sequence[Group]) -> int:
     """Return how many more random grades would halve the interval, if they go like those so far."""
-    left = round(math.fsum(group.size - group.graded for group in groups))
+    left = round(math.fsum(group.ungraded_count for group in groups))
 
     def width(more: int) -> float:
-        counts = [g.graded + (g.size - g.graded) * more / left for g in groups]
-        grown = [Group(g.size, n, n * g.rate) for g, n in zip(groups, counts, strict=True)]
-        estimate = true_rate(grown)
-        return estimate.below + estimate.above
+        low, high = true_interval([_further_graded(group, more / left) for group in groups])
+        return high - low
 
     return bisect_left(range(left), True, key=lambda more: width(more) <= width(0) / 2)
+
+
+def _further_graded(group: Group, share: float) -> Group:
+    """Return the group as it would be if that share of its ungraded proofs were graded too."""
+    return replace(
+        group,
+        graded=group.graded + share * group.ungraded,
+        earned=group.earned + share * group.ungraded * group.rate,
+        ungraded=(1 - share) * group.ungraded,
+        ungraded_squares=(1 - share) * group.ungraded_squares,
+        ungraded_count=(1 - share) * group.ungraded_count,
+        evidence=group.evidence + share * group.ungraded_count,
+    )
 
 
 def gain_by_problem(a: Sequence[Sequence[float]], b: Sequence[Sequence[float]]) -> Estimate:
@@ -111,8 +225,9 @@ def gain_by_problem(a: Sequence[Sequence[float]], b: Sequence[Sequence[float]]) 
     A problem counts for as many pairs as the solver with fewer samples has. Counting the other's
     would take a run of failures in a few samples for a difference.
     """
-    pairs = fmean(min(len(ours), len(theirs)) for ours, theirs in zip(a, b, strict=True))
-    gains = [fmean(ours) - fmean(theirs) for ours, theirs in zip(a, b, strict=True)]
+    both = list(zip(a, b, strict=True))
+    pairs = fmean(min(len(ours), len(theirs)) for ours, theirs in both)
+    gains = [fmean(ours) - fmean(theirs) for ours, theirs in both]
     summed = paired.difference((problem, gain, pairs) for problem, gain in enumerate(gains))
     return around(summed.estimate, summed.interval(), summed.freedom)
 

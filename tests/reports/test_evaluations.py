@@ -3,12 +3,8 @@
 import unittest
 
 from judge_lib.render.table import as_csv, as_text
-from judge_lib.reports.evaluations import (
-    Critique,
-    critic_table,
-    leaderboard,
-    solver_by_critic_table,
-)
+from judge_lib.reports.critics import Critique, critic_table, solver_by_critic_table
+from judge_lib.reports.totals import leaderboard
 
 
 def cells(row, *keys):

@@ -5,10 +5,11 @@ import unittest
 from dataclasses import replace
 
 from judge_lib.render.table import as_text
-from judge_lib.reports.pass_rates import measure_solvers
+from judge_lib.reports.samples import solvers_of
+from judge_lib.reports.solver_pairs import compare_solvers
 from judge_lib.reports.solvers import solver_section
 from judge_lib.reports.systems import panel
-from tests.solver_studies import equal_solvers, study_of_rows
+from tests.solver_studies import equal_solvers, one_draw, study_of_rows
 
 _VOTES = {"P": True, "F": False, "-": None}
 
@@ -28,7 +29,12 @@ def graded(name, verdicts, **layout):
 
 def section(rows, random_grades=False):
     drawn = {n for n, row in enumerate(rows) if random_grades and row[3] is not None}
-    return solver_section(study_of_rows(rows), drawn)
+    return solver_section(study_of_rows(rows), one_draw(len(rows), drawn))
+
+
+def rows_of(study, drawn=(), **options):
+    found = solver_section(study, one_draw(len(study.ids), drawn), **options)
+    return list(found.json["solvers"].values())
 
 
 def cells(row, *keys):
@@ -47,14 +53,16 @@ class JudgesRates(unittest.TestCase):
         [pair] = found.json["solver_pairs"]
         self.assertEqual(cells(pair, "a", "difference", "differs"), ["B", -0.25, False])
         self.assertTrue(pair["ci_low"] < -0.25 and pair["ci_high"] > 0.5)
-        self.assertRegex(said(found), r"A leads B by 25.0 points \(-[56]\d.\d to \+[34]\d.\d\)")
-        self.assertIn("undecided proofs could overturn that", said(found))
-        self.assertRegex(as_text(found.screen[0]), r"B +48 +0.250 +1.000 +36")
+        self.assertRegex(
+            said(found), r"50.0% and 25.0% .* between -[56]\d.\d and \+[34]\d.\d points"
+        )
+        self.assertIn("Undecided proofs could overturn that", said(found))
+        self.assertRegex(as_text(found.screen[0]), r"B +48 +12 +0.250 +1.000 +36")
 
     def test_no_difference_is_real_without_human_grades(self):
         found = section(solver("A", "P" * 100) + solver("B", "F" * 99 + "-"))
         self.assertEqual(cells(found.json["solver_pairs"][0], "differs", "p"), [False, None])
-        self.assertIn("These pass rates are the judge's", said(found))
+        self.assertIn("These are the judge's rates", said(found))
         self.assertIn("spotcheck", said(found))
         self.assertNotIn("overturn", said(found))
 
@@ -77,13 +85,16 @@ class JudgesRates(unittest.TestCase):
             self.assertEqual(cells(pair, "difference", "differs"), [0.4, False])
             self.assertTrue(pair["ci_low"] < 0 and pair["ci_high"] > 0.4)
 
-    def test_equal_rates_are_a_tie(self):
-        self.assertIn("B and A tie", said(section(graded("A", "PF") + graded("B", "FP"))))
+    def test_equal_rates_are_not_called_a_tie(self):
+        self.assertIn(
+            "B and A are not shown to differ", said(section(graded("A", "PF") + graded("B", "FP")))
+        )
 
     def test_proofs_without_a_solver_are_counted_and_not_compared(self):
         found = section(graded("A", "PP") + graded("", "FF"))
         self.assertEqual(list(found.json["solvers"]), ["A", "(none)"])
-        self.assertEqual((found.json["solver_pairs"], len(found.findings)), ([], 1))
+        self.assertEqual(found.json["solver_pairs"], [])
+        self.assertNotIn("in common", said(found))
 
     def test_one_problem_shows_no_difference(self):
         rows = graded("A", "P" * 50, samples=50) + graded("B", "F" * 50, samples=50)
@@ -102,7 +113,7 @@ class JudgesRates(unittest.TestCase):
         study = study_of_rows(solver("A", "PPF"))
         [first] = study.systems
         repeated = replace(first, repeats=[replace(first, votes=[None, False, False])])
-        [row], *_ = measure_solvers(replace(study, systems=[repeated]), ())
+        [row] = rows_of(replace(study, systems=[repeated]))
         self.assertEqual(cells(row, "pass_rate", "pass_rate_at_most"), [0.333, 0.5])
 
     def test_each_solver_is_judged_by_a_system_that_was_given_its_proofs(self):
@@ -112,7 +123,7 @@ class JudgesRates(unittest.TestCase):
             replace(judge, name="one", given=[True, True, False, False]),
             replace(judge, name="two", given=[False, False, True, True]),
         ]
-        rows, *_ = measure_solvers(replace(study, systems=systems), ())
+        rows = rows_of(replace(study, systems=systems))
         self.assertEqual([cells(r, "judge", "pass_rate") for r in rows], [["one", 1], ["two", 0.5]])
 
     def test_pass_at_k_goes_up_to_the_fewest_samples(self):
@@ -121,7 +132,9 @@ class JudgesRates(unittest.TestCase):
         self.assertEqual(row["false_fail"], 1)  # An undecided proof was not failed.
         self.assertEqual(cells(row["pass_at_k"], 1, 2, 3), [0.167, 0.333, 0.5])
         self.assertEqual(cells(row["true_pass_at_k"], 1, 2, 3), [0.333, 0.5, 0.5])
-        self.assertIn("pass@3 is 50.0%. False passes inflate it.", said(found))
+        self.assertIn(
+            "pass@3 of A is 50.0% in truth, and between 50.0% and 100.0% by the judge", said(found)
+        )
 
 
 class TrueRates(unittest.TestCase):
@@ -131,9 +144,9 @@ class TrueRates(unittest.TestCase):
         found = section(rows, random_grades=True)
         keys = ("pass_rate", "true_rate", "judge_error", "graded", "false_pass", "false_fail")
         self.assertEqual(cells(found.json["solvers"]["A"], *keys), [0.75, 0.45, 0.3, 20, 6, 0])
-        self.assertIn("The true pass rate of A is 45.0%", said(found))
-        self.assertIn("rate is 30.0 points too high", said(found))
-        self.assertRegex(said(found), r"About \d\d more grades would halve the interval:")
+        self.assertRegex(found.findings[0], r"^The true pass rate of A is between .* is 45.0%")
+        self.assertIn("rate is too high for A: its error is between +", said(found))
+        self.assertRegex(said(found), r"About \d\d more grades for A would halve its interval:")
 
     def test_grades_picked_by_hand_are_not_extrapolated(self):
         found = section(solver("A", "P" * 10, "FFF"))
@@ -143,11 +156,11 @@ class TrueRates(unittest.TestCase):
 
     def test_picked_grades_beside_a_random_sample_count_for_themselves(self):
         study = study_of_rows(solver("A", "P" * 100, "F" * 20 + "P" * 10))
-        [row], *_ = measure_solvers(study, range(20, 30))
+        [row] = rows_of(study, range(20, 30))
         self.assertEqual(row["true_rate"], 0.8)
 
-    def test_a_group_without_grades_takes_the_pooled_rate_unless_it_is_undecided(self):
-        for rest, expected in (("F", 0.75), ("-", 0.375)):
+    def test_a_group_without_grades_keeps_the_judges_verdict(self):
+        for rest, expected in (("P", 0.75), ("F", 0.375), ("-", 0.375)):
             found = section(solver("A", "P" * 8 + rest * 8, "PPPF"), random_grades=True)
             self.assertEqual(cells(found.json["solvers"]["A"], "true_rate"), [expected])
 
@@ -155,8 +168,8 @@ class TrueRates(unittest.TestCase):
         study = study_of_rows(solver("A", "F" * 8 + "P" * 12, "FFFF----P-------P"))
         [first] = study.systems
         second = replace(first, name="k", votes=[None] * 8 + [False] * 8 + [True] * 4)
-        study = replace(study, systems=[first, panel("both", [first, second], 2)])
-        [row], *_ = measure_solvers(study, range(20))
+        study = replace(study, systems=[first, panel("both", [first, second], 2, replay=False)])
+        [row] = rows_of(study, range(20), judge="both")
         self.assertEqual(cells(row, "judge", "pass_rate", "true_rate"), ["both", 0.2, 0.6])
 
     def test_the_true_difference_can_reverse_the_judges(self):
@@ -166,16 +179,16 @@ class TrueRates(unittest.TestCase):
         keys = ("judge_difference", "difference", "differs")
         self.assertEqual(cells(pair, *keys), [-0.5, 0.667, True])
         self.assertEqual(list(found.json["solvers"]), ["B", "A"])
-        self.assertRegex(said(found), r"In truth, B leads A by 66.7 points \(\+.*: a real diff")
+        self.assertRegex(said(found), r"B is better than A. Their true rates are 100.0% and 33.3%")
 
     def test_few_grades_leave_a_difference_open(self):
         rows = solver("A", "P" * 200, "PP") + solver("B", "F" * 200, "FP")
         self.assertFalse(section(rows, random_grades=True).json["solver_pairs"][0]["differs"])
 
-    def test_uneven_samples_make_a_difference_less_sure(self):
+    def test_grades_on_a_problem_with_many_samples_say_little_of_the_other_problems(self):
         def reach(samples):
-            rows = graded("A", "F" * 100) + solver("B", "P" * 100, "P" * 10)
-            rows += solver("B", "P" * 300, samples=samples)
+            rows = graded("A", "F" * 100) + solver("B", "P" * 100, "PP")
+            rows += solver("B", "P" * 300, "P" * 30, samples=samples)
             [pair] = section(rows, random_grades=True).json["solver_pairs"]
             return pair["difference"] - pair["ci_low"]
 
@@ -199,25 +212,25 @@ class TrueRates(unittest.TestCase):
         generator = random.Random(3)
         for samples, rate, grades in (((1, 16), 0.05, None), ((4, 4), 0.3, 30)):
             trials = (equal_solvers(generator, 20, samples, rate, grades) for _ in range(100))
-            self.assertLessEqual(sum(measure_solvers(*t)[1][0]["differs"] for t in trials), 5)
+            pairs = (compare_solvers(solvers_of(*trial))[0] for trial in trials)
+            self.assertLessEqual(sum(pair.differs for pair in pairs), 5)
 
     def test_false_passes_are_compared_across_solvers(self):
         wrong = "F" * 40 + "P" * 10
         rows = solver("A", "P" * 4 + "F" * 46, wrong) + solver("B", "P" * 24 + "F" * 26, wrong)
         self.assertIn(
-            "60% of 40 wrong proofs by B, and 10% of 40 wrong proofs by A: a real difference",
+            "by B fool the judge more often than those by A: 60.0% of 40, against 10.0% of 40",
             said(section(rows)),
         )
 
     def test_undecided_proofs_do_not_make_a_solver_look_harder_to_pass(self):
         rows = solver("A", "-" * 40, "F" * 40) + solver("B", "P" * 24 + "F" * 16, "F" * 40)
-        self.assertIn("wrong proofs by A: no real difference", said(section(rows)))
+        self.assertNotIn("fool the judge", said(section(rows)))
 
     def test_every_table_fits_a_terminal(self):
         rows = solver("gemini-2.5-flash-04-17", "PF-P" * 9, "PFFF", 4)
         rows += solver("gemini-2.5-pro-03-25", "PF-P" * 9, "PFPF", 4)
         rows += solver("deepseek-v4-flash@high", "PF-P" * 9, samples=4)
         found = section(rows, random_grades=True)
-        self.assertEqual(len(found.detail), 3)
         for table in found.screen + found.detail:
             self.assertLessEqual(max(map(len, as_text(table).splitlines())), 100, table.name)

@@ -250,9 +250,7 @@ class Sheets(Reports):
         self.assertEqual(
             [round(a[f"pass_rate_{end}"], 3) for end in ("low", "high")], [0.15, 0.954]
         )
-        self.assertRegex(
-            report["findings"][0], "50.0% of 4 proofs, or up to 75.0%.*judge's.*spotcheck"
-        )
+        self.assertRegex(report["findings"][0], "b passes 25.0% of 4 proofs.*judge's.*spotcheck")
         [between] = report["tables"]["between_judges"]["rows"]
         self.assertEqual((between["agreement"], between["n"]), (2 / 3, 3))
         self.assertEqual((report["pairs"], "ranking" in report["tables"]), ([], False))

@@ -2,16 +2,18 @@
 
 import random
 import unittest
+from dataclasses import replace
 from itertools import combinations
 from statistics import fmean
 
 from judge_lib.stats.intervals import Interval
 from judge_lib.stats.rates import (
     Estimate,
-    Group,
+    Mark,
     around,
     gain_by_problem,
     grades_to_halve,
+    groups_of,
     minus,
     moved,
     pass_at_k,
@@ -24,23 +26,32 @@ def rounded(values):
     return [round(value, 3) for value in values]
 
 
+def groups(*counts):
+    """Each group's size, grades and passes, and perhaps the judge's verdict, in one draw."""
+    marks = []
+    for name, (size, graded, passed, *verdict) in enumerate(counts):
+        grades = [1] * passed + [0] * (graded - passed) + [None] * (size - graded)
+        marks += [Mark(name, 0, sum(verdict), grade, grade is not None) for grade in grades]
+    return groups_of(marks)
+
+
 class TrueRate(unittest.TestCase):
     def test_a_worked_example(self):
         # The groups' chances are 1.5/13 and 7.5/9. So the centre is (1 + 5.54 + 7 + 26.67) / 100,
         # and the variance is (48 * 61 * 0.1021 / 13 + 32 * 41 * 0.1389 / 9) / 100^2 = 0.0658^2.
-        estimate = true_rate([Group(60, 12, 1), Group(40, 8, 7)])
+        estimate = true_rate(groups((60, 12, 1), (40, 8, 7)))
         self.assertEqual(rounded([estimate.value, *estimate.interval()]), [0.4, 0.273, 0.531])
 
     def test_nothing_is_left_open_once_every_proof_is_graded(self):
-        self.assertEqual(true_rate([Group(6, 6, 1), Group(4, 4, 3)]).interval(), (0.4, 0.4))
+        self.assertEqual(true_rate(groups((6, 6, 1), (4, 4, 3))).interval(), (0.4, 0.4))
 
     def test_a_sample_without_an_error_still_leaves_some_doubt(self):
-        estimate = true_rate([Group(1000, 30, 0)])
-        self.assertEqual(rounded([estimate.value, *estimate.interval()]), [0, 0, 0.059])
+        estimate = true_rate(groups((1000, 30, 0)))
+        self.assertEqual(rounded([estimate.value, *estimate.interval()]), [0, 0, 0.11])
 
-    def test_a_group_without_grades_takes_its_guess_and_stays_wide_open(self):
-        estimate = true_rate([Group(50, 50, 10), Group(50, 0, 0, guess=0.2)])
-        self.assertEqual(rounded([estimate.value, *estimate.interval()]), [0.2, 0, 0.845])
+    def test_a_group_without_grades_keeps_the_judges_verdict_and_stays_wide_open(self):
+        estimate = true_rate(groups((50, 50, 10), (50, 0, 0, 1)))
+        self.assertEqual(rounded([estimate.value, *estimate.interval()]), [0.6, 0, 0.905])
 
     def test_it_covers_at_low_and_high_rates(self):
         generator = random.Random(1)
@@ -52,15 +63,15 @@ class TrueRate(unittest.TestCase):
             for _ in range(1000):
                 graded = generator.sample(proofs, 60)
                 counts = {v: (graded.count((v, True)), graded.count((v, False))) for v in sizes}
-                groups = [Group(sizes[v], sum(counts[v]), counts[v][0]) for v in sizes]
-                low, high = true_rate(groups).interval()
+                found = groups(*((sizes[v], sum(counts[v]), counts[v][0], v) for v in sizes))
+                low, high = true_rate(found).interval()
                 covered += low <= passes / 1000 <= high
             self.assertGreaterEqual(covered, 930)
 
     def test_halving_takes_four_times_the_grades_or_fewer_of_few_proofs(self):
-        self.assertAlmostEqual(grades_to_halve([Group(10**6, 100, 50)]), 303, delta=2)
-        self.assertEqual(grades_to_halve([Group(100, 50, 25)]), 31)
-        self.assertEqual(grades_to_halve([Group(100, 100, 25)]), 0)
+        self.assertAlmostEqual(grades_to_halve(groups((10**5, 100, 50))), 302, delta=3)
+        self.assertEqual(grades_to_halve(groups((100, 50, 25))), 31)
+        self.assertEqual(grades_to_halve(groups((100, 100, 25))), 0)
 
 
 class Differences(unittest.TestCase):
@@ -84,7 +95,7 @@ class Differences(unittest.TestCase):
         # Twice the 95% reach is z = 3.92, or t = 5.14 with 5 degrees of freedom.
         self.assertAlmostEqual(Estimate(0.2, 0.1, 0.1).p, 0.0000886, places=7)
         few = gain_by_problem([[1]] * 6, [[0]] * 6)
-        self.assertAlmostEqual(widened(Estimate(0.2, 0, 0), few._replace(below=0.1)).p, 0.0036, 4)
+        self.assertAlmostEqual(widened(Estimate(0.2, 0, 0), replace(few, below=0.1)).p, 0.0036, 4)
 
     def test_one_sample_a_problem_counts_once_against_sixteen(self):
         # A solver that passes one time in sixteen fails 12 single tries nearly half the time.
