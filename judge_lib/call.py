@@ -12,8 +12,10 @@ from judge_lib.cli import options, prompt_choice
 from judge_lib.cli.course import Course
 from judge_lib.client import download
 from judge_lib.client.model import Judge
-from judge_lib.data.proofs import Proof, read_proof_files, read_proofs
+from judge_lib.data.feedback import describe_feedback
+from judge_lib.data.proofs import Proof, read_proofs
 from judge_lib.data.scores import PANELS, RESULTS, SAMPLES, benchmark_samples, read_folder
+from judge_lib.data.submissions import read_submissions
 from judge_lib.errors import InputError
 from judge_lib.paper.notes import notes_on_run
 from judge_lib.render.table import as_text, paragraph
@@ -92,7 +94,10 @@ def _read_proofs(args: argparse.Namespace, template: Template) -> Iterator[Proof
     """Nothing is read or downloaded until the first proof is asked for."""
     check = partial(ready_to_grade, template=template)
     if args.problem:
-        yield from read_proof_files(args.problem, args.reference, args.files, check)
+        proofs, notes = read_submissions(args.problem, args.reference, args.files, check)
+        for note in notes:
+            cli.note(note)
+        yield from proofs
     else:
         table = args.input or download.fetch(download.GRADINGBENCH) / "gradingbench.csv"
         yield from read_proofs(table, check)
@@ -157,6 +162,8 @@ def _summarise(
     if notes := notes_on_run(scores):
         cli.say("\n".join(map(paragraph, notes)) + "\n")
     cli.say(f"Each verdict is in decisions.csv, and the judges' reasons in {RESULTS}.")
+    if args.problem:
+        cli.say(describe_feedback(folder))
 
 
 def _verdict(result: Result, width: int) -> str:

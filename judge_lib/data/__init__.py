@@ -2,7 +2,11 @@
 
 records      rows of CSV and JSON, as people save them
 values       cells, as people type them
-proofs       proofs, from a table or from files of their own
+proofs       proofs, from a table or from Python
+submissions  a class's files: which are proofs, and what each one says
+latex        a LaTeX document, as its reader would see it
+tex_syntax   TeX's comments, arguments and definitions
+feedback     feedback/NAME.md, to hand back
 problems     problems and their marking schemes
 completions  a training step's completions, as proofs
 journal      calls.jsonl, the record of a run

@@ -1,12 +1,11 @@
-"""Proofs to grade: from a file of rows, from a text file each, or from a mapping."""
+"""Proofs to grade: from a file of rows, or from a mapping."""
 
 import json
 import math
-import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -16,12 +15,10 @@ from judge_lib.data import values
 from judge_lib.data.records import Fields, read_records, renamer
 from judge_lib.data.scores import DEFAULT_MAX_POINTS
 from judge_lib.errors import InputError, row_error
-from judge_lib.files import NOT_TEXT, read_text
 from judge_lib.text import digest
 
 STARTER = Path(__file__).with_name("starter.jsonl")
 _MAX_LABEL = 200
-_TEXT_FILES = (".tex", ".md", ".txt")
 # What each field is called, here and in public benchmarks. Our name is first, and wins.
 NAMES = {
     "id": ("id", "grading_id"),
@@ -76,6 +73,7 @@ class Proof:
     expert_critique: str = ""
     scheme: tuple[Category, ...] = ()
     labels: Mapping[str, str] = field(default_factory=dict)  # the file's other short columns
+    file: str = ""  # its path in a class's folder, if it is a file of its own
 
     def as_record(self) -> dict[str, Any]:
         """The fields that are set, as they are after a trip through JSON."""
@@ -129,66 +127,6 @@ def read_proofs(path: Path, check: Check) -> list[Proof]:
             "add a column max_points that says whether they are out of 1 or of 7"
         )
     return proofs
-
-
-def read_proof_files(
-    problem: Path, reference: Path | None, paths: Sequence[Path], check: Check
-) -> list[Proof]:
-    """The proofs of one problem, each a text file, given by name or by their folder."""
-    statement = _text_of(problem)
-    if not statement:
-        raise InputError(f"{problem}: the problem is empty")
-    common = Proof(
-        problem=statement,
-        problem_id=problem_id_of(statement),
-        reference=_text_of(reference) if reference else "",
-    )
-    files = {file.resolve(): file for path in paths for file in _proof_files(path)}
-    for given in filter(None, (problem, reference)):
-        files.pop(given.resolve(), None)
-    if not files:
-        raise InputError(
-            "there is no proof to grade; name .tex, .md or .txt files, or their folder"
-        )
-    proofs = []
-    for name, file in zip(_shortest_names(list(files.values())), files.values(), strict=True):
-        proof = replace(common, id=name, candidate=_text_of(file))
-        try:
-            proofs.append(check(proof))
-        except ValueError as error:
-            raise InputError(f"{file}: {error}") from None
-    return proofs
-
-
-def _text_of(file: Path) -> str:
-    return read_text(file).strip()
-
-
-def _proof_files(path: Path) -> Iterator[Path]:
-    """The file, or the text files under the folder, without what editors and LaTeX leave there."""
-    if not path.is_dir():
-        if path.suffix.lower() in (".csv", ".tsv", ".json", ".jsonl"):
-            raise InputError(f"{path}: a file of rows goes with --input, not with --problem")
-        yield path
-        return
-    for file in sorted(path.rglob("*")):
-        hidden = any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
-        compiled = file.suffix == ".pdf" and file.with_suffix(".tex").exists()
-        if hidden or compiled or file.name.endswith(".synctex.gz") or file.is_dir():
-            continue
-        if cure := NOT_TEXT.get(file.suffix.lower()):
-            raise InputError(f"{file}: not a text file; {cure}. If it is no proof, move it away")
-        if file.suffix.lower() in _TEXT_FILES:
-            yield file
-
-
-def _shortest_names(files: list[Path]) -> list[str]:
-    """Each file's name, with as many of its folders as it takes to tell it from the others."""
-    paths = [Path(os.path.abspath(file)).parts for file in files]
-    endings = Counter(parts[start:] for parts in paths for start in range(len(parts)))
-    return [
-        "/".join(next((p[-n:] for n in range(1, len(p)) if endings[p[-n:]] == 1), p)) for p in paths
-    ]
 
 
 def proof_from_mapping(mapping: object) -> Proof:

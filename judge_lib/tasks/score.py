@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from judge_lib.client.chat import Reply
+from judge_lib.data.feedback import Feedback, write_feedback
 from judge_lib.data.proofs import Proof
 from judge_lib.data.scores import RESULTS, PanelEntry
 from judge_lib.files import write_text
@@ -216,12 +217,25 @@ class ScoreTask(GradingTask):
 
     def write(self, folder: Path, answered: Iterable[tuple[Proof, Answers]]) -> None:
         decisions = [csv_line(("grading_id", "decision"))]
+        to_hand_back = []
 
         def records() -> Iterator[dict[str, Any]]:
             for proof, answers in answered:
                 result = self.result(proof.id, answers, not proof.candidate)
                 decisions.append(csv_line((proof.id, result.decision)))
+                if proof.file:
+                    to_hand_back.append(self._feedback(proof, result))
                 yield result.as_dict()
 
         write_json_lines(folder / RESULTS, records())
         write_text(folder / "decisions.csv", decisions)
+        write_feedback(folder, to_hand_back)
+
+    def _feedback(self, proof: Proof, result: Result) -> Feedback:
+        """Where no judge decided, it has the reasons of each that gave a score."""
+        scored = [vote for vote in result.votes if vote.score is not None]
+        scores = [vote.score or 0.0 for vote in scored]
+        every_reason = (self._points.without_tag(vote.reasons) for vote in scored)
+        is_decided = result.decision != "undecided"
+        reasons = result.feedback if is_decided else "\n\n---\n\n".join(every_reason)
+        return Feedback(proof, result.decision, scores, result.max_points, reasons)

@@ -1,15 +1,13 @@
-"""Proofs from files of rows, from text files and from mappings."""
+"""Proofs from files of rows and from mappings."""
 
 import json
 from dataclasses import replace
-from pathlib import Path
 
 from judge_lib.data.proofs import (
     Category,
     Proof,
     problem_id_of,
     proof_from_mapping,
-    read_proof_files,
     read_proofs,
 )
 from judge_lib.errors import InputError
@@ -164,62 +162,3 @@ class Mappings(Case):
             ({"candidate": ["C"]}, "must be text"),
         ):
             self.assertRaisesRegex(ValueError, why, proof_from_mapping, given)
-
-
-class TextFiles(Case):
-    def read(self, *paths, check=lambda proof: proof):
-        problem, reference = self.write("in/p.tex", "\ufeffP\r\n"), self.write("in/r.tex", "R")
-        return read_proof_files(problem, reference, list(map(Path, paths)), check)
-
-    def test_a_folder_gives_its_proofs_and_nothing_else(self):
-        by_products = ("alice.aux", "alice.log", "alice.pdf", "alice.synctex.gz", "p.pdf")
-        for name in (
-            "alice.tex",
-            "Bob.MD",
-            "late/cy.txt",
-            ".draft.md",
-            ".git/x.txt",
-            "~$lock.docx",
-            *by_products,
-        ):
-            self.write(f"in/{name}", f" By {name}\r\n\\frac12\n")
-        proofs = self.read("in", "in/../in/alice.tex")
-        self.assertEqual(sorted(proof.id for proof in proofs), ["Bob.MD", "alice.tex", "cy.txt"])
-        [alice] = self.read("in/alice.tex", "in/p.tex")
-        self.assertEqual(
-            (alice.problem, alice.reference, alice.candidate), ("P", "R", "By alice.tex\n\\frac12")
-        )
-
-    def test_equal_names_are_told_apart_by_their_folders(self):
-        names = ("a/one/proof.tex", "b/one/proof.tex", "b/two/proof.tex", "b/two/proof.md")
-        for name in names:
-            self.write(name, "C")
-        ids = [proof.id for proof in self.read(*names)]
-        self.assertEqual(ids, ["a/one/proof.tex", "b/one/proof.tex", "two/proof.tex", "proof.md"])
-
-    def test_what_cannot_be_graded_is_named(self):
-        for name, why in (
-            ("dan.pdf", "LaTeX source"),
-            ("eve.docx", "pandoc"),
-            ("f.jpg", "type it"),
-        ):
-            self.write(f"{name}.d/good.tex", "C")
-            file = self.write(f"{name}.d/{name}", "%PDF")
-            for path in (file, file.parent):
-                self.assertRaisesRegex(
-                    InputError, f"{name}: not a text file.*{why}", self.read, path
-                )
-        self.assertRaisesRegex(InputError, "no proof to grade", self.read, "in")
-        self.assertRaisesRegex(InputError, "nobody.tex: cannot be read", self.read, "nobody.tex")
-        self.assertRaisesRegex(InputError, "--input", self.read, self.write("rows.csv", "id"))
-        with self.assertRaisesRegex(InputError, "the problem is empty"):
-            read_proof_files(self.write("empty.tex", "\n"), None, [], lambda proof: proof)
-
-    def test_the_check_completes_or_refuses_each(self):
-        def refuse(proof):
-            raise ValueError("no good")
-
-        self.write("a.tex", "C")
-        [found] = self.read("a.tex", check=lambda proof: replace(proof, solver="S"))
-        self.assertEqual(found.solver, "S")
-        self.assertRaisesRegex(InputError, "a.tex: no good", self.read, "a.tex", check=refuse)

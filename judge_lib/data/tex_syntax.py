@@ -1,0 +1,205 @@
+"""The little of TeX's syntax that `latex` needs: comments, arguments and definitions."""
+
+import re
+from dataclasses import dataclass, replace
+
+# In these a percent sign starts no comment, and a backslash no command.
+VERBATIM = (
+    r"\\begin\s*\{(?P<listing>(?:[vV]erbatim|lstlisting|minted|filecontents)\*?)\}"
+    r"(?s:.*?)(?:\\end\s*\{(?P=listing)\}|(?P<unclosed>\Z))"
+    r"|\\(?:verb\*?|lstinline)(?P<fence>[^a-zA-Z\s*\[{]).{0,1000}?(?P=fence)"
+    r"|\\(?:url|href)\{[^{}\n]*\}"
+)
+COMMAND = r"\\(?:[a-zA-Z@]+|[\s\S])"
+
+_COMMENT = re.compile(
+    rf"{VERBATIM}|(?P<line>^[ \t]*%.*\n?)"
+    r"|(?P<word>\\[a-zA-Z@]+(?=%))|\\[^\n]"
+    r"|(?P<after_space>(?<=[ \t])%.*)"
+    r"|(?P<joining>%.*(?:\n[ \t]*%.*)*(?:\n[ \t]*(?=\S))?)",
+    re.MULTILINE,
+)
+_SPACE = re.compile(r"[ \t]*\n?[ \t]*")
+_ONE_TOKEN = re.compile(rf"{COMMAND}|[^\s{{}}]")
+_BRACKET = re.compile(r"\\.|[{}\]]", re.DOTALL)
+_PARAMETER_TEXT = re.compile(r"[^{}\n]{0,200}")
+_USE = re.compile(r"\\begin\s*\{([^{}]*)\}|(\\[a-zA-Z]+|\\.)")
+_PARAMETER = re.compile(r"\\.|#([#1-9])")
+
+_NEW_COMMAND = ("newcommand", "renewcommand", "providecommand", "DeclareRobustCommand")
+_DEF = ("def", "gdef", "edef", "xdef")
+# What follows the name in every other definition: `m` is an argument, and `o` an optional one.
+_SHAPES = {
+    "DeclareMathOperator": "m",
+    "DeclarePairedDelimiter": "mm",
+    "DeclarePairedDelimiterX": "ommm",
+    "newenvironment": "oomm",
+    "renewenvironment": "oomm",
+    "NewEnviron": "oom",
+    "newtheorem": "omo",
+    **{f"{how}DocumentCommand": "mm" for how in ("New", "Renew", "Provide", "Declare")},
+    **{f"{how}DocumentEnvironment": "mmm" for how in ("New", "Renew", "Provide", "Declare")},
+}
+DEFINERS = {*_NEW_COMMAND, *_DEF, *_SHAPES, "let"}
+
+
+class Unreadable(ValueError):
+    """LaTeX that cannot be followed. The message says why."""
+
+
+def without_comments(source: str) -> str:
+    r"""The source without its comments. As in TeX, one that touches a word joins it to the next.
+
+    >>> without_comments("50\\% of n % why?\n% No.\nis ev%\n%\n  en")
+    '50\\% of n \nis even'
+    """
+
+    def kept(found: re.Match[str]) -> str:
+        if found["word"]:  # The command's name must not run into the next line.
+            return found["word"] + " "
+        return "" if found.lastgroup in ("line", "after_space", "joining") else found[0]
+
+    return _COMMENT.sub(kept, source) if "%" in source else source
+
+
+class Cursor:
+    """A place in some LaTeX without comments. Each method moves on only past what it finds."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.at = 0
+
+    def search(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        found = pattern.search(self.text, self.at)
+        if found:
+            self.at = found.end()
+        return found
+
+    def take(self, pattern: re.Pattern[str]) -> str | None:
+        """What matches here, after any space."""
+        found = pattern.match(self.text, self._after_space())
+        if not found:
+            return None
+        self.at = found.end()
+        return found[0]
+
+    def is_at(self, sign: str) -> bool:
+        return self.text.startswith(sign, self._after_space())
+
+    def skip(self, sign: str) -> bool:
+        is_there = self.is_at(sign)
+        if is_there:
+            self.at = self._after_space() + len(sign)
+        return is_there
+
+    def group(self) -> str | None:
+        """What stands in the braces that open here."""
+        return self._up_to("}") if self.skip("{") else None
+
+    def optional(self) -> str | None:
+        """What stands in the square brackets that open here."""
+        return self._up_to("]") if self.skip("[") else None
+
+    def argument(self) -> str | None:
+        """A group, or else one command or character."""
+        group = self.group()
+        return self.take(_ONE_TOKEN) if group is None else group
+
+    def _after_space(self) -> int:
+        space = _SPACE.match(self.text, self.at)
+        return space.end() if space else self.at
+
+    def _up_to(self, closer: str) -> str:
+        start = self.at
+        depth = 0
+        while found := self.search(_BRACKET):
+            if found[0] == closer and depth == 0:
+                return self.text[start : found.start()]
+            depth += {"{": 1, "}": -1}.get(found[0], 0)
+        opening = self.text[max(start - 20, 0) : start + 20]
+        raise Unreadable(f"a {closer} is missing after `{' '.join(opening.split())}`")
+
+
+@dataclass(frozen=True)
+class Macro:
+    """A command that only puts its arguments into its body. With a `default`, #1 is optional."""
+
+    body: str
+    parameters: int = 0
+    default: str | None = None
+
+    def drops_an_argument(self) -> bool:
+        return any(f"#{number}" not in self.body for number in range(1, self.parameters + 1))
+
+    def expand(self, cursor: Cursor, most: int) -> str | None:
+        """The body with the arguments at the cursor, or None if they are not there."""
+        start = cursor.at
+        arguments = {"#": "#"}
+        for number in range(1, self.parameters + 1):
+            if number == 1 and self.default is not None:
+                given = cursor.optional()
+                argument: str | None = self.default if given is None else given
+            else:
+                argument = cursor.argument()
+            if argument is None:
+                cursor.at = start
+                return None
+            arguments[str(number)] = argument
+        if self.body.count("#") * (cursor.at - start + len(self.default or "")) > most:
+            raise Unreadable(f"a macro grows past the limit of {most:,} characters")
+        return _PARAMETER.sub(lambda found: arguments.get(found[1], found[0]), self.body)
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A command, whose `name` has its backslash, or an environment, whose name has none."""
+
+    name: str
+    source: str
+    macro: Macro | None = None
+
+    def on_its_line(self) -> "Definition":
+        return replace(self, source=self.source.rstrip("\n") + "\n")
+
+
+def read_definition(definer: str, start: int, cursor: Cursor) -> Definition | None:
+    """The definition that one of `DEFINERS` begins at `start`. The cursor is after that word."""
+    cursor.skip("*")
+    name = (cursor.argument() or "").strip()
+    if name in ("", r"\csname"):  # The name is put together as TeX runs.
+        return None
+    macro = None
+    if definer in _NEW_COMMAND:
+        macro = _new_command(cursor)
+    elif definer in _DEF:
+        macro = _def(cursor)
+    elif definer == "let":
+        cursor.skip("=")
+        cursor.take(_ONE_TOKEN)
+    else:
+        for kind in _SHAPES[definer]:
+            read = cursor.optional if kind == "o" else cursor.argument
+            read()
+    return Definition(name, cursor.text[start : cursor.at], macro)
+
+
+def _new_command(cursor: Cursor) -> Macro | None:
+    parameters = (cursor.optional() or "0").strip()
+    default = cursor.optional()
+    body = cursor.argument()
+    if body is None or not re.fullmatch("[0-9]", parameters):
+        return None
+    return Macro(body, int(parameters), default)
+
+
+def _def(cursor: Cursor) -> Macro | None:
+    parameters = cursor.take(_PARAMETER_TEXT) or ""
+    body = cursor.group()
+    if body is None or not re.fullmatch("(#[1-9])*", parameters):  # Its arguments are delimited.
+        return None
+    return Macro(body, parameters.count("#"))
+
+
+def names_used(text: str) -> set[str]:
+    """The commands and environments in a text, named as a `Definition` names them."""
+    return {environment or command for environment, command in _USE.findall(text)}
