@@ -2,6 +2,7 @@
 
 records      rows of CSV and JSON, as people save them
 values       cells, as people type them
+escapes      LaTeX whose backslashes JSON has eaten
 proofs       proofs, from a table or from Python
 submissions  a class's files: which are proofs, and what each one says
 latex        a LaTeX document, as its reader would see it

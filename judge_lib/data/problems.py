@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from judge_lib.data import values
+from judge_lib.data.escapes import mended_fields
 from judge_lib.data.proofs import NAMES, Category, Check, Proof, guidelines_from, problem_id_of
 from judge_lib.data.records import Fields, fold, read_records
 from judge_lib.data.scores import DEFAULT_MAX_POINTS
@@ -124,7 +125,7 @@ def _problem(fields: Fields, folder: Path | None, for_grading: bool) -> Problem:
 def _scheme(categories: object, most: float | None) -> tuple[Category, ...]:
     if isinstance(categories, str):  # A CSV file holds the list as JSON in one cell.
         with suppress(ValueError, RecursionError):
-            categories = json.loads(categories, strict=False)
+            categories = json.loads(categories, strict=False, object_hook=mended_fields)
     if not isinstance(categories, list) or not all(isinstance(c, dict) for c in categories):
         raise ValueError(
             'scheme must be a JSON list of {"title", "points", "desc"}; '

@@ -10,6 +10,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
+from judge_lib.data.escapes import mended_fields
 from judge_lib.errors import InputError, row_error
 from judge_lib.files import MAX_TEXT, open_text
 
@@ -167,7 +168,7 @@ def _json_rows(path: Path, head: str, file: TextIO, rename: Rename) -> Iterator[
 
 def _json_values(path: Path, text: str, file: TextIO) -> Iterator[tuple[int, Any]]:
     """The values of a JSON array or of JSON Lines, decoded one at a time."""
-    decode = json.JSONDecoder(strict=False).raw_decode
+    decode = json.JSONDecoder(strict=False, object_hook=mended_fields).raw_decode
     in_array = text.lstrip().startswith("[")
     at, line, position = text.index("[") + 1 if in_array else 0, 1, 0
     while True:

@@ -1,6 +1,5 @@
 """Cells as people type them. Each function raises ValueError, to which callers add the row."""
 
-import json
 import math
 import re
 from collections.abc import Iterable
@@ -15,18 +14,6 @@ _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?")
 _VERDICTS = {"pass": True, "true": True, "yes": True, "fail": False, "false": False, "no": False}
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTAINERS = (list, dict)
-# JSON reads the start of \frac, \boxed, \times, \right or \neq as a control character.
-_PERHAPS_LATEX = re.compile(
-    r"[\f\b](?=[a-zA-Z])|[\r\t](?=[a-z]{2}|[omq](?![a-z]))"
-    r"|\n(?=(?:e|eq|eg|u|i|ot|otin|mid|abla|leq?|geq?|less|gtr|cong|sim|parallel|subseteq|exists"
-    r"|ewline|oindent|onumber)(?![a-zA-Z]|\.[eg]\.))"
-)
-_LATEX_STARTS = ("\b", "\f", "\t", "\r", "\ne", "\notin", "\nabla", "\nmid")
-_SURELY_LATEX = re.compile(
-    r"\x08(?=[a-z]{2})|\f(?=rac|orall)|\t(?=imes|heta|frac|ext\w*\{|riangle|ilde|o |au\b)"
-    r"|\r(?=ight|ho\b|angle|floor|ceil)"
-    r"|\n(?=eq(?![a-z._]|[ (]*\d* ?[:)=])|otin\b|abla|(?<=\w \n)(?:e|mid) (?!=))"
-)
 
 
 class OutOfRange(ValueError):
@@ -128,22 +115,9 @@ def prose(value: object, column: str) -> str:
         return identifier(value, column)
     if len(value) > MAX_TEXT:
         raise ValueError(f"{column} is longer than the limit of {MAX_TEXT:,} characters")
-    return _mended(value)
+    return _with_plain_line_ends(value)
 
 
 @lru_cache(maxsize=256)  # Rows that share a problem or a reference then share one copy of it.
-def _mended(text: str) -> str:
-    # Substrings are found several times faster than the pattern, and few texts have any of these.
-    if any(start in text for start in _LATEX_STARTS) and _SURELY_LATEX.search(text):
-        # If some backslashes were doubled, "\nu" may start a line.
-        text = with_latex(text, _SURELY_LATEX if "\\" in text else _PERHAPS_LATEX)
+def _with_plain_line_ends(text: str) -> str:
     return (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).strip()
-
-
-def with_latex(text: str, lost: re.Pattern[str] = _PERHAPS_LATEX) -> str:
-    r"""Give back the backslashes of LaTeX that was written into JSON without doubling them.
-
-    >>> print(with_latex("\frac{a}{b} \neq 2"))
-    \frac{a}{b} \neq 2
-    """
-    return lost.sub(lambda control: json.dumps(control[0])[1:-1], text)

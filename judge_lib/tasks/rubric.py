@@ -15,6 +15,7 @@ from typing import Any
 from judge_lib.client.chat import Reply
 from judge_lib.client.model import Model
 from judge_lib.data import values
+from judge_lib.data.escapes import with_latex
 from judge_lib.data.proofs import Category, Proof
 from judge_lib.data.scores import RESULTS
 from judge_lib.files import write_text
@@ -127,7 +128,7 @@ def _decode(text: str) -> list[Any]:
         fields = {key.strip().lower(): value for key, value in pairs}
         if len(fields) < len(pairs):
             raise ValueError("a key is given twice")
-        return {k: values.with_latex(v) if isinstance(v, str) else v for k, v in fields.items()}
+        return {k: with_latex(v) if isinstance(v, str) else v for k, v in fields.items()}
 
     decoder = json.JSONDecoder(strict=False, object_pairs_hook=once_each)
     try:

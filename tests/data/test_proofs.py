@@ -1,6 +1,7 @@
 """Proofs from files of rows and from mappings."""
 
 import json
+import random
 from dataclasses import replace
 
 from judge_lib.data.proofs import (
@@ -139,6 +140,19 @@ class Layouts(ProofFiles):
         ):
             [found] = self.read(f'{{"problem": "{written}", "candidate": "{written}"}}')
             self.assertEqual((found.problem, found.candidate), (meant or written,) * 2)
+
+    def test_text_that_never_was_json_is_never_mended(self):
+        pieces = ("let \ne be an edge", "\neq", "\notin", "\frac", "\times", "\beta", "\\", " x")
+        chance = random.Random(0)
+        texts = ["So " + "".join(chance.choices(pieces, k=3)) for _ in range(200)]
+        from_csv = self.read("candidate\n" + "".join(f'"{text}"\n' for text in texts))
+        from_python = [proof_from_mapping({"candidate": text}) for text in texts]
+        for proofs in (from_csv, from_python):
+            self.assertEqual([proof.candidate for proof in proofs], texts)
+
+    def test_a_scheme_in_json_is_mended_at_any_depth(self):
+        [found] = self.read(r'{"candidate": "C", "guidelines": ["\frac12", {"a": "\times"}]}')
+        self.assertEqual(found.guidelines, "\\frac12\n" + r'{"a": "\\times"}')
 
     def test_a_proof_comes_back_from_its_record(self):
         whole = Proof("a", "P", "R", "C", "p", 0.0, False, 5.0, "G", "S", "E", labels={"k": "v"})
