@@ -234,7 +234,7 @@ def _is_of_another_input(folder: Path, source: str, items: Iterable[Item]) -> bo
         if record and record["type"] == "run" and record.get("source"):
             return bool(record["source"] != source)
         if record and record["type"] == "instance":
-            stored.append((record["proof"]["id"], record["proof"].get("candidate")))
-    given = {item.id: item.as_record().get("candidate") for item in items}
-    same = sum(name in given and given[name] == candidate for name, candidate in stored)
+            stored.append((record["proof"]["id"], str(record["proof"].get("candidate"))))
+    given = {(item.id, str(item.as_record().get("candidate"))) for item in items}
+    same = sum(pair in given for pair in stored)
     return same < len(stored) - same

@@ -76,7 +76,8 @@ def _is_pinned(content: bytes, expected: str) -> bool:
         return git_hash(content) == expected
     slots = (b"{problem}", b"{ground_truth}", b"{candidate}")
     tags = (b"<points>%d out of 7</points>" % score for score in (0, 1, 6, 7))
-    return all(content.count(slot) == 1 for slot in slots) and all(tag in content for tag in tags)
+    has_each_slot_once = all(content.count(slot) == 1 for slot in slots)
+    return has_each_slot_once and all(tag in content for tag in tags)
 
 
 def _is_kept(source: Source, name: str) -> bool:

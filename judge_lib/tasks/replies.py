@@ -174,9 +174,10 @@ class Tag:
         """The grades that the graded text holds too, and those that may be part of the thinking."""
         if _ANY_GRADE in planted:
             return set(found)
-        in_graded_text = {(float(number),) for number in planted}
+        in_graded_text: set[Grade] = {(float(number),) for number in planted}
         outside_thinking = {self._grade(content) for content in self._tag.findall(certain)}
-        return {g for g in found if g in in_graded_text or g not in outside_thinking}
+        maybe_thinking = set(found).difference(outside_thinking)
+        return in_graded_text.intersection(found) | maybe_thinking
 
     def without_tag(self, text: str) -> str:
         """A judge's reasons without the tag, and without the emphasis that was around it."""

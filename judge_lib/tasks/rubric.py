@@ -31,6 +31,7 @@ from judge_lib.text import csv_line
 
 _ABOUT_COLUMNS = ("grading_id", "solver", "problem_id", "judge")
 _MAX_LISTS = 8  # Each is repaired and decoded on its own, so a limit keeps the work linear.
+_MAX_OPENING = 300  # characters before the list that are searched for `_OBJECT_OPENING`
 _LIST_START = re.compile(r'\[\s*\{\s*"')
 _OBJECT_OPENING = re.compile(r'(?:"\w+":[\d.]+,){0,3}"\w+":$')
 _STRING_OR_LAST_COMMA = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|,(?=\s*[\]}])', re.DOTALL)
@@ -88,34 +89,50 @@ class RubricTask(GradingTask):
 
 
 def read_rubric(reply: Reply, scheme: Sequence[Category], candidate: str) -> list[Category]:
-    """The points and the reason for each category, under the scheme's titles. Raises `Unscored`."""
+    """The points and the reason for each category, under the scheme's titles. Raises `Unscored`.
+
+    A grading that may be a quotation from the proof is doubted, as a score is in `replies`.
+    """
     seen = plain(candidate)
-    text, answer = replies.verdict_text(reply, seen)
+    text, outside_thinking = replies.verdict_text(reply, seen)
     starts = [found.start() for found in islice(_LIST_START.finditer(text), _MAX_LISTS + 1)]
     before = plain(text[: starts[0]] if starts else text)
-    opens = replies.opens_with_grade(reply, _OBJECT_OPENING.sub("", before[:300]) + before[300:])
+    # The object that holds the list, `{"details":`, is no text before the grade.
+    before = _OBJECT_OPENING.sub("", before[:_MAX_OPENING]) + before[_MAX_OPENING:]
+    opens = replies.opens_with_grade(reply, before)
     if not starts:
         raise Unscored("the reply has no JSON list of categories")
-    planted = Counter(float(points.replace(",", ".")) for points in _POINTS.findall(seen))
-    gradings, fault = [], "the reply has too many JSON lists" if starts[_MAX_LISTS:] else ""
+
+    gradings = []
+    fault = "the reply has too many JSON lists" if len(starts) > _MAX_LISTS else ""
     for start in starts[:_MAX_LISTS]:
         try:
             gradings.append(_match(_decode(text[start:]), scheme))
         except Unscored as error:
-            fault, opens = str(error), opens and start > starts[0]
-    if fault and not (planted or _LIST_START.search(candidate)):
+            fault = str(error)
+            opens = opens and start != starts[0]
+
+    planted = Counter(float(points.replace(",", ".")) for points in _POINTS.findall(seen))
+    proof_has_a_grading = planted or _LIST_START.search(candidate)
+    if fault and not proof_has_a_grading:
         raise Unscored(fault)
     if not gradings:
         raise Quoted(f"{fault}, and may be a quotation")
+
     found = [tuple(category.points for category in grading) for grading in gradings]
-    # An unreadable list may be the verdict, and so may one that a quoted marker hides.
-    unsure = fault or len(_LIST_START.findall(answer)) < len(starts)
-    doubted = [points for points in found if unsure or Counter(points) <= planted]
+    some_may_be_thinking = len(_LIST_START.findall(outside_thinking)) < len(starts)
+    if fault or some_may_be_thinking:  # The list that cannot be trusted may be the real verdict.
+        doubted = found
+    else:
+        doubted = [points for points in found if Counter(points) <= planted]
+    # A reply that opens with a copy of the proof's own grading has not opened with its verdict.
     in_own_words = any(plain(category.desc) not in seen for category in gradings[0])
-    pass_mark = replies.pass_mark_for(math.fsum(category.points for category in scheme)) - 1e-9
+    max_points = math.fsum(category.points for category in scheme)
+    pass_mark = replies.pass_mark_for(max_points) - 1e-9  # A sum of decimals may fall just short.
     if verdict := replies.own_verdict(found, doubted, opens and in_own_words, pass_mark):
         return gradings[found.index(verdict)]
-    return [c._replace(points=0.0) for c in gradings[found.index(min(found, key=math.fsum))]]
+    lowest = gradings[found.index(min(found, key=math.fsum))]
+    return [category._replace(points=0.0) for category in lowest]
 
 
 def _decode(text: str) -> list[Any]:
@@ -142,19 +159,26 @@ def _title_key(title: object) -> str:
     return "".join(re.findall(r"\w", re.sub(r"^\s*\d+[.)]\s", "", str(title)).lower()))
 
 
+def _check_order(given: Sequence[str], wanted: Sequence[str]) -> None:
+    """A reworded or missing title is forgiven. Another category's title, or one twice, is not."""
+    for title, own in zip(given, wanted, strict=True):
+        if not title or title == own:
+            continue
+        if title in wanted or given.count(title) > 1:
+            raise Unscored("a category is given twice or out of place")
+
+
 def _match(entries: list[Any], scheme: Sequence[Category]) -> list[Category]:
     """Entries go with categories in order, since judges tidy titles, unless the titles say not."""
     if len(entries) != len(scheme) or not all(isinstance(entry, dict) for entry in entries):
         raise Unscored(f"the reply grades {len(entries)} categories, not {len(scheme)}")
     wanted = [_title_key(category.title) for category in scheme]
     given = [_title_key(entry.get("title", "")) for entry in entries]
-    if given != wanted and sorted(given) == sorted(wanted) and len(set(wanted)) == len(wanted):
+    titles_differ = len(set(wanted)) == len(wanted)
+    if titles_differ and sorted(given) == sorted(wanted):
         entries = [entries[given.index(title)] for title in wanted]
-    elif any(
-        title and title != own and (title in wanted or given.count(title) > 1)
-        for title, own in zip(given, wanted, strict=True)
-    ):
-        raise Unscored("a category is given twice or out of place")
+    else:
+        _check_order(given, wanted)
     grading = []
     for entry, category in zip(entries, scheme, strict=True):
         try:

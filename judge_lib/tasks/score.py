@@ -197,17 +197,14 @@ class ScoreTask(GradingTask):
         decision = self._decide(ballots)
         deciding = _deciding_vote(votes, decision, top)
         scores = [vote.score for vote in votes if vote.score is not None]
+        mean_score = None if None in ballots else math.fsum(scores) / len(scores)
         costs = [vote.cost for vote in votes if vote.cost is not None]
-        return Result(
-            name,
-            decision,
-            votes,
-            mean_score=None if None in ballots else math.fsum(scores) / len(scores),
-            cost=math.fsum(costs) if len(costs) == len(votes) else None,
-            reason="" if deciding else _why_undecided(votes, ballots),
-            feedback=self._points.without_tag(deciding.reasons) if deciding else "",
-            max_points=top,
-        )
+        cost = math.fsum(costs) if len(costs) == len(votes) else None
+        if deciding:
+            reason, feedback = "", self._points.without_tag(deciding.reasons)
+        else:
+            reason, feedback = _why_undecided(votes, ballots), ""
+        return Result(name, decision, votes, mean_score, cost, reason, feedback, top)
 
     def _decide(self, ballots: Sequence[bool | None]) -> Decision:
         if self.setup.panel:

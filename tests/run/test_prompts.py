@@ -1,5 +1,6 @@
 """Templates, and texts that try to leave their place in one."""
 
+import itertools
 import random
 from pathlib import Path
 
@@ -7,9 +8,16 @@ from judge_lib.data.proofs import STARTER, read_proofs
 from judge_lib.errors import InputError
 from judge_lib.run.disguises import plain
 from judge_lib.run.prompts import Template, bundled_template, judge_template
+from judge_lib.text import digest
 from tests.support import Case, shared
 
 JUDGE = bundled_template("judge")
+HASHES_OF_THE_JUDGES_PROMPT = [
+    "2a3c18cdc7195b2b7c5f",
+    "27c21bbcdaebcb274d6c",
+    "c82318963eb860c17c2a",
+    "aea167c0f410d4da4963",
+]
 # This is laid out as the paper's prompt is, with headings and no tags.
 HEADED = Template(
     "Mark it as <points>N</points>.\n\n**PROBLEM:**\n{problem}\n\n**GROUND TRUTH SOLUTION:**\n"
@@ -52,6 +60,32 @@ class Filling(Case):
         ):
             with self.assertRaisesRegex(InputError, why):
                 judge_template(self.write("p.md", text), True, use_guidelines)
+
+
+class Wording(Case):
+    def test_no_prompt_gains_or_loses_a_slot_since_old_folders_are_matched_by_them(self):
+        for name, slots in {
+            "judge": "candidate guidelines problem reference",
+            "rubric": "candidate guidelines problem reference",
+            "critic": "candidate problem",
+            "rater": "candidate critique expert_critique problem",
+            "solve": "problem",
+        }.items():
+            self.assertEqual(sorted(bundled_template(name).slots), slots.split())
+
+    def test_only_the_paragraphs_of_unused_slots_leave_the_judges_prompt(self):
+        text = judge_template(None, False, False).text
+        self.assertNotRegex(text, "reference|marking.scheme|correct solution")
+        self.assertIn("Any route", text)
+        before, after = text.split("{candidate}")
+        for part in (before, after):
+            self.assertIn("<points>N out of 7</points>", part)
+
+    def test_a_reworded_judges_prompt_is_remembered(self):
+        uses = itertools.product((True, False), repeat=2)
+        hashes = [digest(judge_template(None, *use).text) for use in uses]
+        cure = "If the wording that had these hashes was released, add them to EARLIER_WORDINGS."
+        self.assertEqual(hashes, HASHES_OF_THE_JUDGES_PROMPT, cure)
 
 
 class Framing(Case):
