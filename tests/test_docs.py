@@ -40,6 +40,8 @@ def answer(request):
         return completion(json.dumps({"details": [{"points": 1}] * categories}), cost=0.001)
     if "<attempt>" not in request.prompt:
         return completion("A proof.", cost=0.001)
+    if "out of 10" in request.prompt:
+        return completion("<points>9 out of 10</points>", cost=0.001)
     return scored(7, cost=0.001)
 
 
