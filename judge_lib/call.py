@@ -159,7 +159,10 @@ def _summarise(
     scores = read_folder(folder)
     if not args.problem and any(account.answers for account in task.ledger.accounts.values()):
         cli.say(as_text(run_summary(scores)))
-    if notes := notes_on_run(scores):
+    notes = notes_on_run(scores)
+    if prompt_choice.is_the_papers(args, task.setup.seats[0].template):
+        notes.append("This run used the paper's own prompt.")
+    if notes:
         cli.say("\n".join(map(paragraph, notes)) + "\n")
     cli.say(f"Each verdict is in decisions.csv, and the judges' reasons in {RESULTS}.")
     if args.problem:

@@ -63,6 +63,13 @@ def ours(args: argparse.Namespace) -> Template:
     return judge_template(None, not args.no_reference, args.with_guidelines)
 
 
+def is_the_papers(args: argparse.Namespace, template: Template) -> bool:
+    """Whether the template is known to be the paper's, without downloading anything."""
+    if args.with_guidelines or not download.is_cached(download.PAPER_PROMPT):
+        return False
+    return template == _the_papers(args)
+
+
 def _users_own(args: argparse.Namespace) -> Template:
     template = judge_template(args.prompt, not args.no_reference, args.with_guidelines)
     if "reference" not in template.slots and not args.no_reference:

@@ -143,6 +143,7 @@ class ThePapersExperiment(OldFolders):
             self.server.requests.clear()
             ran = self.experiment("m", *words)
             self.assertEqual((ran.status, self.wordings_sent()), (0, {expected}), words)
+            self.assertEqual("This run used the paper's" in ran.out, expected == papers)
             self.assertEqual(len(self.decisions(f"results/{folder}")), 3)
         self.assertEqual(len(self.prompt_host.requests), 1)
 
