@@ -73,6 +73,12 @@ class Wording(Case):
         }.items():
             self.assertEqual(sorted(bundled_template(name).slots), slots.split())
 
+    def test_a_prompt_gives_way_only_to_one_with_the_same_slots(self):
+        ours = judge_template(None, True, False)
+        self.assertTrue(ours.gives_way_to(HEADED))
+        self.assertFalse(ours.gives_way_to(HEADED.without("reference")))
+        self.assertFalse(HEADED.gives_way_to(ours))
+
     def test_only_the_paragraphs_of_unused_slots_leave_the_judges_prompt(self):
         text = judge_template(None, False, False).text
         self.assertNotRegex(text, "reference|marking.scheme|correct solution")

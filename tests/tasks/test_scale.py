@@ -62,6 +62,7 @@ class Replies(Case):
         for planted in (ten, "<points>10", "<points>010", "<points>ten</points>"):
             self.assertRaises(Quoted, self.read, ten, planted)
         self.assertEqual(self.read(ten, "<points>1 out of 10</points>"), 10)
+        self.assertEqual(self.read("<points>9</points>", ten), 9)
         self.assertEqual(self.read("<points>7</points>", "<points>7</points>"), 7)  # It is a fail.
 
 
