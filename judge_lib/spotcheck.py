@@ -15,9 +15,9 @@ from judge_lib.data.records import MAX_ROWS
 from judge_lib.data.sampling import extended
 from judge_lib.errors import InputError
 from judge_lib.files import write_text
-from judge_lib.reports.cases import proof_texts
 from judge_lib.reports.grader_page import Item, grader_page
 from judge_lib.reports.human import identities
+from judge_lib.reports.stored import stored_proofs
 from judge_lib.reports.study import load_study
 from judge_lib.reports.wording import named
 from judge_lib.text import counted
@@ -100,9 +100,9 @@ def _texts(paths: Sequence[Path], names: Collection[str]) -> dict[str, Proof]:
     """Return those proofs as far as they are stored, each with its marking scheme if it has one."""
     texts: dict[str, Proof] = {}
     for path in paths:
-        for name, record in proof_texts([path], names).items():
+        for name, proof in stored_proofs([path], names).items():
             if name not in texts or not texts[name].scheme:
-                texts[name] = Proof.from_record(record)
+                texts[name] = proof
     return texts
 
 

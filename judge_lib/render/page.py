@@ -1,33 +1,21 @@
-"""One HTML page of paragraphs, tables, figures, and cases to open and read.
+"""The report's HTML page: paragraphs, tables, figures, and cases to open and read."""
 
-Every text is escaped here, and page.js formats it when its case is opened.
-"""
-
-import base64
-import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from html import escape
-from pathlib import Path
-from string import Template
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
 
+from judge_lib.render.document import Passage, columns, document, safe
 from judge_lib.render.figure import Figure, as_svg
-from judge_lib.render.table import Column, Row, Table
-from judge_lib.text import printable, printable_lines
+from judge_lib.render.table import Column, Row, Table, as_read
+from judge_lib.text import printable
 
+_SCRIPTS = ("search.js", "filters.js", "tables.js", "report.js")
 _LONG_TABLE = 40  # A table with more rows than this starts folded.
 _LONG_TEXT = 100_000  # A text is cut after this many characters.
-
-
-class Passage(NamedTuple):
-    """Markdown or LaTeX under a heading. `role` is its class in page.css."""
-
-    heading: str
-    text: str = ""
-    role: str = ""
-    folded: bool = False
+_DESK, _PHONE = 720, 350  # Each figure is drawn at both widths.
 
 
 class Case(NamedTuple):
@@ -40,14 +28,17 @@ class Case(NamedTuple):
     tags: Sequence[Mapping[str, str]] = ()
 
 
-class Cases(NamedTuple):
-    """The page's one list of cases. `filters` are keys of their tags."""
+@dataclass(frozen=True)
+class Cases:
+    """The page's one list of cases."""
 
     title: str
     caption: str
     cases: Sequence[Case]
-    filters: Sequence[str] = ()
+    filters: Sequence[str] = ()  # These are keys of the cases' tags.
     left_out: Table | None = None
+    usual_kind: str = ""  # The kind that is listed when a judge is chosen and no kind is.
+    judge_notes: Mapping[str, str] = field(default_factory=dict)  # One shows while it is chosen.
 
 
 Part = str | Table | Figure | Cases
@@ -55,95 +46,99 @@ Part = str | Table | Figure | Cases
 
 def as_html(title: str, opening: Sequence[Part], parts: Sequence[Part]) -> Iterator[str]:
     """The page in pieces: `opening`, then a list of the contents of `parts`, then `parts`."""
-    page, style, script = (
-        Path(__file__).with_suffix(suffix).read_text(encoding="utf-8")
-        for suffix in (".html", ".css", ".js")
-    )
-    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    slots = {"title": _safe(title), "style": style, "script": script, "script_hash": digest}
-    top, bottom = (Template(half).substitute(slots) for half in page.split("$content"))
-    yield top
+    return document(title, _content(opening, parts), "report.css", _SCRIPTS)
+
+
+def _content(opening: Sequence[Part], parts: Sequence[Part]) -> Iterator[str]:
     yield from map(_section, opening)
     titled = [part for part in parts if not isinstance(part, str)]
-    links = "".join(f'<li><a href="#{_id(part)}">{_safe(part.title)}</a></li>' for part in titled)
-    yield f'<nav aria-label="Contents"><ul>{links}</ul></nav>\n' if links else ""
+    if titled:
+        links = "".join(f"<li>{_link_to(part)}</li>" for part in titled)
+        yield f'<nav aria-label="Contents"><ul>{links}</ul></nav>\n'
     yield from map(_section, parts)
-    yield bottom
-
-
-def _safe(text: str) -> str:
-    return escape(printable_lines(text))
 
 
 def _id(part: Table | Figure | Cases) -> str:
     if isinstance(part, Cases):
         return "cases"
-    return f"{'table' if isinstance(part, Table) else 'figure'}-{quote(part.name)}"
+    kind = "table" if isinstance(part, Table) else "figure"
+    return f"{kind}-{quote(part.name)}"
+
+
+def _link_to(part: Table | Figure | Cases) -> str:
+    return f'<a href="#{_id(part)}">{safe(part.title)}</a>'
 
 
 def _section(part: Part) -> str:
     if isinstance(part, str):
-        return f"<p>{_safe(part)}</p>\n"
-    caption = f'<p class="caption">{_safe(part.caption)}</p>'
+        return f"<p>{safe(part)}</p>\n"
+    caption = f'<p class="caption">{safe(part.caption)}</p>'
     if isinstance(part, Cases):
         body = caption + _cases(part)
     elif isinstance(part, Table):
-        body = _table(part) + caption
+        body = _table(as_read(part)) + caption
     else:
-        body = f"<figure>{as_svg(part, 720)}{as_svg(part, 350)}</figure>{caption}"
-    heading = f'<h2><a href="#{_id(part)}">{_safe(part.title)}</a></h2>'
-    return f'<section id="{_id(part)}">{heading}\n{body}</section>\n'
+        body = f"<figure>{as_svg(part, _DESK)}{as_svg(part, _PHONE)}</figure>{caption}"
+    return f'<section id="{_id(part)}"><h2>{_link_to(part)}</h2>\n{body}</section>\n'
 
 
 def _table(table: Table) -> str:
-    def cell(column: Column, row: Row | None) -> str:
-        tag, text = ("th", column.heading) if row is None else ("td", column.show(row))
-        text = _safe(text)
-        if row and column.link and row.get(column.key):
-            filters = {key: printable(str(value)) for key, value in column.link(row).items()}
-            text = f'<a href="#cases?{escape(urlencode(filters))}">{text}</a>'
-        return f'<{tag} class="{"words" if column.style == "text" else "number"}">{text}</{tag}>'
-
-    head, *rows = (
-        f"<tr>{''.join(cell(column, row) for column in table.columns)}</tr>\n"
-        for row in (None, *table.rows)
-    )
-    html = f'<div class="table"><table><thead>{head}</thead>{"".join(rows)}</table></div>'
-    if len(rows) > _LONG_TABLE:
-        return f'<details class="rows"><summary>{len(rows):,} rows</summary>{html}</details>'
+    headings = "".join(_cell("th", column, safe(column.heading)) for column in table.columns)
+    rows = "".join(_row(table, row) for row in table.rows)
+    html = f'<div class="table-frame"><table><thead><tr>{headings}</tr></thead>{rows}</table></div>'
+    if len(table.rows) > _LONG_TABLE:
+        return f'<details class="rows"><summary>{len(table.rows):,} rows</summary>{html}</details>'
     return html
 
 
+def _row(table: Table, row: Row) -> str:
+    cells = "".join(_cell("td", column, _value(column, row)) for column in table.columns)
+    return f"<tr>{cells}</tr>\n"
+
+
+def _cell(tag: str, column: Column, html: str) -> str:
+    look = "words" if column.style == "text" else "number"
+    return f'<{tag} class="{look}">{html}</{tag}>'
+
+
+def _value(column: Column, row: Row) -> str:
+    """A cell's value. A count that is not zero links to its cases."""
+    shown = safe(column.show(row))
+    if not column.link or not row.get(column.key):
+        return shown
+    query = urlencode(_printable_values(column.link(row)))
+    return f'<a href="#cases?{escape(query)}">{shown}</a>'
+
+
+def _printable_values(filters: Mapping[str, object]) -> dict[str, str]:
+    return {key: printable(str(value)) for key, value in filters.items()}
+
+
 def _cases(part: Cases) -> str:
-    filters = "".join(
+    selects = "".join(
         f'<label>{key} <select name="{key}"><option value="">any</option></select></label>'
         for key in part.filters
     )
     search = '<label>search <input type="search" name="search"></label>'
-    form = f'<search hidden>{filters}{search}<p role="status"></p></search>\n'
+    notes = {printable(judge): printable(note) for judge, note in part.judge_notes.items()}
+    about = escape(json.dumps({"usualKind": part.usual_kind, "judgeNotes": notes}))
+    bar = f'<search hidden data-about="{about}">{selects}{search}<p role="status"></p></search>\n'
     left_out = _section(part.left_out) if part.left_out else ""
-    return form + "".join(map(_case, part.cases)) + left_out
-
-
-def _passage(passage: Passage) -> str:
-    heading, text, role, folded = passage
-    if not text:
-        return f'<p class="passage {role}">{_safe(heading)}</p>'
-    if len(text) > _LONG_TEXT:
-        text = f"{text[:_LONG_TEXT]}\n\n[The rest is in the run folder.]"
-    return (
-        f'<details class="passage {role}"{"" if folded else " open"}>'
-        f'<summary>{_safe(heading)}</summary><div class="text">{_safe(text)}</div></details>'
-    )
+    return bar + "".join(map(_case, part.cases)) + left_out
 
 
 def _case(case: Case) -> str:
-    main, beside = ("".join(map(_passage, column)) for column in (case.main, case.beside))
     address = "case-" + quote(case.name, safe="", errors="surrogatepass")
-    tags = json.dumps([{key: printable(value) for key, value in tag.items()} for tag in case.tags])
-    summary = " ".join(f"<span>{_safe(words)}</span>" for words in case.summary)
+    tags = escape(json.dumps([_printable_values(tag) for tag in case.tags]))
+    summary = " ".join(f"<span>{safe(words)}</span>" for words in case.summary)
+    texts = columns(map(_shortened, case.main), map(_shortened, case.beside))
     return (
-        f'<details class="case" id="{address}" data-tags="{escape(tags)}">'
-        f'<summary><b>{_safe(case.name)}</b> {summary}</summary><div class="columns">'
-        f"<div>{main}</div><aside>{beside}</aside></div></details>\n"
+        f'<details class="case" id="{address}" data-tags="{tags}">'
+        f"<summary><b>{safe(case.name)}</b> {summary}</summary>{texts}</details>\n"
     )
+
+
+def _shortened(passage: Passage) -> Passage:
+    if len(passage.text) <= _LONG_TEXT:
+        return passage
+    return passage._replace(text=f"{passage.text[:_LONG_TEXT]}\n\n[The rest is in the run folder.]")

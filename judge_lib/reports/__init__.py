@@ -13,6 +13,8 @@ pass_at_k     the chance that k samples of a problem hold a pass
 solver_tables the tables about solvers
 solvers       what a report says of them
 overview      the report's first screen and its detail, and the summary of a run
+stored        the proofs and the judges' reasons that run folders keep
+case_kinds    the kinds of case, and which proofs have room on the page
 cases         the graded proofs that the page shows
 grader_page   what a human grader is told and shown
 totals        the leaderboard of `rubric`, and the totals that humans would give

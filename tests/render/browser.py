@@ -7,6 +7,7 @@ import base64
 import json
 import os
 import queue
+import shutil
 import subprocess
 import tempfile
 import threading
@@ -20,7 +21,8 @@ FLAGS = [
     *("--host-resolver-rules=MAP * ~NOTFOUND", "--remote-debugging-pipe"),
 ]
 TYPES = {".css": "text/css", ".js": "text/javascript", ".woff2": "font/woff2"}
-KEYS = {"Enter": (13, "\r"), "Tab": (9, ""), " ": (32, " ")}
+KEYS = {"Enter": (13, "\r"), "Tab": (9, ""), "Escape": (27, "")}
+KEYS |= {"ArrowLeft": (37, ""), "ArrowRight": (39, "")}
 
 
 class Browser:
@@ -34,13 +36,17 @@ class Browser:
         version = json.loads((self.katex / "package.json").read_bytes())["version"]
         self.cdn_address = f"https://cdn.jsdelivr.net/npm/katex@{version}/"
         self.profile = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        self.program = program
+        self._start()
+
+    def _start(self):
         flags = [*FLAGS, f"--user-data-dir={self.profile.name}"]
         if os.geteuid() == 0:
             flags.append("--no-sandbox")
         # Chromium reads commands from descriptor 3, and answers on descriptor 4.
         shell = ["sh", "-c", 'exec "$@" 3<&0 4>&1 >/dev/null 2>&1', "sh"]
         self.process = subprocess.Popen(
-            [*shell, program, *flags], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            [*shell, self.program, *flags], stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )
         self.messages, self.sent, self.session = queue.Queue(), 0, {}
         self.cdn, self.requests, self.errors = "up", [], []
@@ -53,11 +59,19 @@ class Browser:
         self.send("Network.setCacheDisabled", cacheDisabled=True)
         self.send("Fetch.enable", patterns=[{"urlPattern": "http*"}])
 
-    def close(self):
+    def _stop(self):
         self.process.stdin.close()
         self.process.wait(60)
         self.reader.join(60)
         self.process.stdout.close()
+
+    def restart(self):
+        """Quit, and start again with the same profile."""
+        self._stop()
+        self._start()
+
+    def close(self):
+        self._stop()
         self.profile.cleanup()
 
     def _read(self):
@@ -76,7 +90,7 @@ class Browser:
 
     def send(self, method, **params):
         number = self._post(method, **params)
-        while (message := self.messages.get(timeout=60)).get("id") != number:
+        while (message := self.messages.get(timeout=300)).get("id") != number:
             if message.get("method") == "Fetch.requestPaused":
                 self._answer(message["params"]["requestId"], message["params"]["request"]["url"])
             elif message.get("method") == "Runtime.exceptionThrown":
@@ -125,7 +139,23 @@ class Browser:
         self.send("Emulation.setEmulatedMedia", features=[scheme])
         self.send("Page.navigate", url=Path(path).resolve().as_uri() + address)
         state = "interactive" if cdn == "hanging" else "complete"
-        self.wait(f"location.protocol == 'file:' && document.readyState == '{state}'")
+        self._await_page(f"location.protocol == 'file:' && document.readyState == '{state}'")
+
+    def _await_page(self, condition):
+        self.wait(condition)
+        if self.cdn != "hanging":
+            self.value("typeof katexSettled == 'object' && katexSettled")
+        self.settle()
+
+    def reload(self):
+        self.value("window.isOld = true")
+        self.send("Page.reload")
+        self._await_page("!window.isOld && document.readyState == 'complete'")
+
+    def go(self, steps):
+        """Press Back or Forward, within the page."""
+        self.value(f"new Promise(done => (onpopstate = () => done(), history.go({steps})))")
+        self.settle()
 
     def resize(self, width, height=900):
         size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
@@ -140,12 +170,36 @@ class Browser:
         self.each(selector, "e.click()")
         self.settle()
 
-    def press(self, key):
-        code, text = KEYS[key]
-        for kind in ("keyDown", "keyUp"):
-            event = {"type": kind, "key": key, "windowsVirtualKeyCode": code, "text": text}
-            self.send("Input.dispatchKeyEvent", **event)
+    def tap(self, selector, clicks=1):
+        """Click with the mouse, which reaches only what is in view and not covered."""
+        [box] = self.each(selector, "e.getBoundingClientRect().toJSON()")
+        spot = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+        for count in range(1, clicks + 1):
+            for kind in ("mousePressed", "mouseReleased"):
+                event = {"type": kind, "button": "left", "clickCount": count}
+                self.send("Input.dispatchMouseEvent", **event, **spot)
         self.settle()
+
+    def press(self, *keys, **more):
+        for key in keys:
+            code, text = KEYS.get(key, (0, key))
+            for kind in ("keyDown", "keyUp"):
+                event = {"type": kind, "key": key, "windowsVirtualKeyCode": code, "text": text}
+                self.send("Input.dispatchKeyEvent", **event, **more)
+        self.settle()
+
+    def download(self, selector, folder):
+        """Tap something that saves a file, and return the file's path."""
+        folder.mkdir()
+        where = {"behavior": "allow", "downloadPath": str(folder.resolve())}
+        self.send("Browser.setDownloadBehavior", **where)
+        self.tap(selector)
+        deadline = time.monotonic() + 30
+        while not any(path.stat().st_size for path in folder.glob("*.csv")):
+            if time.monotonic() > deadline:
+                raise AssertionError("nothing was saved")
+            time.sleep(0.02)
+        return next(folder.glob("*.csv"))
 
     def settle(self):
         self.value("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
@@ -153,3 +207,11 @@ class Browser:
     def pdf(self):
         a4 = {"paperWidth": 8.27, "paperHeight": 11.69}
         return base64.b64decode(self.send("Page.printToPDF", **a4)["data"])
+
+    def printed_pages(self):
+        """The text of each page on A4."""
+        if not shutil.which("pdftotext"):
+            raise unittest.SkipTest("needs pdftotext")
+        command = ["pdftotext", "-layout", "-", "-"]
+        ran = subprocess.run(command, input=self.pdf(), capture_output=True, check=True)
+        return ran.stdout.decode().split("\f")[:-1]

@@ -3,15 +3,14 @@
 import math
 import random
 import re
-import shutil
-import subprocess
 import tempfile
 import unittest
 from itertools import combinations
 from pathlib import Path
 
+from judge_lib.render.document import Passage
 from judge_lib.render.figure import Bar, Forest, Point, Scatter
-from judge_lib.render.page import Case, Cases, Passage, as_html
+from judge_lib.render.page import Case, Cases, as_html
 from judge_lib.render.table import Column, Table, text_column
 from tests.render.browser import Browser
 
@@ -66,7 +65,7 @@ CASES = [
 
 
 def page(cases):
-    listed = Cases("Cases", ATTACK, cases, FILTERS)
+    listed = Cases("Cases", ATTACK, cases, FILTERS, None, "wrong", {"d": "It ran twice."})
     return "".join(as_html(f"$script {ATTACK}", [ATTACK, ERRORS], [WIDE, LONG, *FIGURES, listed]))
 
 
@@ -79,6 +78,12 @@ class Source(unittest.TestCase):
     def test_a_count_links_to_its_filters_unless_it_is_zero(self):
         links = re.findall(r'href="(#cases\?.*?)">(.*?)<', page([]))
         self.assertEqual(links, [("#cases?judge=a%26b+%2Bc&amp;kind=wrong", "1")])
+
+    def test_a_table_has_its_footer_and_not_its_hidden_columns(self):
+        columns = [text_column("a", "Seen"), Column("b", "Unseen", hidden=True)]
+        table = Table("t", "T", "", columns, [{"a": "row"}], footer=[{"a": "baseline"}])
+        cells = re.findall("<t[hd] .*?>(.*?)<", "".join(as_html("T", [table], [])))
+        self.assertEqual(cells, ["Seen", "row", "baseline"])
 
     def test_a_huge_text_is_cut_and_says_so(self):
         html = page([case("x", "y" * 100_000 + "TAIL")])
@@ -117,69 +122,14 @@ class InBrowser(unittest.TestCase):
             f"search [name={name}]", f"(e.value = {value!r}, e.dispatchEvent({event}))"
         )
 
-    def formatted(self, expected):
-        """Compare each text's HTML, in which {tex} stands for a typeset formula."""
-        passages = [Passage("Text", text) for text in expected]
-        browser = self.open("#case-x", [Case("x", [], passages, [])])
-        tex = "e.querySelector('annotation').textContent.trim()"
-        browser.each(".formula:has(.katex)", f"e.replaceWith(`{{${{{tex}}}}}`)")
-        browser.each(".formula", "e.replaceWith(e.firstChild)")
-        self.assertEqual(
-            dict(zip(expected, browser.each(".text", "e.innerHTML"), strict=True)), expected
-        )
-
-    def test_formulas(self):
-        self.formatted(
-            {
-                r"$a*b*c$, \(d_1_{}\), $$e$$, \[f\\[2pt]g\]": (
-                    r"<p>{a*b*c}, <code>\(d_1_{}\)</code>, {e}, {f\\[2pt]g}</p>"
-                ),
-                "\\begin{align*}a\n\n- b\\end{align*}": (
-                    "<p>{\\begin{align*}a\n\n- b\\end{align*}}</p>"
-                ),
-                "$\\begin{cases}a\n\nb\\end{cases}$": "<p>{\\begin{cases}a\n\nb\\end{cases}}</p>",
-                r"$5 or $6, \$7 and `$x$`": "<p>$5 or $6, $7 and <code>$x$</code></p>",
-                "A $ sign.\n\nThen $x$.": "<p>A $ sign.</p><p>Then {x}.</p>",
-                "$5% + y$": r"<p>{5\% + y}</p>",
-                r"$\href{//x}{y}$": r"<p><code>$\href{//x}{y}$</code></p>",
-                r"$\gdef\z{1}\z$ $\z$": r"<p>{\gdef\z{1}\z} <code>$\z$</code></p>",
-            }
-        )
-
-    def test_paragraphs_lists_and_emphasis(self):
-        self.formatted(
-            {
-                "## Step\n**Claim $x$.** *So* _it_ is.": (
-                    "<h4>Step</h4><p><strong>Claim {x}.</strong> <em>So</em> <em>it</em> is.</p>"
-                ),
-                "a*b*c, a_i + b_j, (*) and (*), (**) or (**)": (
-                    "<p>a*b*c, a_i + b_j, (*) and (*), (**) or (**)</p>"
-                ),
-                "It was\nwrapped.\nTwo.\n\nThree.": "<p>It was\nwrapped.<br>Two.</p><p>Three.</p>",
-                "3. a\n   - b\n\n   c\n7. d\n\ne": (
-                    '<ol><li value="3"><p>a</p><ul><li><p>b</p></li></ul><p>c</p></li>'
-                    '<li value="7"><p>d</p></li></ol><p>e</p>'
-                ),
-                r"\textbf{A \emph{b}}\begin{enumerate}\item c \item d\end{enumerate}\qed": (
-                    '<p><strong>A <em>b</em></strong></p><ol><li value="1"><p>c</p></li>'
-                    '<li value="2"><p>d</p></li></ol><p>∎</p>'
-                ),
-                "|n|$|f|$|\n|-|-|\n|1|2|": (
-                    "<table><tr><th>n</th><th>{|f|}</th></tr><tr><td>1</td><td>2</td></tr></table>"
-                ),
-                "> a\n\n---\n```\n*b*\n```": "<blockquote>a</blockquote><hr><p><pre>*b*</pre></p>",
-                "[a](//x) <b>\ue0000\ue001": r"<p>[a](//x) &lt;b&gt;\ue0000\ue001</p>",
-            }
-        )
-
     def test_only_an_open_case_is_typeset_and_katex_is_the_only_request(self):
         browser = self.open()
         self.assertEqual(browser.value("document.querySelectorAll('.katex').length"), 0)
         browser.click("#case-one > summary")
-        self.assertEqual(browser.value("document.querySelectorAll('.katex').length"), 2)
+        self.assertEqual(browser.value("document.querySelectorAll('.katex').length"), 1)
         self.assertRegex(browser.each(".katex", "getComputedStyle(e).fontFamily")[0], "^KaTeX")
         browser.click(".case:last-of-type > summary")
-        self.assertEqual(browser.each(".case:last-of-type .text")[0], ATTACK + "x" * 500)
+        self.assertEqual(browser.each(".case:last-of-type .prose")[0], ATTACK + "x" * 500)
         self.assertEqual(browser.value("document.title"), f"$script {ATTACK}")
         browser.value(f"fetch('{browser.cdn_address}text').catch(() => null)")
         for url in browser.requests:
@@ -188,20 +138,22 @@ class InBrowser(unittest.TestCase):
     def test_without_katex_the_page_is_whole(self):
         for cdn in ("down", "hanging", "tampered"):
             browser = self.open("#case-one", cdn=cdn)
-            self.assertEqual(browser.each(".text p")[0], "Lemma 7 gives $x^2$.", cdn)
+            self.assertEqual(browser.each(".prose p")[0], "Lemma 7 gives $x^2$.", cdn)
             self.assertEqual(browser.value("typeof katex"), "undefined")
             self.assertEqual(browser.each(".formula", "getComputedStyle(e).display"), ["inline"])
+            reason = "until KaTeX has been fetched" if cdn == "hanging" else "could not be fetched"
+            self.assertIn(reason, browser.each(".notice")[0])
 
     def test_the_source_is_one_step_away(self):
         browser = self.open("#case-one")
         browser.click(".tools input")
-        self.assertEqual(browser.each(".text")[0], PROOF.replace("\xa0", " "))
+        self.assertEqual(browser.each(".prose")[0], PROOF.replace("\xa0", " "))
 
     def test_the_reasons_and_the_reference_stay_beside_the_proof(self):
         browser = self.open("#case-one")
         browser.value("scrollBy(0, 1500)")
         browser.click(".reference > summary")
-        proof, *beside = browser.each(".text", BOX)
+        proof, *beside = browser.each(".prose", BOX)
         self.assertEqual(len(beside), 2)
         for box in beside:
             self.assertTrue(proof["right"] <= box["left"] and 0 <= box["top"] < 300, box)
@@ -213,7 +165,9 @@ class InBrowser(unittest.TestCase):
         self.choose("judge", "d")
         self.assertEqual(self.listed(), [])
         self.choose("kind", "right")
-        self.assertEqual(self.reload().each("[role=status]"), ["Showing 1 of the 3 on this page. "])
+        self.assertEqual(
+            self.reload().each("[role=status]"), ["Showing 1 of the 3 on this page. It ran twice."]
+        )
         self.assertEqual(self.listed(), ["one"])
 
     def test_search_reads_the_source_of_open_and_closed_cases(self):
@@ -221,6 +175,74 @@ class InBrowser(unittest.TestCase):
         for phrase, found in {"LEMMA 7 gives $x^2": ["one"], r"\beta": [ODD_ID], "zz": []}.items():
             self.choose("search", phrase)
             self.assertEqual(self.listed(), found)
+
+    def test_search_finds_a_phrase_as_it_is_seen(self):
+        text = r"So **every prime** $p$ has \(\alpha_1 \le \gcd(a, b)^2 - 1\) in $\mathbb{R}$."
+        self.open(cases=[case("x", text), case("y", "So every prime q has none.")])
+        for phrase in ("every prime p has", "\u03b11 ≤ gcd(a,b)² \u2212 1", "^2 - 1 in \u211d."):
+            self.choose("search", phrase)
+            self.assertEqual(self.listed(), ["x"], phrase)
+        for phrase in ("\u03b11 ≥ gcd", r"\frac"):
+            self.choose("search", phrase)
+            self.assertEqual(self.listed(), [], phrase)
+
+    def test_a_judge_alone_lists_its_errors_and_says_so(self):
+        self.open()
+        self.choose("judge", "a&b +c")
+        self.assertEqual(self.listed(), ["one"])
+        self.assertIn("These are the wrongs of a&b +c", self.browser.each("[role=status]")[0])
+
+    def view(self):
+        """What is listed and unfolded, what the filters say, and where the reader is."""
+        unfolded = self.browser.each("details[open] > summary")
+        filters = self.browser.each("search [name]", "e.value")
+        return self.listed(), unfolded, filters, self.browser.value("Math.round(scrollY)")
+
+    def assertView(self, expected):
+        *shown, top = self.view()
+        self.assertEqual(shown, list(expected[:-1]))
+        self.assertAlmostEqual(top, expected[-1], delta=2)
+
+    def test_a_reload_keeps_the_open_cases_and_the_place(self):
+        tall = "Then $$\\sum_{i=1}^n \\frac{a_i}{b_i}$$\n\n" * 40
+        for width in (1280, 390):
+            browser = self.open(cases=[case(name, tall) for name in "abc"], width=width)
+            browser.click("#case-a > summary, #case-c > summary, .rows > summary")
+            browser.click("#case-a .reference > summary")
+            browser.each("#case-c", "(e.scrollIntoView(), scrollBy(0, 1234))")
+            before = self.view()
+            for _ in range(2):
+                browser.reload()
+                self.assertView(before)
+
+    def test_back_and_forward_retrace_any_steps(self):
+        rng = random.Random(0)
+        tags = [{"judge": "d", "kind": kind} for kind in ("wrong", "right")]
+        browser = self.open(cases=[case(str(n), PROOF, tags[n % 2]) for n in range(12)])
+        steps = [
+            lambda: browser.click(":nth-child(1 of .case:not([open], [hidden])) > summary"),
+            lambda: self.choose("kind", rng.choice(["wrong", "right"])),
+            lambda: browser.click(f"nav li:nth-child({rng.randint(1, 5)}) a"),
+        ]
+        views = []
+        for step in rng.sample(steps * 4, 12):
+            browser.value(f"scrollBy(0, {rng.randint(-900, 900)})")
+            views.append(self.view())
+            step()
+        last = self.view()
+        for expected in reversed(views):
+            browser.go(-1)
+            self.assertView(expected)
+        browser.go(len(views))
+        self.assertView(last)
+
+    def test_the_letters_of_one_search_are_one_step_back(self):
+        browser = self.open("#cases")
+        browser.each("search input", "e.focus()")
+        browser.press(*"lemma")
+        self.assertEqual(self.listed(), ["one"])
+        browser.go(-1)
+        self.assertEqual(len(self.listed()), 3)
 
     def test_a_count_leads_to_its_cases(self):
         browser = self.open()
@@ -254,7 +276,7 @@ class InBrowser(unittest.TestCase):
     def test_a_phone_shows_every_figure_without_scrolling_sideways(self):
         browser = self.open(width=390)
         browser.click(".case > summary, .rows > summary")
-        boxes = browser.each("td, figure text, .text", BOX)
+        boxes = browser.each("td, figure text, .prose", BOX)
         self.assertGreater(len(boxes), 42 * 17)
         for box in boxes:
             self.assertTrue(0 <= box["left"] <= box["right"] <= 390 and box["height"] >= 12, box)
@@ -299,10 +321,8 @@ class InBrowser(unittest.TestCase):
         self.assertEqual(self.open().each("select", "e.name"), ["judge", "kind"])
         self.assertEqual(self.open("#cases?group=g").each("select", "e.name")[2:], ["group"])
 
-    @unittest.skipUnless(shutil.which("pdftotext"), "needs pdftotext")
     def test_a4_keeps_every_column_and_the_open_case(self):
-        pdf = self.open("#case-one", width=390).pdf()
-        printed = subprocess.run(["pdftotext", "-", "-"], input=pdf, capture_output=True).stdout
+        printed = "".join(self.open("#case-one", width=390).printed_pages())
         for n in range(16):
-            self.assertEqual(printed.count(f"$1,0{n:02}.25".encode()), 42)
-        self.assertEqual(printed.count(b"A further line"), 80)
+            self.assertEqual(printed.count(f"$1,0{n:02}.25"), 42)
+        self.assertEqual(printed.count("A further line"), 80)

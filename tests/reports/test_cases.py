@@ -6,7 +6,8 @@ from pathlib import Path
 
 from judge_lib.data.scores import RUN_COLUMNS
 from judge_lib.errors import InputError
-from judge_lib.reports.cases import cases_of, proof_texts
+from judge_lib.reports.cases import cases_of
+from judge_lib.reports.stored import stored_proofs
 from judge_lib.reports.study import load_study
 
 
@@ -90,7 +91,8 @@ class Cases(unittest.TestCase):
         )
         self.assertEqual(
             {(tag["judge"], tag["kind"]) for tag in cases[1].tags},
-            {("a", "fail"), ("b", "pass"), ("b", "false pass"), *((j, "split vote") for j in "ab")},
+            {("a", "fail"), ("b", "pass"), ("b", "false pass"), ("b", "error")}
+            | {(judge, "split vote") for judge in "ab"},
         )
 
     def test_without_humans_every_proof_is_there_and_split_votes_come_first(self):
@@ -160,7 +162,7 @@ class Cases(unittest.TestCase):
         record = proof("x", vote("a", 4, '{"details": []}', details=details), max_points=5)
         [case] = self.cases(self.folder(record, most=5)).cases
         self.assertEqual(
-            shown(case.beside)[1], ("a: fail, 4 of 5", "- **Parity: 2 of 3.** Nearly.")
+            shown(case.beside)[1], ("a: fail, 4 of 5", "* **Parity: 2 of 3.** Nearly.")
         )
 
     def test_each_repeat_has_its_own_reasons_and_rating(self):
@@ -176,6 +178,17 @@ class Cases(unittest.TestCase):
             ],
         )
 
+    def test_a_judge_alone_stands_for_its_errors_or_else_for_its_split_votes(self):
+        self.assertEqual(self.sheet("id,human_score,a,b", "1,0,7,0").usual_kind, "error")
+        self.assertEqual(self.sheet("id,a,b", "1,7,0").usual_kind, "split vote")
+        self.assertEqual(self.sheet("id,a,b", "1,7,7").usual_kind, "")
+
+    def test_a_mean_count_is_explained_by_each_cases_runs(self):
+        votes = [vote("a", score, run=run) for score, run in ((7, "orig"), (0, "rep1"))]
+        listed = self.cases(self.folder(proof("x", *votes, human_score=0)))
+        self.assertEqual(listed.cases[0].summary[-1], "false pass: a (1 of 2 runs)")
+        self.assertIn("the mean of the 2 runs of a", listed.judge_notes["a"])
+
     def test_damaged_results_are_refused_with_the_cure(self):
         folder = self.folder(proof("x", vote("a", 7)))
         for line in ("{", "[]", '{"id": "x", "votes": [{}]}'):
@@ -185,5 +198,5 @@ class Cases(unittest.TestCase):
 
     def test_the_last_record_of_a_proof_holds(self):
         folder = self.folder(proof("x"), proof("y"), proof("x", candidate="Edited."))
-        texts = proof_texts([self.root, folder], {"x"})
-        self.assertEqual({name: texts[name]["candidate"] for name in texts}, {"x": "Edited."})
+        texts = stored_proofs([self.root, folder], {"x"})
+        self.assertEqual({name: texts[name].candidate for name in texts}, {"x": "Edited."})
