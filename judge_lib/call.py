@@ -19,7 +19,7 @@ from judge_lib.data.submissions import read_submissions
 from judge_lib.errors import InputError
 from judge_lib.paper.notes import notes_on_run
 from judge_lib.render.table import as_text, paragraph
-from judge_lib.reports.overview import run_summary
+from judge_lib.reports.summary import run_summary
 from judge_lib.run.folder import Setup
 from judge_lib.run.prompts import USUAL_TOP_SCORE, Template
 from judge_lib.tasks.panel import DEFAULT_PANEL, Panel, read_panel

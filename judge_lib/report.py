@@ -13,11 +13,14 @@ from judge_lib.errors import InputError
 from judge_lib.files import bundled, write_text
 from judge_lib.render.page import as_html
 from judge_lib.render.table import Table, as_text, files_of, paragraph
+from judge_lib.reports.breakdown import find_column
 from judge_lib.reports.cases import cases_of
+from judge_lib.reports.comparisons import MARGIN
 from judge_lib.reports.human import add_grades
-from judge_lib.reports.measures import MARGIN
-from judge_lib.reports.overview import build_report, find_column, what_was_read
-from judge_lib.reports.study import load_study, refuse_doubtful_scales, with_panels
+from judge_lib.reports.overview import Question, Report, build_report, what_was_read
+from judge_lib.reports.scales import refuse_doubtful_scales
+from judge_lib.reports.study import load_study, with_panels
+from judge_lib.reports.systems import Study
 from judge_lib.stats.consensus import PASS_MARK
 from judge_lib.text import counted
 
@@ -30,8 +33,11 @@ def main(argv: cli.Arguments = None) -> int:
     add("paths", nargs="*", type=Path, metavar="PATH", help=paths)
     add("--sample", metavar="S", help="only this sample: validation, prior, remaining or all")
     add("--by", metavar="COLUMN", help="break results down, as by problem or by solver")
-    human = "a spot check's folder, or a file of grades; it may be given again"
+    human = "a spot check's folder, or a file of grades; it may be given several times"
     add("--human", type=Path, action="append", metavar="DIR|FILE", help=human)
+    add(
+        "--judge", metavar="NAME", help="the system that measures solvers (default: the best known)"
+    )
     add("--pass-mark", type=cli.between(0.001, 7), metavar="6", help="lowest pass, out of 7")
     margin = "the loss of agreement that you would accept"
     add("--margin", type=cli.between(0.001, 0.5), default=MARGIN, metavar="0.05", help=margin)
@@ -45,51 +51,66 @@ def main(argv: cli.Arguments = None) -> int:
 def _report(args: argparse.Namespace) -> int:
     if args.html and args.html.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--html {args.html}: the page's name must end in .html")
-    with up_to_date(args.paths or [bundled("scores")]) as paths:
-        return _report_on(paths, args)
-
-
-def _report_on(paths: Sequence[Path], args: argparse.Namespace) -> int:
-    source = ", ".join(map(str, args.paths))
+    given = args.paths or [bundled("scores")]
+    source = ", ".join(map(str, args.paths)) or "the paper's scores"
     sample = args.sample or ("all" if args.paths else "validation")
-    study = load_study(paths, args.by, args.pass_mark or PASS_MARK, sample)
-    if not study.systems:
-        raise InputError(f"{source}: no judge's scores are there yet")
-    study, grades = add_grades(study, args.human, paths) if args.human else (study, None)
-    if args.pass_mark is None:
-        refuse_doubtful_scales(study, source)
-    study, by = with_panels(study), args.by and find_column(study, args.by)
-    in_full = bool(args.all or args.out or args.html or args.json)
-    report = build_report(study, by, args.margin, grades, in_full=in_full)
-    source = source or "the paper's scores"
-    screen = [what_was_read(study, source, sample), *report.screen]
-    if args.out:
-        figures = [part for part in report.detail if not isinstance(part, Table)]
-        for name, content in files_of(report.tables, figures).items():
-            write_text(args.out / name, [content])
-        cli.note(f"Wrote tables/ and figures_ascii/ in {args.out}")
-    if args.html:
-        systems = counted(len(study.systems), "system")
-        title = f"{systems} on {counted(len(study.ids), 'proof')}: {source}"
-        cases = cases_of(study, study.systems, report.filters)
-        write_text(args.html, as_html(title, screen, [*report.detail, cases]))
-        cli.note(f"Wrote {args.html}")
+    with up_to_date(given) as paths:
+        originals = dict(zip(paths, given, strict=True))
+        study = load_study(paths, args.by, args.pass_mark or PASS_MARK, sample, originals)
+        if not study.systems:
+            raise InputError(f"{source}: no judge's scores are there yet")
+        grades = None
+        if args.human:
+            study, grades = add_grades(study, args.human, paths)
+        if args.pass_mark is None:
+            refuse_doubtful_scales(study, source)
+        study = with_panels(study)
+        question = Question(
+            by=find_column(study, args.by) if args.by else None,
+            judge=args.judge,
+            grades=grades,
+            margin=args.margin,
+            every_finding=args.all,
+            every_table=any((args.all, args.out, args.html, args.json)),
+        )
+        report = build_report(study, question)
+        opening = what_was_read(study, source, sample)
+        if args.out:
+            _write_files(args.out, report)
+        if args.html:
+            _write_page(args.html, study, report, opening, source)
     if args.json:
         print(json.dumps(report.as_json(), indent=1, allow_nan=False))
     elif args.all:
-        _print([screen[0], *report.findings, *(replace(t, preview=None) for t in report.tables)])
+        _print(opening, report.findings, [replace(table, preview=None) for table in report.tables])
     else:
-        _print(screen)
+        _print(opening, report.findings, report.screen)
         cli.say("For every table add --all; to read the proofs, --html FILE.")
     return cli.DONE
 
 
-def _print(parts: Sequence[str | Table]) -> None:
-    for part, before in zip(parts, [None, *parts], strict=False):
-        if isinstance(part, Table):
-            cli.say(("" if isinstance(before, Table) else "\n") + as_text(part))
-        else:
-            cli.say(paragraph(f"- {part}", "  ") if before else paragraph(part) + "\n")
+def _write_files(folder: Path, report: Report) -> None:
+    figures = [part for part in report.detail if not isinstance(part, Table)]
+    for name, content in files_of(report.tables, figures).items():
+        write_text(folder / name, [content])
+    cli.note(f"Wrote tables/ and figures_ascii/ in {folder}")
+
+
+def _write_page(path: Path, study: Study, report: Report, opening: str, source: str) -> None:
+    systems = counted(len(study.systems), "system")
+    title = f"{systems} on {counted(len(study.ids), 'proof')}: {source}"
+    screen: list[str | Table] = [opening, *report.findings, *report.screen]
+    cases = cases_of(study, study.systems, report.filters)
+    write_text(path, as_html(title, screen, [*report.behind_the_screen, cases]))
+    cli.note(f"Wrote {path}")
+
+
+def _print(opening: str, findings: Sequence[str], tables: Sequence[Table]) -> None:
+    cli.say(paragraph(opening) + "\n")
+    if findings:
+        cli.say("\n".join(paragraph(f"- {finding}", "  ") for finding in findings) + "\n")
+    for table in tables:
+        cli.say(as_text(table))
 
 
 if __name__ == "__main__":

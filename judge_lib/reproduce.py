@@ -15,12 +15,12 @@ from judge_lib.files import bundled, write_text
 from judge_lib.paper import audit
 from judge_lib.paper.claims import CLAIMS, T1, T2, T3, T4
 from judge_lib.paper.figures import FIGURES, figure
-from judge_lib.paper.referee import referee_tables
+from judge_lib.paper.referee import referee_tables, trio_study
 from judge_lib.paper.supporting import supporting_tables
 from judge_lib.paper.tables import TABLES, Samples, missing_runs, read_samples
 from judge_lib.render.figure import as_ascii
 from judge_lib.render.table import Table, as_text, files_of
-from judge_lib.reports.rules import cost_figure
+from judge_lib.reports.rules import cost_figure, replay
 
 NUMBERED = {"1": 1, "2": 2, "3": 3, "4": 4, T1: 1, T2: 2, T3: 3, T4: 4}
 # The title of every other table is its question.
@@ -100,12 +100,13 @@ def every_table(samples: Samples) -> dict[str, Table]:
     return made | {"claims": audit.claims_table(CLAIMS, made)}
 
 
-def _every_file(made: Mapping[str, Table]) -> dict[str, str]:
+def _every_file(made: Mapping[str, Table], samples: Samples) -> dict[str, str]:
     """Return the content of each file that `--all` writes, by its path."""
     numbered = {NUMBERED[path]: table for path, table in made.items() if path in NUMBERED}
     made = {path: table for path, table in made.items() if table.rows}
     figures = [figure(numbered, number) for number in FIGURES]
-    if "referee/cost_replay" in made and (costs := cost_figure(made["referee/cost_replay"])):
+    trio = trio_study(samples)
+    if costs := cost_figure(replay(trio, trio.systems)):
         figures.append(replace(costs, name="cost_replay"))
     files = {"tables/README.md": _readme(made), **files_of([], filter(None, figures))}
     for path, table in made.items():
@@ -134,7 +135,7 @@ def _write_or_check(
 ) -> bool:
     """Write every file, or compare it with what is there. Return False if the check fails."""
     made = every_table(samples)
-    files, numbered = _every_file(made), [made[path] for path in made if path in NUMBERED]
+    files, numbered = _every_file(made, samples), [made[path] for path in made if path in NUMBERED]
     patterns = ("tables/**/*.md", "tables/**/*.csv", "tables/**/*.tex", "figures_ascii/*.txt")
     present = (path.relative_to(out).as_posix() for each in patterns for path in out.glob(each))
     others = sorted(name for name in present if name not in files and "/." not in name)

@@ -23,6 +23,7 @@ _CHUNK = 1 << 16
 _TITLE_LINES = 50
 _LOOKS_LIKE_JSON = re.compile(r'\s*(\{\s*"|\[\s*\{)')
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
+_NUMBER = re.compile(r"[\d.,;|]+")  # or several, where the line is split at another delimiter
 _NUL = "\ud800"  # stands in for NUL, which Python 3.10's csv refuses; UTF-8 cannot hold it
 _TOO_LONG = f"a field is longer than the limit of {MAX_TEXT:,} characters"
 
@@ -42,17 +43,19 @@ def renamer(known: Collection[str]) -> Rename:
     return lru_cache(maxsize=1024)(lambda name: spelling.get(fold(name), name.strip()))
 
 
-def read_records(path: Path, known: Collection[str]) -> Iterator[tuple[int, Fields]]:
+def read_records(
+    path: Path, known: Collection[str], *, any_header: bool = False
+) -> Iterator[tuple[int, Fields]]:
     """Yield each row's number and fields, in constant memory.
 
     A column that matches a `known` name takes that spelling, and the header is the line with the
-    most of them. Rows are numbered as a spreadsheet shows them, by line in JSON Lines, and by
-    position in a JSON array.
+    most of them. With `any_header` there need be none. Rows are numbered as a spreadsheet shows
+    them, by line in JSON Lines, and by position in a JSON array.
     """
     if _may_have_too_many_rows(path):
-        for _ in _read(path, known):  # refuse before the caller has filled memory
+        for _ in _read(path, known, any_header):  # refuse before the caller has filled memory
             pass
-    return _read(path, known)
+    return _read(path, known, any_header)
 
 
 def _may_have_too_many_rows(path: Path) -> bool:
@@ -66,7 +69,7 @@ def _may_have_too_many_rows(path: Path) -> bool:
     return row_ends > MAX_ROWS
 
 
-def _read(path: Path, known: Collection[str]) -> Iterator[tuple[int, Fields]]:
+def _read(path: Path, known: Collection[str], any_header: bool) -> Iterator[tuple[int, Fields]]:
     rename = renamer(known)
     with open_text(path, newline="") as file:
         head = file.read(_CHUNK)
@@ -75,7 +78,7 @@ def _read(path: Path, known: Collection[str]) -> Iterator[tuple[int, Fields]]:
         if _LOOKS_LIKE_JSON.match(head) or path.suffix.lower() in (".json", ".jsonl"):
             rows = _json_rows(path, head, file, rename)
         else:
-            rows = _delimited_rows(path, head, file, rename, known)
+            rows = _delimited_rows(path, head, file, rename, known, any_header)
         yield from islice(rows, MAX_ROWS)
         if next(rows, None):
             raise InputError(f"{path}: more than the limit of {MAX_ROWS:,} rows; split the file")
@@ -89,25 +92,35 @@ def _refuse_doubled(path: Path, row: int, names: list[str]) -> None:
         seen.add(name)
 
 
-def _find_header(path: Path, lines: list[str], known: Collection[str]) -> tuple[int, str]:
-    """The index and the delimiter of the line with the most known names."""
-    best, names = (0, 0, ","), set(map(fold, known))
+def _find_header(
+    path: Path, lines: list[str], known: Collection[str], any_header: bool
+) -> tuple[int, str]:
+    """The index and the delimiter of the first line with the most known names.
+
+    If no line has one and `any_header` allows it, it is the first with the most words. A line that
+    holds a number is then a row, and no header.
+    """
+    names = set(map(fold, known))
+    known_names, words = {}, {}
     for index, line in enumerate(lines):
         for delimiter in ",;\t|":
-            cells = line[:_CHUNK].split(delimiter)[:1000]
-            found = len({fold(cell).strip('"') for cell in cells} & names)
-            if found > best[0]:
-                best = (found, index, delimiter)
-    if not best[0]:
-        raise InputError(
-            f"{path}: no header row; it should name columns such as {', '.join(islice(known, 4))}, "
-            f"but the first line is {lines[0].strip()[:100]!r}"
-        )
-    return best[1:]
+            cells = [fold(cell).strip('"') for cell in line[:_CHUNK].split(delimiter)[:1000]]
+            known_names[index, delimiter] = len(names.intersection(cells))
+            filled = list(filter(None, cells))
+            is_a_row = any(map(_NUMBER.fullmatch, filled))
+            words[index, delimiter] = 0 if is_a_row else len(filled)
+    for counts in (known_names, words) if any_header else (known_names,):
+        best = max(counts, key=counts.__getitem__)
+        if counts[best]:
+            return best
+    raise InputError(
+        f"{path}: no header row; it should name columns such as {', '.join(islice(known, 4))}, "
+        f"but the first line is {lines[0].strip()[:100]!r}"
+    )
 
 
 def _delimited_rows(
-    path: Path, head: str, file: TextIO, rename: Rename, known: Collection[str]
+    path: Path, head: str, file: TextIO, rename: Rename, known: Collection[str], any_header: bool
 ) -> Iterator[tuple[int, Fields]]:
     has_nul = False
 
@@ -124,7 +137,7 @@ def _delimited_rows(
 
     blocks = map(with_last_line, chain([head], iter(partial(file.read, _CHUNK), "")))
     first_lines = lines_of(next(blocks))
-    row, delimiter = _find_header(path, first_lines[:_TITLE_LINES], known)
+    row, delimiter = _find_header(path, first_lines[:_TITLE_LINES], known, any_header)
     lines = chain(first_lines[row:], chain.from_iterable(map(lines_of, blocks)))
     csv.field_size_limit(MAX_TEXT)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)

@@ -221,11 +221,11 @@ def _manifest(saved: Any) -> Manifest:
 class Cells:
     """A file's cells as text, by column. Cells repeat, so each distinct one is parsed only once."""
 
-    def __init__(self, path: Path, known: Collection[str]) -> None:
+    def __init__(self, path: Path, known: Collection[str], *, any_header: bool = False) -> None:
         self.path = path
         self.rows: list[int] = []
         self.columns: dict[str, list[str]] = {}
-        records = read_records(path, known)
+        records = read_records(path, known, any_header=any_header)
         while batch := list(islice(records, 1000)):
             rows, fields = zip(*batch, strict=True)
             for name in dict.fromkeys(chain.from_iterable(fields)):

@@ -1,6 +1,7 @@
-"""A flat sheet of scores: `id`, `human_score`, and a column for each judge."""
+"""A flat sheet of scores: a row for each proof, and a column for each judge."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from judge_lib.data import values
@@ -15,52 +16,84 @@ from judge_lib.data.scores import (
     instances_of,
 )
 from judge_lib.errors import InputError, row_error
-from judge_lib.text import unguard_formula
+from judge_lib.text import digest, unguard_formula
 
 _SUMMARY_ROWS = {"total", "totals", "sum", "mean", "average", "median"}
-# What public benchmarks call our columns. Our own name wins where a sheet has both.
+# What people and public benchmarks call our columns. Our own name wins where a sheet has both.
 _OUR_NAME = {
-    **dict.fromkeys(("points", "expert_rating"), "human_score"),
-    **dict.fromkeys(("problem_idx", "problem"), "problem_id"),
+    **dict.fromkeys(("points", "expert_rating", "human", "human_grade"), "human_score"),
+    **dict.fromkeys(("problem_idx", "problem", "question_id", "question"), "problem_id"),
     **dict.fromkeys(("generator", "model_name", "model_id"), "solver"),
 }
 # These columns may hold small numbers, which are not a judge's scores.
 _NOT_JUDGES = (
     *("seed", "step", "epoch", "run", "repeat", "trial", "attempt", "round", "fold", "index"),
     *("temperature", "level", "difficulty", "year", "response_number", "idx_answer"),
-    *("problem", "solution", "reference", "response", "candidate", "answer"),
+    *("problem", "question", "solution", "reference", "response", "candidate", "answer"),
+    *("#", "no.", "nr", "number", "row", "item", "proof", "student"),
 )
+_NAMES_AN_ID = re.compile(r".*(?:[ _-](?i:id)|[a-z]I[dD])")
+_HUMAN_COLUMNS = ("human_score", "human_verdict")
 
 
-def read_sheet(path: Path, label: str | None = None) -> ScoreFolder:
+def read_sheet(path: Path, label: str | None = None, name: str | None = None) -> ScoreFolder:
     """Read a sheet as a score folder with one run for each judge.
 
     The column `label`, and any with no number in it, is a label for `--by`. One that mixes numbers
-    and text is refused, since a mistyped score would otherwise hide a whole judge.
+    and text is refused, since a mistyped score would otherwise hide a whole judge. Without a column
+    of ids, a proof is known by the sheet's `name` and its row.
     """
-    ours = [*([label] if label else []), "id", *INSTANCE_COLUMNS, *OPTIONAL_COLUMNS, *_NOT_JUDGES]
-    file = Cells(path, [*ours, *_OUR_NAME])
-    for theirs, name in _OUR_NAME.items():
-        if theirs in file.columns and name not in file.columns:
-            file.columns[name] = file.columns[theirs]
-            ours.append(theirs)
-            if fold(theirs) != fold(label or ""):
-                del file.columns[theirs]
-    for row, name in zip(file.rows, file.columns.get("id", ()), strict=False):
-        if name.strip().lower() in _SUMMARY_ROWS:
-            raise row_error(path, row, "this looks like a summary of the rows above; remove it")
-    columns = [name for name in file.columns if not name.startswith("Unnamed: ")]  # from pandas
-    judges = [name for name in columns if name not in ours and _holds_scores(file.columns[name])]
-    instances = instances_of(file, [name for name in columns if name not in judges])
+    ours = ["id", *INSTANCE_COLUMNS, *OPTIONAL_COLUMNS, *_NOT_JUDGES]
+    if label:
+        ours.insert(0, label)
+    file = Cells(path, [*ours, *_OUR_NAME], any_header=True)
+    if not file.rows:
+        raise InputError(f"{path}: there is a header but no row under it")
+    found = values.columns_found(file.columns)
+    ours += _take_our_names(file, label)
+    for column in [column for column in file.columns if column.startswith("Unnamed: ")]:
+        del file.columns[column]  # This is the index of a pandas table.
+    _refuse_summary_rows(file)
+    judges = [column for column in file.columns if _is_a_judge(file, column, ours)]
     if not judges:
-        raise InputError(f"{path}: no judge; give each judge a column of scores from 0 to 7")
-    runs, row_of = {}, dict(enumerate(file.rows))
-    unknown, blank = list[float | None]([None] * len(row_of)), [""] * len(row_of)
+        raise InputError(f"{path}: no judge; give each a column of scores from 0 to 7; {found}")
+    if not file.columns.keys() & {"id", "grading_id"}:
+        _number_the_rows(file, name or path.name)
+    instances = instances_of(file, [column for column in file.columns if column not in judges])
+    runs = {}
     for judge in sorted(judges):
-        scores = file.read(judge, _judges_score, instances.max_points)
-        run = Run(path.name, row_of, scores, *(unknown,) * 4, *(blank,) * 4)
-        runs[RunKey(unguard_formula(judge), "", "orig")] = run
+        try:
+            scores = file.read(judge, _judges_score, instances.max_points)
+        except InputError as error:
+            raise InputError(f"{error}; {found}") from None
+        runs[RunKey(unguard_formula(judge), "", "orig")] = _run_of(file, scores)
     return ScoreFolder(path, instances, runs)
+
+
+def _take_our_names(file: Cells, label: str | None) -> list[str]:
+    """Give columns our names for them, and return the names that they had."""
+    renamed = []
+    for theirs, ours in _OUR_NAME.items():
+        if theirs in file.columns and ours not in file.columns:
+            file.columns[ours] = file.columns[theirs]
+            renamed.append(theirs)
+            if fold(theirs) != fold(label or ""):  # `--by` must still find it.
+                del file.columns[theirs]
+    return renamed
+
+
+def _refuse_summary_rows(file: Cells) -> None:
+    names = file.columns.get("id") or next(iter(file.columns.values()), [])
+    for row, name in zip(file.rows, names, strict=False):
+        if name.strip().lower() in _SUMMARY_ROWS:
+            raise row_error(
+                file.path, row, "this looks like a summary of the rows above; remove it"
+            )
+
+
+def _is_a_judge(file: Cells, column: str, ours: Collection[str]) -> bool:
+    is_taken = column in ours or _NAMES_AN_ID.fullmatch(column)
+    return not is_taken and _holds_scores(file.columns[column])
 
 
 def _holds_scores(cells: Sequence[str]) -> bool:
@@ -77,8 +110,38 @@ def _holds_scores(cells: Sequence[str]) -> bool:
     return not has_text
 
 
+def _number_the_rows(file: Cells, name: str) -> None:
+    """Make ids of the rows' numbers.
+
+    Sorting the sheet would give an id to another proof. So each row also gets a hash of its cells,
+    by which a spot check sees the change, and never credits a grade to the wrong proof.
+    """
+    columns = [file.columns[each] for each in sorted(file.columns) if each not in _HUMAN_COLUMNS]
+    hashes = [digest(*cells) for cells in zip(*columns, strict=True)]
+    file.columns.setdefault("proof_hash", hashes)
+    file.columns["id"] = [f"{name}:{row}" for row in file.rows]
+
+
 def _judges_score(cell: str, column: str, most: float) -> float | None:
     try:
         return values.number(cell, column, most)
     except values.OutOfRange as error:
         raise ValueError(f"{error}; if it is no judge, remove it or name it with --by") from None
+
+
+def _run_of(file: Cells, scores: list[float | None]) -> Run:
+    unknown: list[float | None] = [None] * len(scores)
+    blank = [""] * len(scores)
+    return Run(
+        file=file.path.name,
+        row_of=dict(enumerate(file.rows)),
+        score=scores,
+        prompt_tokens=unknown,
+        completion_tokens=unknown,
+        reasoning_tokens=unknown,
+        cost=unknown,
+        cost_basis=blank,
+        provider=blank,
+        finish_reason=blank,
+        first_attempt_failure=blank,
+    )

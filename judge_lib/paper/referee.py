@@ -16,9 +16,12 @@ from judge_lib.paper import tables
 from judge_lib.paper.supporting import COMPARED, correct
 from judge_lib.paper.tables import ALL_THREE, SYSTEMS, Sample, Samples, Voters, verdicts, voters_of
 from judge_lib.render.table import Column, Table, ends, text_column
-from judge_lib.reports.measures import A_AND_B, AGREEMENT, CI, COST, MARGIN, SYSTEM, N
-from judge_lib.reports.rules import replay_table, selection_table
+from judge_lib.reports.columns import A_AND_B, AGREEMENT, CI, COST, SYSTEM, N
+from judge_lib.reports.comparisons import MARGIN
+from judge_lib.reports.rules import replay, replay_table
+from judge_lib.reports.selection import select, selection_table
 from judge_lib.reports.study import study_of
+from judge_lib.reports.systems import Study
 from judge_lib.stats import metrics
 from judge_lib.stats.bootstrap import RESAMPLES, bootstrap, cluster_means, percentile_interval
 from judge_lib.stats.consensus import PASS_MARK
@@ -299,16 +302,21 @@ def _graded(sample: Sample) -> Iterator[Table]:
     yield Table("graded_differences", title, caption, columns, rows)
 
 
-def _rules(samples: Samples) -> Iterator[Table]:
+def trio_study(samples: Samples) -> Study:
+    """Return the study of the three cheap judges' first runs."""
     folder = samples["all"].folder
     trio = {key: folder.runs[key] for key in voters_of(ALL_THREE).runs if key in folder.runs}
-    study = study_of([folder._replace(runs=trio)])
-    for make, title in (
-        (selection_table, "How well does a rule do on problems that did not choose it?"),
-        (replay_table, "What does each rule cost, in each order of asking?"),
-    ):
-        if table := make(study, study.systems):
-            yield replace(table, title=title)
+    return study_of([folder._replace(runs=trio)])
+
+
+def _rules(samples: Samples) -> Iterator[Table]:
+    study = trio_study(samples)
+    if selection := select(study, study.systems):
+        title = "How well does a rule do on problems that did not choose it?"
+        yield replace(selection_table(selection), title=title)
+    if rules := replay(study, study.systems):
+        title = "What does each rule cost, in each order of asking?"
+        yield replace(replay_table(rules), title=title)
 
     rows: dict[str, dict[str, Any]] = {}
     for name, sample in samples.items():

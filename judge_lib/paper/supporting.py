@@ -10,7 +10,7 @@ from judge_lib.data.scores import SAMPLES, RunKey, benchmark_samples
 from judge_lib.paper import tables
 from judge_lib.paper.tables import ALL_THREE, SYSTEMS, Sample, Samples, Voters, verdicts, voters_of
 from judge_lib.render.table import Column, Table, ends, text_column
-from judge_lib.reports.measures import AGREEMENT, COST, SYSTEM, N
+from judge_lib.reports.columns import AGREEMENT, COST, SYSTEM, N
 from judge_lib.stats.consensus import PASS_MARK
 from judge_lib.stats.metrics import Confusion, mean, ratio
 from judge_lib.stats.paired import difference

@@ -104,7 +104,7 @@ def _cell(tag: str, column: Column, html: str) -> str:
 def _value(column: Column, row: Row) -> str:
     """A cell's value. A count that is not zero links to its cases."""
     shown = safe(column.show(row))
-    if not column.link or not row.get(column.key):
+    if not column.link or not row.get(column.key) or not column.link(row):
         return shown
     query = urlencode(_printable_values(column.link(row)))
     return f'<a href="#cases?{escape(query)}">{shown}</a>'

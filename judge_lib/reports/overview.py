@@ -1,229 +1,267 @@
-"""The report on any scores: one screen that gives the answer, and the tables behind it."""
+"""The report on any scores: one screen that answers the question asked, and the tables behind it.
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
-from itertools import combinations, compress
-from typing import Any, NamedTuple
+Asked about solvers or groups, the screen is about those. Otherwise it is about the judges: their
+ranking where humans graded the proofs, and their pass rates where they mostly did not.
+"""
 
-from judge_lib.data.records import fold
-from judge_lib.data.scores import ScoreFolder
-from judge_lib.errors import InputError
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+
 from judge_lib.render.figure import Figure
-from judge_lib.render.table import Column, Table, percent
-from judge_lib.reports import measures, ranking, rules
+from judge_lib.render.table import Table
+from judge_lib.reports import breakdown, findings, judge_tables, reliability, rules
+from judge_lib.reports.comparisons import MARGIN, Comparison, difference_table, mcnemar_p
+from judge_lib.reports.evaluations import leaderboards
 from judge_lib.reports.human import HumanGrades
-from judge_lib.reports.measures import AGREEMENT, CI, FALSE_PASSES, INTERVALS, SYSTEM, measure
-from judge_lib.reports.ranking import Ranking, named, ranking_table
-from judge_lib.reports.samples import main_judge
+from judge_lib.reports.measures import measure
+from judge_lib.reports.ranking import Ranking, compare_ranked, compare_the_rest, rank, with_gaps
+from judge_lib.reports.samples import STEP, main_judge
+from judge_lib.reports.scales import scale_notes
+from judge_lib.reports.selection import select, selection_table
 from judge_lib.reports.solvers import solver_section
-from judge_lib.reports.study import is_the_papers, scale_notes, study_of
+from judge_lib.reports.study import is_the_papers
 from judge_lib.reports.systems import Study, System
-from judge_lib.text import counted
+from judge_lib.reports.wording import coverage, named
 
-_MAX_GROUP_ROWS = 24
+_RATES_BESIDE_A_RANKING = 3
 
 
-class Report(NamedTuple):
-    """`screen` is shown by default: sentences and tables, in order. `detail` is the rest."""
+@dataclass(frozen=True)
+class Question:
+    """What the user asked for."""
 
-    screen: list[str | Table]
-    detail: list[Table | Figure]
-    figures: dict[str, Any]  # the rows of systems, pairs and solvers
-    filters: dict[str, list[str]]  # each proof's cell in the filters that the tables' links use
+    by: str | None = None  # a column of the study
+    judge: str | None = None  # the system that is to measure solvers and groups
+    grades: HumanGrades | None = None  # those of --human
+    margin: float = MARGIN
+    every_finding: bool = False  # The findings on judges are wanted, whatever else was asked.
+    every_table: bool = False  # The tables behind the screen are wanted too.
+
+
+@dataclass
+class Report:
+    """`findings` and `screen` are shown by default, and `detail` on request."""
+
+    findings: list[str] = field(default_factory=list)
+    screen: list[Table] = field(default_factory=list)
+    detail: list[Table | Figure] = field(default_factory=list)
+    figures: dict[str, object] = field(default_factory=dict)  # the top-level keys of --json
+    filters: dict[str, list[str]] = field(default_factory=dict)  # for the tables' links on the page
 
     @property
-    def findings(self) -> list[str]:
-        """The sentences."""
-        return [part for part in self.screen if isinstance(part, str)]
+    def behind_the_screen(self) -> list[Table | Figure]:
+        """The detail, without empty tables and those that the screen has."""
+        shown = {table.name for table in self.screen}
+
+        def is_new(part: Table | Figure) -> bool:
+            return not isinstance(part, Table) or (bool(part.rows) and part.name not in shown)
+
+        return list(filter(is_new, self.detail))
 
     @property
     def tables(self) -> list[Table]:
         """Every table, those of the screen first."""
-        return [part for part in (*self.screen, *self.detail) if isinstance(part, Table)]
+        return [*self.screen, *(p for p in self.behind_the_screen if isinstance(p, Table))]
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> dict[str, object]:
         """Return what `--json` prints."""
-        tables = {t.name: {"caption": t.caption, "rows": t.rows} for t in self.tables}
+        tables = {
+            table.name: {"caption": table.caption, "rows": table.rows, "footer": table.footer}
+            for table in self.tables
+        }
         return {"findings": self.findings, **self.figures, "tables": tables}
-
-
-def build_report(
-    study: Study, by: str | None, margin: float, grades: HumanGrades | None, *, in_full: bool
-) -> Report:
-    """Report on a study. `grades` are those of `--human`, if `--human` was given.
-
-    Without `in_full`, only the screen is complete.
-    """
-    # The user's systems go before the paper's, where both were read.
-    users = [system.name for system in study.systems if not is_the_papers(system.folders[0])]
-    users = users if len(users) < len(study.systems) else []
-    rankings = ranking.rank(study, users)
-    by_name = {system.name: system for system in study.systems}
-    names = dict.fromkeys(row["system"] for each in rankings for row in each.rows)
-    systems = [by_name[name] for name in names | by_name]  # the best first
-    ranked = systems[: len(rankings[0].rows)] if rankings else []
-    every_pair = [(lower, higher) for higher, lower in combinations(systems, 2)]
-    # Holm's correction takes the first ranking's pairs alone, so that other systems' pairs do not
-    # widen their intervals.
-    pairs = measures.compare(study, [pair for pair in every_pair if pair[0] in ranked], margin)
-
-    report = Report([], [], {}, {})
-    is_ranked = any(name in names for name in users or by_name)
-    has_solvers = len(set(study.label("solver"))) > 1
-    if about_solvers := by == "solver" or grades is not None or (has_solvers and not rankings):
-        section = solver_section(study, grades, by=by)
-        report.screen.extend([*section.findings, *section.screen])
-        report.detail.extend(section.detail)
-        report.figures.update(section.json)
-    elif not is_ranked or study.human.count(None) > len(study.ids) / 2:
-        report.screen.extend(_on_pass_rate(study, users))
-    # A reader who asks about solvers, groups or their own judge is not choosing among rules.
-    choosing = not (about_solvers or by or users)
-    if rankings:
-        best = rankings[0]
-        said = [*ranking.on_users(best.rows, pairs, users), *ranking.on_leader(study, best, pairs)]
-        said += _on_subset(study, grades.drawn if grades else ())
-        if not (about_solvers or by):
-            said += ranking.on_false_passes(best.rows, users)
-            said += ranking.on_alternatives(best.rows, pairs, margin)
-        advice, on_rules = rules.section(best) if choosing or in_full else ([], [])
-        report.screen.extend([*said, *(advice if choosing else ()), *_limits(study, ranked)])
-        report.screen.extend([ranking_table(best, 1, users), *(on_rules[:1] if choosing else ())])
-    else:
-        report.screen.extend(_limits(study, ranked))
-        if systems[1:] or not about_solvers:
-            report.screen.append(measures.pass_rate_table([measure(study, s) for s in systems]))
-    if by and (in_full or by != "solver"):
-        _add_breakdown(report, study, by, (users or [systems[0].name])[0])
-    if in_full:
-        pairs += measures.compare(study, [p for p in every_pair if p[0] not in ranked], margin)
-        report.figures["pairs"] = [
-            {**pair, "mcnemar_p": measures.mcnemar_p(study, by_name[pair["a"]], by_name[pair["b"]])}
-            for pair in pairs
-        ]
-        _add_detail(report, replace(study, systems=systems), rankings, users, margin)
-        report.detail.extend(on_rules if rankings else ())
-    shown = {table.name for table in report.screen if isinstance(table, Table)}
-    rest = [
-        p for p in report.detail if not isinstance(p, Table) or (p.rows and p.name not in shown)
-    ]
-    return report._replace(detail=rest)
-
-
-def _add_breakdown(report: Report, study: Study, column: str, first: str) -> None:
-    """Add the table of `--by`. If it is long, the screen gets only the system named `first`."""
-    cells = study.labels.get(column) or ["" if p is None else f"{p:g}" for p in study.points]
-    report.filters["group"] = [cell or "(none)" for cell in cells]
-    table = measures.breakdown_table(study, column, report.filters["group"])
-    report.detail.append(table)
-    rows = [row for row in table.rows if row["system"] == first]
-    if len(table.rows) > max(len(rows), _MAX_GROUP_ROWS):
-        columns, title = [c for c in table.columns if c != SYSTEM], f"{table.title}, for {first}"
-        table = replace(table, name="breakdown_of_first", title=title, columns=columns, rows=rows)
-    if column != "solver":  # The solvers' own table stands for this one.
-        report.screen.append(table)
-
-
-def _add_detail(
-    report: Report, study: Study, rankings: Sequence[Ranking], users: Collection[str], margin: float
-) -> None:
-    rows = [measure(study, system) | measures.details(study, system) for system in study.systems]
-    report.figures["systems"] = {row["system"]: row for row in rows}
-    for number, each in enumerate(rankings, 1):
-        report.detail.append(table := ranking_table(each, number, users))
-        shared = set(each.study.ids)
-        report.filters[table.name] = ["only" if name in shared else "" for name in study.ids]
-    if rankings:
-        report.detail.append(ranking.ranking_figure(rankings[0].rows))
-        report.detail.append(measures.difference_table(report.figures["pairs"], margin))
-        report.detail.extend(measures.accuracy_tables(rows))
-    else:
-        report.detail.append(measures.between_judges_table(study))
-    judges = [system for system in study.systems if not system.members]
-    report.detail.extend([measures.pass_rate_table(rows), measures.failure_table(study, judges)])
-    report.detail.extend(measures.repeat_tables(study, study.systems))
 
 
 def what_was_read(study: Study, source: str, sample: str) -> str:
     """Return the line that a report opens with."""
-    problems = len(set(study.label("problem_id")) - {""})
-    proofs = counted(len(study.ids), "proof")
-    proofs += f" of {counted(problems, 'problem')}" if problems else ""
+    proofs = coverage(len(study.ids), study.count_problems(study.ids))
     graded = len(study.ids) - study.human.count(None)
     grades = {len(study.ids): "all", 0: "none"}.get(graded, f"{graded:,}")
-    if sample != "all" or any(study.label("sample")):
-        source += ", all samples" if sample == "all" else f", the {sample} sample"
+    if sample != "all":
+        source += f", the {sample} sample"
+    elif any(study.label("sample")):
+        source += ", all samples"
     mark = f"A pass is {study.pass_mark:g} or more out of 7."
     return f"Read {source}: {proofs}, {grades} with a human grade. {mark}"
 
 
-def run_summary(folder: ScoreFolder) -> Table:
-    """Return the table that ends a run of `call`."""
-    study = study_of([folder])
-    panel_first = sorted(study.systems, key=lambda system: not system.members)
-    rows = [measure(study, system) for system in panel_first]
-    columns = [SYSTEM, Column("passed", "Pass", ",g"), Column("failed", "Fail", ",g")]
-    columns += [measures.UNDECIDED, *measures.PASS_RATE[:1]]
-    caption = ["A pass is 6 or more out of 7."]
-    if any(row["undecided"] for row in rows):
-        columns.append(Column("pass_rate_at_most", "At most"))
-        caption.append("Undecided proofs count as not passed; At most counts them as passed.")
-    if any(row["n"] for row in rows):
-        columns += [AGREEMENT, CI, replace(FALSE_PASSES, wide=True)]
-        caption += ["Agreement is with the humans, on the decided proofs.", *_on_subset(study, ())]
+def build_report(study: Study, question: Question) -> Report:
+    """Report on a study."""
+    report = Report()
+    if _is_about_solvers(study, question):
+        _add_solvers(report, study, question)
+    if question.by:
+        _add_breakdown(report, study, question.by, question)
+    if not report.screen:
+        _add_judges(report, study, question)
+    elif question.every_table:
+        on_judges = Report()
+        _add_judges(on_judges, study, question)
+        report.findings += on_judges.findings if question.every_finding else []
+        report.detail += on_judges.tables
+        report.detail += [part for part in on_judges.detail if not isinstance(part, Table)]
+        report.figures |= on_judges.figures
+        report.filters |= on_judges.filters
+    if question.every_table:
+        report.detail += leaderboards(study)
+    report.findings += [*study.notes, *scale_notes(study)]
+    return report
+
+
+def _is_about_solvers(study: Study, question: Question) -> bool:
+    if question.by == "solver" or question.grades is not None:
+        return True
+    if question.by:
+        return False
+    has_solvers = len(set(study.label("solver"))) > 1
+    has_grades = any(said is not None for said in study.human)
+    return question.judge is not None or (has_solvers and not has_grades)
+
+
+def _users(study: Study) -> list[System]:
+    """Return the systems that are not the paper's."""
+    return [system for system in study.systems if not is_the_papers(system.folders[0])]
+
+
+def _main_judge(study: Study, question: Question) -> System:
+    if question.judge is not None:
+        return study.system_named(question.judge)
+    return main_judge(study, _users(study) or study.systems)
+
+
+def _add_solvers(report: Report, study: Study, question: Question) -> None:
+    section = solver_section(study, question.grades, question.judge, question.by)
+    report.findings += section.findings
+    report.screen += section.screen
+    report.detail += section.detail
+    report.figures |= section.json
+
+
+def _add_breakdown(report: Report, study: Study, column: str, question: Question) -> None:
+    solvers_table_stands_for_it = column == "solver" or (column == STEP and bool(question.grades))
+    if not solvers_table_stands_for_it:
+        main = _main_judge(study, question)
+        # The members of a panel that ran would only come between its rows.
+        ran_as_panel = bool(main.members) and not main.is_replayed
+        alone = question.judge is not None or ran_as_panel
+        report.screen.append(breakdown.breakdown_for_screen(study, column, main, alone=alone))
+    if question.every_table:
+        report.detail.append(breakdown.breakdown_table(study, column))
+        report.filters["group"] = breakdown.group_of_each_proof(study, column)
+
+
+def _add_judges(report: Report, study: Study, question: Question) -> None:
+    own = [system.name for system in _users(study)]
+    users = own if len(own) < len(study.systems) else []  # They go first, beside the paper's.
+    rankings = rank(study, users, ranks_replayed=not own)
+    ranked = dict.fromkeys(name for ranking in rankings for name in ranking.names)
+    names = [*ranked, *(system.name for system in study.systems if system.name not in ranked)]
+    best_first = [study.system_named(name) for name in names]
+
+    is_mostly_graded = study.human.count(None) <= len(study.ids) / 2
+    asks_for_ranking = is_mostly_graded and any(name in ranked for name in users or names)
+    if not asks_for_ranking:
+        _add_pass_rates(report, study, question, is_all=not rankings)
+    comparisons = []
+    if rankings:
+        comparisons = compare_ranked(study, rankings[0], question.margin)
+        rankings[0] = with_gaps(study, rankings[0], comparisons)
+        _add_ranking(report, study, rankings[0], users, question)
+    is_choosing = asks_for_ranking and not users
+    if rankings and (is_choosing or question.every_table):
+        _add_rules(report, rankings[0], on_screen=is_choosing)
+    if question.every_table:
+        in_order = replace(study, systems=best_first)
+        _add_detail(report, in_order, rankings, comparisons, users, question.margin)
+
+
+def _add_pass_rates(report: Report, study: Study, question: Question, *, is_all: bool) -> None:
+    main = _main_judge(study, question)
+    others = [system for system in study.systems if system is not main]
+    measured = [measure(study, system) for system in (main, *others)]
+    report.findings += findings.on_pass_rate(measured[0])
+    table = judge_tables.pass_rate_table(study, [each.as_row() for each in measured])
+    report.screen.append(table if is_all else replace(table, preview=_RATES_BESIDE_A_RANKING))
+
+
+def _add_ranking(
+    report: Report, study: Study, ranking: Ranking, users: Collection[str], question: Question
+) -> None:
+    in_order = judge_tables.in_printed_order(ranking, users)
+    printed = in_order[: judge_tables.ON_SCREEN]
+    on_undecided = list(findings.on_undecided(printed[0]))
+    leader = ranking.leader
+    others = [place for place in printed if place is not leader]
+    report.findings += findings.on_users(printed, users)
+    report.findings += findings.on_leader(leader, others)
+    report.findings += on_undecided
+    report.findings += findings.on_blind_rule(leader, ranking.blind_places[-1])
+    report.findings += findings.on_false_passes(printed[0])
+    report.findings += findings.on_margin(leader, others, question.margin)
+    drawn = len(question.grades.drawn) if question.grades else 0
+    report.findings += findings.on_hand_picked(study, drawn)
+    real = [system for system in study.systems if not system.is_replayed]
+    apart = [system.name for system in real if system.name not in ranking.names]
+    if apart:
+        report.findings.append(
+            f"Not in this ranking, since they cover other proofs: {named(apart)}."
+        )
+    report.screen.append(judge_tables.ranking_table(ranking, 1, users))
+    undecided = judge_tables.undecided_table(in_order)
+    (report.screen if on_undecided else report.detail).append(undecided)
+
+
+def _add_rules(report: Report, ranking: Ranking, *, on_screen: bool) -> None:
+    study, leader = ranking.study, ranking.leader
+    judges = [system for system in study.systems if not system.members and not system.is_critic]
+    replayed = rules.replay(study, judges, ranking.unranked_panels)
+    if not replayed:
+        return
+    selection = select(study, judges, ranking.unranked_panels)
+    table = rules.rules_table(replayed, leader.name, selection)
+    report.detail.append(table)
+    if on_screen:
+        report.screen.append(table)
+    if on_screen and selection:
+        report.findings += findings.on_hindsight(leader, rules.best_panel(replayed), selection)
+    if selection:
+        report.detail.append(selection_table(selection))
+    report.detail.append(rules.replay_table(replayed))
+    if figure := rules.cost_figure(replayed):
+        report.detail.append(figure)
+
+
+def _add_detail(
+    report: Report,
+    study: Study,
+    rankings: Sequence[Ranking],
+    comparisons: Sequence[Comparison],
+    users: Collection[str],
+    margin: float,
+) -> None:
+    rows = [judge_tables.system_row(study, system) for system in study.systems]
+    pairs = []
+    first_ranking = rankings[0].names if rankings else []
+    for each in (*comparisons, *compare_the_rest(study, first_ranking, margin)):
+        p = mcnemar_p(study, study.system_named(each.a), study.system_named(each.b))
+        pairs.append({**each.as_row(), "mcnemar_p": p})
+    report.figures |= {"systems": {row["system"]: row for row in rows}, "pairs": pairs}
+
+    for number, ranking in enumerate(rankings, 1):
+        table = judge_tables.ranking_table(ranking, number, users)
+        shared = set(ranking.study.ids)
+        report.detail.append(table)
+        report.filters[table.name] = ["only" if name in shared else "" for name in study.ids]
+    if rankings:
+        report.detail.append(judge_tables.ranking_figure(rankings[0]))
+        report.detail.append(difference_table(pairs, margin))
+        report.detail.append(judge_tables.false_pass_table(study, rows))
+        report.detail.append(judge_tables.metrics_table(rows))
     else:
-        columns += measures.PASS_RATE[1:]
-        caption.append("The pass rate is the judge's, and may be far from the true one.")
-    caption += [INTERVALS, *ranking.on_repeats(rows), *scale_notes(study)]
-    caption.append(f"For more: python -m judge_lib.report {folder.path}")
-    return Table("summary", "Decisions", " ".join(caption), columns, rows)
-
-
-def find_column(study: Study, asked: str) -> str:
-    """Return the column that `--by` names, whatever its case, and with or without `_id`."""
-    columns = [*study.labels, *(["human_score"] if set(study.points) - {None} else [])]
-    # A problem is better known by its id than by its text.
-    for wanted in ("problemid" if fold(asked) == "problem" else fold(asked), fold(asked) + "id"):
-        for column in columns:
-            if fold(column) == wanted:
-                return column
-    offered = ", ".join(sorted(set(columns) - {"proof_hash"})) or "none"
-    raise InputError(f"--by {asked}: the instances have no such column; they have: {offered}")
-
-
-def _on_pass_rate(study: Study, users: Collection[str]) -> Iterator[str]:
-    ours = [system for system in study.systems if system.name in users] or study.systems
-    row = measure(study, main_judge(study, ours))
-    rate = f"{percent(row['pass_rate'])} of {counted(row['proofs'], 'proof')}"
-    if row["undecided"]:
-        rate += f", or up to {percent(row['pass_rate_at_most'])} if the undecided passed too"
-    yield (
-        f"{row['system']} passes {rate}. That is the judge's rate, which may be far from the true "
-        "one. For the true rate, grade a sample drawn by `python -m judge_lib.spotcheck`."
-    )
-
-
-def _on_subset(study: Study, drawn: Collection[int]) -> Iterator[str]:
-    graded = len(study.ids) - study.human.count(None)
-    if graded < len(study.ids) and graded > len(drawn):
-        yield (
-            f"Only {graded:,} of the {len(study.ids):,} proofs have a human grade. That subset may "
-            "be hand-picked, so agreement on it says nothing sure about the other proofs."
-        )
-
-
-def _limits(study: Study, ranked: Sequence[System]) -> Iterator[str]:
-    """Say what limits the figures."""
-    graded = [said is not None for said in study.human]
-    undecided = {s.name: list(compress(s.undecided, graded)).count(1) for s in ranked}
-    if gaps := [f"{n:,} by {name}" for name, n in undecided.items() if n]:
-        yield (
-            f"Undecided proofs ({named(gaps)}) are left out of the ranking, and no win is claimed "
-            "that they could overturn."
-        )
-    if ranked and (apart := [system.name for system in study.systems if system not in ranked]):
-        yield f"Not in this ranking, since they cover other proofs: {named(apart)}."
-    if len(study.ids) > 1 and len(set(study.problems)) == 1:
-        cause = "There are no problem ids" if study.problems[0] is None else "There is one problem"
-        yield f"{cause}, so the intervals cannot allow for how much problems differ."
-    yield from [*study.notes, *scale_notes(study)]
+        report.detail.append(reliability.between_judges_table(study))
+    judges = [system for system in study.systems if not system.members]
+    repeated = [system for system in study.systems if system.repeats]
+    report.detail.append(judge_tables.pass_rate_table(study, rows))
+    report.detail.append(reliability.failure_table(study, judges))
+    report.detail.append(reliability.consistency_table(study, repeated))
+    report.detail.append(reliability.lucky_table(study, repeated))

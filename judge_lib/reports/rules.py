@@ -1,234 +1,213 @@
 """The consensus rules that some judges can form: how good each is, and what it would cost."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import cache
-from itertools import combinations, permutations
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from operator import le
 
 from judge_lib.render.figure import Point, Scatter
 from judge_lib.render.table import Column, Row, Table, text_column
-from judge_lib.reports.measures import AGREEMENT, COST, RECALL, N, accuracy, bill, false_passes
-from judge_lib.reports.ranking import Ranking, named
-from judge_lib.reports.systems import Study, System, panel, pick, rows_by
-from judge_lib.stats.consensus import Vote, majority
+from judge_lib.reports.columns import AGREEMENT, COST, RECALL, SYSTEM, N, false_passes, only_if
+from judge_lib.reports.measures import Accuracy, Bill, accuracy, bill
+from judge_lib.reports.pool import SEARCH, Pool, Rule, alone, kind_of
+from judge_lib.reports.selection import Selection
+from judge_lib.reports.systems import Study, System, panel
 
-MAX_JUDGES = 5
-MAX_FOLDS = 50
-_MAX_DRAWN = 8  # judges, and as many panels
-_SEARCH = (
-    f"The panels are formed from the {MAX_JUDGES} judges that agree most: each pair (both must "
-    "pass), and each trio (a majority, or all)."
-)
+_PANELS_ON_SCREEN = 3
+_MAX_DRAWN = 13  # judges, and as many panels, so that each has a capital letter
+_ORDER = text_column("order", "Judges, in asking order")
+_NEEDS = text_column("needs", "Must pass")
 
 
-class _Rule(NamedTuple):
-    members: tuple[System, ...]
+@dataclass(frozen=True)
+class Replayed:
+    """A rule in one order of asking, with the bill for the calls that it would have made."""
+
+    name: str  # the same in every order
+    judges: Sequence[str]
     needed: int
+    accuracy: Accuracy
+    bill: Bill
+    every_vote_cost: float | None
+    is_usual_order: bool  # The name stands for this order.
+    is_in_study: bool  # The rule is one of the study's own systems.
 
     @property
-    def kind(self) -> str:
-        if len(self.members) == 1:
-            return "alone"
-        return "all" if self.needed == len(self.members) else "majority"
+    def agreement(self) -> float:
+        """The agreement, for sorting."""
+        return self.accuracy.pass_agree or 0.0
 
     @property
-    def name(self) -> str:
-        names = ", ".join(member.name for member in self.members)
-        return names if len(self.members) == 1 else f"{self.kind} of {names}"
+    def cost(self) -> float:
+        """The cost, for sorting: an unknown one is the highest."""
+        return math.inf if self.bill.cost is None else self.bill.cost
+
+    @property
+    def is_panel(self) -> bool:
+        """Whether it takes more than one judge's word."""
+        return len(self.judges) > 1
+
+    def as_row(self) -> Row:
+        """Return the figures under the keys that tables and `--json` use."""
+        return {
+            "system": self.name,
+            "rule": kind_of(len(self.judges), self.needed),
+            "order": " > ".join(self.judges),
+            "judges": list(self.judges),
+            "needs": f"{self.needed} of {len(self.judges)}",
+            **asdict(self.accuracy),
+            **asdict(self.bill),
+            "every_vote_cost": self.every_vote_cost,
+        }
 
 
-def _rules_among(judges: Sequence[System]) -> Iterator[_Rule]:
-    """Yield the simplest rules first. Three judges give the eight systems of Table 2."""
-    for size in (1, 2, 3):
-        for members in combinations(judges, size):
-            yield from (_Rule(members, needed) for needed in range(majority(size), size + 1))
+def replay(
+    study: Study, judges: Sequence[System], also_named: Sequence[System] = ()
+) -> list[Replayed]:
+    """Replay each rule in every order of asking, the best first. One judge forms no rules.
+
+    The study's own systems are always among the rules. The panels of `also_named` only lend their
+    names, so that what is tried does not depend on what the judges are called.
+    """
+    own_panels = [system for system in study.systems if system.members]
+    pool = Pool(study, judges, [*own_panels, *also_named])
+    if len(judges) < 2 or not pool.sizes:
+        return []
+    own_names = {system.name for system in study.systems}
+    rules = list(pool.rules(lambda rule: pool.accuracy(rule).pass_agree or 0))
+    rules += map(alone, pool.judges)
+    rules += [rule for rule, (name, _) in pool.named.items() if name in own_names]
+    replayed: list[Replayed] = []
+    for rule in dict.fromkeys(rules):
+        replayed += _in_every_order(pool, rule, own_names)
+    formed = {rule.name for rule in replayed}
+    replayed += [_as_it_ran(study, system) for system in own_panels if system.name not in formed]
+    return sorted(replayed, key=lambda rule: (-rule.agreement, rule.cost))
 
 
-class _Pool(NamedTuple):
-    """Proofs with the same verdicts, merged into one row so that many rules are quick to try."""
-
-    groups: list[list[int]]  # the study's rows behind each merged row
-    judges: list[System]
-    human: list[Vote]
-    sizes: list[int]
-
-
-def _pooled(study: Study, judges: Sequence[System], *folds: Sequence[int]) -> _Pool:
-    """Pool the proofs that the human graded and every judge decided, keeping any folds apart."""
-    votes = [run.votes for judge in judges for run in judge.runs]
-    groups = [
-        rows
-        for rows in rows_by(zip(*folds, study.human, *votes, strict=True)).values()
-        if study.human[rows[0]] is not None and all(j.passes[rows[0]] is not None for j in judges)
-    ]
-    firsts, sizes = [rows[0] for rows in groups], list(map(len, groups))
-    return _Pool(groups, [judge.on(firsts) for judge in judges], pick(study.human, firsts), sizes)
+def _in_every_order(pool: Pool, rule: Rule, own_names: Collection[str]) -> Iterator[Replayed]:
+    name, usual_order = pool.name_and_order(rule)
+    figures = pool.accuracy(rule)
+    costs = [bill(judge).cost for judge in rule.members]
+    every_vote_cost = None if None in costs else math.fsum(cost or 0 for cost in costs)
+    for order in pool.orders(rule):
+        paid = bill(panel("", order, rule.needed))
+        yield Replayed(
+            name=name,
+            judges=[judge.name for judge in order],
+            needed=rule.needed,
+            accuracy=figures,
+            bill=replace(paid, cost=None) if every_vote_cost is None else paid,
+            every_vote_cost=every_vote_cost,
+            is_usual_order=order == usual_order,
+            is_in_study=name in own_names,
+        )
 
 
-def section(ranking: Ranking) -> tuple[list[str], list[Table | Scatter]]:
-    """Return the findings on the rules that ranked judges can form, and then tables and figures."""
-    study = ranking.study
-    judges = [system for system in study.systems if not (system.members or system.is_critic)]
-    if not (replay := replay_table(study, judges)):
-        return [], []
-    rules, selection = _cheapest_orders(replay), selection_table(study, judges)
-    best, *others = (row for row in rules if row["rule"] != "alone")
-    worthy = _worth_choosing(rules)
-    rows = [best, *(row for row in others if row in worthy)]
-    caption = (
-        "The best panel, and those that no rule beats on agreement, false passes and cost at once. "
-        "Picking them on these same proofs flatters them."
+def _as_it_ran(study: Study, system: System) -> Replayed:
+    """Return a panel that the judges cannot form again, as one that stopped early."""
+    return Replayed(
+        name=system.name,
+        judges=[member.name for member in system.members],
+        needed=system.needed,
+        accuracy=accuracy(study, system),
+        bill=bill(system),
+        every_vote_cost=None,
+        is_usual_order=True,
+        is_in_study=True,
     )
-    title = "Rules that these judges can form"
-    summary = Table("rules", title, caption, _columns(rows), rows, preview=3)
-    findings = []
-    if selection and round(best["pass_agree"], 3) > round(ranking.rows[0]["pass_agree"], 3):
-        findings.append(
-            f"A panel picked in hindsight, of {named(best['judges'])}, agrees more: "
-            f"{AGREEMENT.show(best)}. Picking a rule on some proofs and scoring it on the others "
-            f"gives {AGREEMENT.show(selection.rows[0])}."
-        )
-    return findings, [part for part in (summary, selection, replay, cost_figure(replay)) if part]
 
 
-def replay_table(study: Study, judges: Sequence[System]) -> Table | None:
-    """Show every rule in every asking order, with the cost of the calls that it would have made."""
-    if len(judges) < 2 or not (pool := _pooled(study, judges)).sizes:
-        return None
+def _unbeaten(rules: Sequence[Replayed]) -> list[Replayed]:
+    """Return Pareto's front: the rules that none beats on one count and matches on the others."""
+    losses = [(-rule.agreement, rule.accuracy.false_pass, rule.cost) for rule in rules]
 
-    def figures(system: System) -> Row:
-        return accuracy(zip(pool.human, system.passes, pool.sizes, strict=True))
+    def is_beaten(own: tuple[float, ...]) -> bool:
+        return any(other != own and all(map(le, other, own)) for other in losses)
 
-    judges = [
-        replace(
-            pooled,
-            calls=[sum(pick(judge.calls, rows)) for rows in pool.groups],
-            costs=[math.fsum(pick(judge.costs, rows)) for rows in pool.groups],
-            unpriced=[sum(pick(judge.unpriced, rows)) for rows in pool.groups],
-        )
-        for judge, pooled in zip(judges, pool.judges, strict=True)
+    return [rule for rule, own in zip(rules, losses, strict=True) if not is_beaten(own)]
+
+
+def best_panel(rules: Sequence[Replayed]) -> Replayed:
+    """Return the panel that agrees most, of the rules that `replay` gave."""
+    return next(rule for rule in rules if rule.is_panel and rule.is_usual_order)
+
+
+def rules_table(rules: Sequence[Replayed], leader: str, selection: Selection | None) -> Table:
+    """Show the panels worth choosing, beside the leader and above the score of such a choice."""
+    usual = [rule for rule in rules if rule.is_usual_order]
+    worthy = [best_panel(rules), *_unbeaten(usual)]
+    panels = [rule for rule in usual if rule.is_panel and rule in worthy]
+    on_screen = [r for r in usual if r in panels[:_PANELS_ON_SCREEN] or r.name == leader]
+    others = [rule for rule in panels if rule not in on_screen]
+    rows = [rule.as_row() for rule in (*on_screen, *others)]
+    name = replace(SYSTEM, heading="System, or judges in asking order")
+    columns = [name, *only_if(False, _ORDER, _NEEDS), *_figure_columns(rows)]
+    caption = (
+        "The leader, the best panel, and those that no rule beats on agreement, false passes and "
+        "cost at once. Picking them on these same proofs flatters them."
+    )
+    footer = []
+    if selection:
+        how = f"(the best rule, if picked on other {selection.unit})"
+        footer.append({"system": how, "n": selection.n, "pass_agree": selection.held_out})
+    title = "Rules that these judges can form, on the same proofs"
+    return Table("rules", title, caption, columns, rows, len(on_screen), footer)
+
+
+def _figure_columns(rows: Sequence[Row]) -> list[Column]:
+    return [
+        *only_if(len({row["n"] for row in rows}) > 1, N),
+        AGREEMENT,
+        replace(false_passes(rows), link=None),
+        RECALL,
+        *only_if(any(row["cost"] is not None for row in rows), COST),
     ]
-    best = sorted(judges, key=lambda judge: -figures(judge)["pass_agree"])[:MAX_JUDGES]
-    rows: list[Row] = []
-    others = [_Rule((judge,), 1) for judge in judges if judge not in best]
-    for rule in (*_rules_among([judge for judge in judges if judge in best]), *others):
-        costs = [bill(member)["cost"] for member in rule.members]
-        for order in permutations(rule.members):
-            system, names = panel("", order, rule.needed), [member.name for member in order]
-            row = {"rule": rule.kind, "order": " > ".join(names), "judges": names}
-            row |= {"needs": f"{rule.needed} of {len(order)}", **figures(system), **bill(system)}
-            unknown = {"cost": None, "every_vote_cost": None}
-            rows.append(row | (unknown if None in costs else {"every_vote_cost": math.fsum(costs)}))
-    rows.sort(key=lambda row: (-(row["pass_agree"] or 0), _cost(row)))
+
+
+def replay_table(rules: Sequence[Replayed]) -> Table:
+    """Show every rule in every order of asking."""
+    rows = [rule.as_row() for rule in rules]
     columns = [
-        Column("rule", "Rule", "text", wide=True),
-        *_columns(rows),
+        Column("rule", "Rule", "text", hidden=True),
+        Column("system", "System", "text", wide=True),
+        _ORDER,
+        _NEEDS,
+        *_figure_columns(rows),
         Column("calls", "Calls", "int", wide=True),
         Column("calls_without_cost", "Unpriced", "int", wide=True),
         Column("every_vote_cost", "Every vote", "usd"),
     ]
     caption = (
-        f"The first runs' calls on n = {sum(pool.sizes):,} proofs are replayed, with each panel "
+        f"The first runs' calls on n = {_proofs(rules):,} proofs are replayed, with each panel "
         "stopping once its decision is fixed, as a live one does. Every vote is the cost without "
         "stopping. Costs leave out any unpriced calls, for which none was recorded. "
-        f"{_SEARCH} They are picked and scored on the same proofs."
+        f"{SEARCH} They are picked and scored on the same proofs."
     )
     return Table("cost_replay", "Cost of each rule and asking order", caption, columns, rows)
 
 
-def _columns(rows: Sequence[Row]) -> list[Column]:
-    rule = [text_column("order", "Judges, in asking order"), text_column("needs", "Must pass")]
-    cost = [COST] if any(row["cost"] is not None for row in rows) else []
-    return [*rule, AGREEMENT, replace(false_passes(rows), link=None), RECALL, *cost]
+def _proofs(rules: Sequence[Replayed]) -> int:
+    return max(rule.accuracy.n for rule in rules)
 
 
-def _cost(row: Row) -> float:
-    return math.inf if row["cost"] is None else float(row["cost"])
-
-
-def _cheapest_orders(replay: Table) -> list[Row]:
-    orders = rows_by((row["rule"], frozenset(row["judges"])) for row in replay.rows)
-    return [min(pick(replay.rows, rows), key=_cost) for rows in orders.values()]
-
-
-def _worth_choosing(rules: Sequence[Row]) -> list[Row]:
-    """Keep the rules that no other beats on one count while matching them on the other two."""
-    counts = [(-(row["pass_agree"] or 0), row["false_pass"], _cost(row)) for row in rules]
-    return [
-        row
-        for row, own in zip(rules, counts, strict=True)
-        if not any(other != own and all(map(lambda x, y: x <= y, other, own)) for other in counts)
-    ]
-
-
-def cost_figure(replay: Table) -> Scatter | None:
-    """Draw the judges and the panels worth choosing, each in its cheapest order."""
-    rules = [row for row in _cheapest_orders(replay) if row["cost"] and row["pass_agree"]]
-    judges = [row for row in rules if row["rule"] == "alone"][:_MAX_DRAWN]
-    panels = [row for row in _worth_choosing(rules) if row["rule"] != "alone"][:_MAX_DRAWN]
-    if not judges:
+def cost_figure(rules: Sequence[Replayed]) -> Scatter | None:
+    """Draw the study's own systems and the panels worth choosing, if their costs are known."""
+    priced = [rule for rule in rules if rule.is_usual_order and rule.bill.cost]
+    judges = [rule for rule in priced if not rule.is_panel]
+    own_panels = [rule for rule in priced if rule.is_panel and rule.is_in_study]
+    other_panels = [rule for rule in _unbeaten(priced) if not rule.is_in_study]
+    drawn = [*judges[:_MAX_DRAWN], *[*own_panels, *other_panels][:_MAX_DRAWN]]
+    if not drawn:
         return None
-    # A panel's label must be short, so a member goes by its first word if no other shares it.
-    words = {row["order"]: row["order"].partition("-")[0] for row in judges}
-    short = {name: word for name, word in words.items() if list(words.values()).count(word) == 1}
-    points = [Point(row["order"], row["cost"], row["pass_agree"]) for row in judges]
-    for row in panels:
-        members = " + ".join(short.get(name) or name for name in row["judges"])
-        points.append(Point(f"{row['rule']} of {members}", row["cost"], row["pass_agree"]))
-    wide = max(point.x for point in points) > 20 * min(point.x for point in points)
+    points = [Point(rule.name, rule.cost, rule.agreement) for rule in priced if rule in drawn]
+    costs = [point.x for point in points]
+    is_wide = max(costs) > 20 * min(costs)
     caption = (
-        f"The judges, and the panels that no other rule beats on agreement, false passes and cost "
-        f"at once, on n = {judges[0]['n']:,} proofs. Each panel is asked in its cheapest order. "
+        "The ranked systems, and the panels that no rule beats on agreement, false passes and cost "
+        f"at once, on n = {_proofs(rules):,} proofs. A panel's judges are named in asking order. "
         "Calls with no recorded cost are left out of the cost."
     )
-    axis = "recorded cost, US dollars" + (" (log scale)" if wide else "")
-    return Scatter("cost", "Agreement against cost", caption, axis, "agreement", points, log_x=wide)
-
-
-def selection_table(study: Study, judges: Sequence[System]) -> Table | None:
-    """Show how well a rule does on problems that had no part in choosing it."""
-    unit, units = "problems", list(map(str, study.problems))
-    if len(set(units)) == 1:
-        unit, units = "proofs", study.ids
-    fold_of = {name: index % MAX_FOLDS for index, name in enumerate(sorted(set(units)))}
-    pool = _pooled(study, judges, [fold_of[name] for name in units])
-    folds, n = rows_by(fold_of[units[rows[0]]] for rows in pool.groups), sum(pool.sizes)
-    if len(judges) < 2 or len(folds) < 2:
-        return None
-
-    @cache
-    def hits(rule: _Rule) -> dict[int | None, float]:
-        """Count the rule's right verdicts in each fold. The key None holds their sum."""
-        cells = zip(pool.human, panel("", *rule).passes, pool.sizes, strict=True)
-        right = [0 if s is None else (s if human else 1 - s) * size for human, s, size in cells]
-        parts = [*folds.items(), (None, range(len(right)))]
-        return {fold: math.fsum(pick(right, rows)) for fold, rows in parts}
-
-    def best_rule(held_out: int | None) -> _Rule:
-        def score(rule: _Rule) -> float:
-            return round(hits(rule)[None] - (0 if held_out is None else hits(rule)[held_out]), 6)
-
-        # Which judges enter the search is part of the choice, so it is also made without the fold.
-        best = sorted(pool.judges, key=lambda judge: -score(_Rule((judge,), 1)))[:MAX_JUDGES]
-        return max(_rules_among([judge for judge in pool.judges if judge in best]), key=score)
-
-    chosen, overall = [best_rule(fold) for fold in sorted(folds)], best_rule(None)
-    held_out = math.fsum(hits(rule)[fold] for fold, rule in zip(sorted(folds), chosen, strict=True))
-    scored = [(f"chosen on the other {unit}", "varies", held_out, len(folds))]
-    for rule in dict.fromkeys([overall, *chosen]):
-        how = "best in sample" if rule == overall else "in sample"
-        scored.append((how, rule.name, hits(rule)[None], chosen.count(rule)))
-    rows = [
-        {"how": how, "rule": name, "n": n, "pass_agree": right / n, "folds": times}
-        for how, name, right, times in scored
-    ]
-    columns = [text_column("how", "Scored"), text_column("rule", "Rule"), N, AGREEMENT]
-    columns.append(Column("folds", "Times chosen", "int"))
-    caption = (
-        "A rule that is picked and scored on the same proofs looks better than it is. In the first "
-        f"row the {unit} are split into {len(folds)} parts. Each part is scored by the best rule "
-        f"on the others, or in a tie the simplest. {_SEARCH}"
-    )
-    return Table("rule_selection", "Honest rule selection", caption, columns, rows)
+    axis = "recorded cost, US dollars" + (" (log scale)" if is_wide else "")
+    title = "Agreement against cost"
+    return Scatter("cost", title, caption, axis, "agreement", points, log_x=is_wide)

@@ -125,6 +125,21 @@ def _mean_vote(scores: tuple[float | None, ...]) -> float:
     return math.fsum(taken) / len(taken) / 7 if taken else 0.0
 
 
+def of_verdicts(name: str, votes: list[Vote]) -> System:
+    """Return a system of which only the verdicts are known."""
+    n = len(votes)
+    return System(
+        name,
+        given=[True] * n,
+        votes=votes,
+        scores=[None] * n,
+        calls=[0] * n,
+        costs=[0.0] * n,
+        unpriced=[0] * n,
+        stumbled=[False] * n,
+    )
+
+
 def panel(name: str, members: Sequence[System], needed: int, *, replay: bool = True) -> System:
     """Form the panel that passes a proof on `needed` votes.
 

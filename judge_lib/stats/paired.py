@@ -82,12 +82,13 @@ def holm_levels(p_values: Sequence[float]) -> list[float]:
     >>> holm_levels([0.04, 0.001]), holm_levels([0.04, 0.03])
     ([0.95, 0.975], [0.975, 0.975])
     """
-    levels, left = [0.0] * len(p_values), len(p_values)
-    for index in sorted(range(len(p_values)), key=p_values.__getitem__):
-        levels[index] = 1 - ALPHA / left
-        if p_values[index] * left < ALPHA:
+    level_of: dict[float, float] = {}  # Equal p-values get one level, so that order cannot matter.
+    left = len(p_values)
+    for p in sorted(p_values):
+        level_of.setdefault(p, 1 - ALPHA / left)
+        if p * left < ALPHA:
             left -= 1
-    return levels
+    return [level_of[p] for p in p_values]
 
 
 def mcnemar(only_a: int, only_b: int) -> float:

@@ -32,16 +32,20 @@ class ThePapersScores(Reports):
             "A pass is 6 or more out of 7.",
             "Failing everything would score 0.715",
             "1 all-three-pass 0.901 [0.808, 0.952] 7.75 0.788 $0.81",
-            "all-three-pass passes 5.4% of the 143 proofs that the humans failed.",
-            "Judges, in asking order Must pass Agreement False passes Recall Cost",
+            "all-three-pass passes 7.75 of the 143 proofs that the humans failed.",
+            "pair is shown to be within 5 points of the leader, and costs $0.65 against $0.81",
+            "all of gpt-oss-120b, claude-opus-4.7 0.910 12.00 0.895 $13.17",
+            "scoring it on the others gives 0.900.",
         ):
             self.assertIn(part, screen)
         self.assertNotIn("Every metric", screen)
         self.assertIn("Every metric", run("report", "--all").out)
         screen = self.screen("scores")
-        self.assertRegex(screen, "- all-three-pass leads[^-]* It beats gemma-4-31b@high")
-        self.assertIn("costs $3.31 against $4.51, not counting 5 unpriced calls", screen)
-        self.assertNotIn("agrees more", screen)  # One panel leads, but by less than is printed.
+        self.assertRegex(
+            screen, "- all-three-pass leads.* shown to be better than gemma-4-31b@high;"
+        )
+        self.assertIn("costs $3.31 against $4.51, not counting its unpriced calls", screen)
+        self.assertNotIn("hindsight", screen)  # One panel leads, but by less than is printed.
 
     def test_all_of_a_judges_runs_count(self):
         report = self.report()
@@ -78,21 +82,20 @@ class ThePapersScores(Reports):
             [int(r["human_score"]) >= 6 for r in rows[:50]],
         )
         first, *others = report["tables"]["ranking"]["rows"]
-        self.assertRegex(
-            report["findings"][0], r"^Your gpt-oss-120b \(mine\) ranks 10 of 10 on the"
-        )
+        self.assertRegex(report["findings"][0], r"^Your gpt-oss-120b \(mine\) ranks 7 on the")
         self.assertEqual(first["system"], "gpt-oss-120b (mine)")
         self.assertEqual((first["n"], first["pass_agree"]), (50, sum(right) / 50))
-        self.assertIn("gpt-oss-120b (mine) passes 100.0% of the", " ".join(report["findings"]))
+        self.assertIn("gpt-oss-120b (mine) passes 35 of the 35", " ".join(report["findings"]))
         self.assertIn("claude-opus-4.7", [row["system"] for row in others])
         self.screen("mine", "scores")
 
     def test_other_peoples_scores_fit_the_screen(self):
         prompts = shared("data/other-prompts/gpt-oss")
-        self.assertIn("tie for the lead", self.screen(prompts))
+        self.assertIn("share the lead", self.screen(prompts))
         self.assertIn("deepseek-v4-flash", self.screen(prompts, "scores").partition("Recall")[2])
         screen = self.screen(shared("data/putnam-like"), "--by", "solver")
-        self.assertLess(screen.index("Solvers"), screen.index("Agreement with the humans"))
+        self.assertIn("true pass rate of", screen)
+        self.assertNotIn("Agreement with the humans", screen)
 
 
 class Sheets(Reports):
@@ -117,7 +120,7 @@ class Sheets(Reports):
 
     def test_counts_in_the_thousands(self):
         self.assertIn(
-            "100.0% of the 1,200", self.said(self.sheet(human_score=[0] * 1200, a=[7] * 1200))
+            "1,200 of the 1,200", self.said(self.sheet(human_score=[0] * 1200, a=[7] * 1200))
         )
 
     def test_pass_mark_and_fractions(self):
@@ -130,13 +133,14 @@ class Sheets(Reports):
         problems = ["hard"] * 20 + [f"p{n}" for n in range(20)]
         columns = {"human_score": [7] * 40, "a": [7] * 40, "b": [0] * 20 + [7] * 20}
         [alone] = self.report(self.sheet(**columns))["pairs"]
-        self.assertRegex(self.said("s.csv"), "^a leads.* It beats b")
+        self.assertRegex(self.said("s.csv"), "^a leads.* a is shown to be better than b")
         self.assertNotIn("within 5 points", self.said("s.csv"))
-        self.assertIn("no problem ids", self.said("s.csv"))
+        self.assertIn("no problem ids", self.screen("s.csv"))
+        self.assertNotIn("cluster by problem", run("report", "s.csv", "--all").out)
         [clustered] = self.report(self.sheet(problem_id=problems, **columns))["pairs"]
         self.assertEqual((alone["a"], alone["difference"], alone["differs"]), ("b", -0.5, True))
         self.assertEqual((clustered["differs"], clustered["ci_high"] > 0), (False, True))
-        self.assertRegex(self.said("s.csv"), "^a leads.* It is tied, within noise, with b")
+        self.assertRegex(self.said("s.csv"), "^a leads.* a is not shown to differ from b")
 
     def test_differs_obeys_holm(self):
         # Five discordant proofs give p = 0.025, which is too weak for one test among three.
@@ -153,13 +157,13 @@ class Sheets(Reports):
         self.assertEqual((sure["differs"], open_["differs"]), (True, False))
         self.assertEqual((open_["n"], open_["difference"], open_["holm_p"]), (80, -0.15, 1))
         self.assertGreater(open_["ci_high"], 0.08)  # were a wrong on all 20
-        self.assertIn("20 by a", self.said("s.csv"))
+        self.assertRegex(self.said("s.csv"), "a left 20 of 100 .* from 0.800 to 1.000")
         self.sheet(human_score=human, a=human[:40] + [""] * 60)
-        self.assertIn("a is not shown to do better", self.said("s.csv"))
+        self.assertIn("a is not shown to differ from that", self.said("s.csv"))
 
     def test_only_graded_proofs_are_said_to_be_left_out_of_the_ranking(self):
         self.sheet(human_score=[7, 0, 7, "", ""], a=[7, 0, "", "", ""])
-        self.assertIn("Undecided proofs (1 by a) are left out", self.said("s.csv"))
+        self.assertIn("leaves out 1 proof that some system left undecided", self.screen("s.csv"))
 
     def test_many_small_problems_give_the_interval_of_counting_them_apart(self):
         generator = random.Random(4)
@@ -173,15 +177,18 @@ class Sheets(Reports):
     def test_a_tie_is_a_tie(self):
         self.sheet(human_score=[7, 7, 0, 0], a=[7, 0, 0, 0], b=[7, 7, 7, 0], c=[0, 0, 7, 0])
         report = self.report("s.csv")
-        self.assertIn("a and b tie for the lead", report["findings"][0])
-        self.assertNotIn("[", report["findings"][0])  # Their intervals need not be the same.
+        self.assertIn("a and b share the lead", report["findings"][0])
         self.assertEqual([row["rank"] for row in report["tables"]["ranking"]["rows"]], [1, 1, 3])
 
     def test_the_leader_is_set_against_a_rule_that_reads_no_proof(self):
         self.sheet(human_score=[7] + [0] * 19, a=[7] * 4 + [0] * 16)
-        self.assertIn("would score 0.950; a does 10.0 points worse", self.said("s.csv"))
+        self.assertIn("would score 0.950. a is not shown to differ from that", self.said("s.csv"))
+        self.sheet(human_score=[7] + [0] * 19, a=[7] * 9 + [0] * 11)
+        self.assertIn("would score 0.950. a is shown to be worse than that", self.said("s.csv"))
         self.sheet(human_score=[7] * 30 + [0] * 10, a=[7] * 30 + [0] * 10)
-        self.assertIn("passing everything 0.750; a does 25.0 points better", self.said("s.csv"))
+        self.assertIn(
+            "Passing everything would score 0.750. a is shown to be better", self.said("s.csv")
+        )
 
     def test_a_dozen_equal_verdicts_are_not_equivalence(self):
         for n, expected in ((12, "not shown"), (120, "equivalent")):
@@ -199,7 +206,7 @@ class Sheets(Reports):
             {row["system"]: (row["n"], row["pass_agree"]) for row in report["tables"][name]["rows"]}
             for name in ("ranking", "ranking_2")
         ]
-        self.assertEqual(ranked, [{"a": (10, 1), "b": (10, 1)}, {"c": (10, 1), "a": (10, 0)}])
+        self.assertCountEqual(ranked, [{"a": (10, 1), "b": (10, 1)}, {"c": (10, 1), "a": (10, 0)}])
         self.assertEqual([pair["n"] for pair in report["pairs"]], [10, 10])
 
     def test_sparse_judges_cannot_shrink_the_ranking_to_nothing(self):
@@ -212,7 +219,7 @@ class Sheets(Reports):
     def test_a_leader_that_loses_on_more_proofs_is_not_recommended(self):
         a, b, c = [7] * 70 + [0] * 30, [0] + [7] * 99, [0] * 70 + [""] * 30
         said = self.said(self.sheet(human_score=[7] * 100, a=a, b=b, c=c))
-        self.assertRegex(said, "^a leads.* It loses to b on all the proofs that they share")
+        self.assertRegex(said, "^a leads.* worse than b, on all the proofs that they share")
         self.assertNotIn("5 points", said)
 
     def test_agreement_on_some_of_the_proofs_says_so(self):
@@ -220,7 +227,7 @@ class Sheets(Reports):
         self.sheet(human_score=[7, 0, "", ""], a=[7, 0, 7, 7])
         self.assertIn("Only 2 of the 4 proofs have a human grade. That subset", self.said("s.csv"))
         self.write("picked.csv", "id,human_score\n2,0\n")
-        report = self.report("s.csv", "--human", "picked.csv")
+        report = self.report("s.csv", "--human", "picked.csv", "--all")
         self.assertEqual(report["systems"]["a"]["false_pass"], 1)
         self.assertIn("Only 3 of the 4", " ".join(report["findings"]))
 
@@ -294,8 +301,9 @@ class Sheets(Reports):
     def test_a_panel_that_beats_the_judges_is_named(self):
         wrong = {name: [7 * (n % 3 != k) for n in range(30)] for k, name in enumerate("abc")}
         report = self.report(self.sheet(human_score=[7] * 30, **wrong))
-        self.assertIn("of a, b and c, agrees more: 1.000", " ".join(report["findings"]))
-        self.assertEqual([row["needs"] for row in report["tables"]["rules"]["rows"]], ["2 of 3"])
+        self.assertIn("among the rules scores 1.000, but", " ".join(report["findings"]))
+        needs = [row["needs"] for row in report["tables"]["rules"]["rows"]]
+        self.assertEqual(needs, ["2 of 3", "1 of 1"])
 
     def test_a_rule_chosen_from_noise_is_no_better_held_out(self):
         generator = random.Random(5)

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from judge_lib.data.scores import RUN_COLUMNS, read_folder
 from judge_lib.render.table import as_text
-from judge_lib.reports.overview import build_report, run_summary
+from judge_lib.reports.overview import Question, build_report
 from judge_lib.reports.study import load_study
+from judge_lib.reports.summary import run_summary
 from tests.reports.test_report import Reports
 from tests.support import (
     ROOT,
@@ -70,7 +71,7 @@ class Details(Reports):
 
     def test_a_rankings_count_links_only_to_the_proofs_that_it_ranks(self):
         self.sheet(human_score=[0] * 3, a=[7] * 3, b=[0, 0, ""])
-        report = build_report(load_study([Path("s.csv")]), None, 0.05, None, in_full=True)
+        report = build_report(load_study([Path("s.csv")]), Question(every_table=True))
         [link] = [column.link for column in report.tables[0].columns if column.link]
         self.assertEqual(
             link({"system": "a"}), {"judge": "a", "kind": "false pass", "ranking": "only"}
@@ -211,10 +212,10 @@ class Folders(Reports):
             "cheap is shown to be within 20 points of the leader, and costs $0.60 against $1.20."
         )
         self.assertIn(advice, self.report("run", "--margin", 0.2)["findings"])
-        self.assertIn("No other system is shown to be within 5 points", self.said("run"))
+        self.assertIn("No system in the table is shown to be within 5 points", self.said("run"))
         costs["cheap"] = 0.03
         self.call("--model", "dear", "cheap", "--budget", "none", out="other")
-        advice = "cheap is shown to be within 20 points of the leader, but is not known to cost"
+        advice = "cheap is shown to be within 20 points of the leader, but not to cost less"
         self.assertIn(advice, self.said("other", "--margin", 0.2))
 
     def test_repeats_are_one_system(self):
