@@ -240,9 +240,13 @@ def _on_pairs(pairs: Sequence[Pair], solvers: Sequence[Solver], on_intervals: st
     if not pair.is_true:
         sentences[0] += " Only human grades can show a difference to be real."
     elif not pair.differs and pair.needs == "grades":
-        sentences.append("More grades can halve that interval: run `spotcheck` with a larger --n.")
+        sentences.append(
+            "More grades should halve that interval: run `spotcheck` with a larger --n."
+        )
     elif not pair.differs:
-        sentences.append(f"Grades alone cannot halve that interval: it needs more {pair.needs}.")
+        sentences.append(
+            f"Even grading every proof is unlikely to halve that: it needs more {pair.needs}."
+        )
     return _Finding(sentences, tables.pair_table(pairs, compared, on_intervals))
 
 

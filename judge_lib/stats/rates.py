@@ -88,6 +88,7 @@ class Group:
     ungraded_count: float
     rate: float  # what the ungraded proofs are expected to earn, as a share
     evidence: float  # how many grades of equal weight would make `rate` as sure as it is
+    mean_square: float  # of the grades behind `rate`; for passes and fails it equals `rate`
 
 
 def groups_of(marks: Iterable[Mark]) -> list[Group]:
@@ -112,7 +113,7 @@ def groups_of(marks: Iterable[Mark]) -> list[Group]:
 
 def _group(marks: Mapping[Mark, int], stands_for: Mapping[Hashable, float]) -> Group:
     graded, earned, ungraded, ungraded_squares, by_judge = [], [], [], [], []
-    pulls, pull_squares, pulled_grades = [], [], []
+    pulls, pull_squares, pulled_grades, pulled_squares = [], [], [], []
     ungraded_count = 0
     for mark, times in marks.items():
         weight = times * mark.weight
@@ -129,12 +130,14 @@ def _group(marks: Mapping[Mark, int], stands_for: Mapping[Hashable, float]) -> G
             pulls.append(times * pull)
             pull_squares.append(times * pull * pull)
             pulled_grades.append(times * pull * mark.human)
-    rate = evidence = 0.0
+            pulled_squares.append(times * pull * mark.human**2)
+    rate = evidence = mean_square = 0.0
     if total_pull := math.fsum(pulls):
         rate = math.fsum(pulled_grades) / total_pull
+        mean_square = math.fsum(pulled_squares) / total_pull
         evidence = total_pull**2 / math.fsum(pull_squares)
     elif ungraded:
-        rate = math.fsum(by_judge) / math.fsum(ungraded)
+        rate = mean_square = math.fsum(by_judge) / math.fsum(ungraded)
     return Group(
         graded=math.fsum(graded),
         earned=math.fsum(earned),
@@ -143,6 +146,7 @@ def _group(marks: Mapping[Mark, int], stands_for: Mapping[Hashable, float]) -> G
         ungraded_count=ungraded_count,
         rate=rate,
         evidence=evidence,
+        mean_square=mean_square,
     )
 
 
@@ -162,17 +166,19 @@ def true_interval(groups: Sequence[Group], level: float = LEVEL) -> Interval:
     """Return the interval of `true_rate`.
 
     What a group's ungraded proofs earn is beta-binomial under Jeffreys' prior, so the interval has
-    some width even where the judge made no error in the sample. A share of a proof's points varies
-    no more than a pass does, so it is covered too. The normal interval is too short near 0 and 1,
-    and is widened to hold Wilson's (1927) for a rate of the same variance.
+    some width even where the judge made no error in the sample. That prior is half a pass and half
+    a fail beside the real grades, which serves for shares of a proof's points too (a Dirichlet
+    process; Ferguson, 1973). The normal interval is too short near 0 and 1, and is widened to hold
+    Wilson's (1927) for a rate of the same variance.
     """
     total = _total(groups)
     means, variances = [], []
     for group in groups:
-        chance = (group.rate * group.evidence + 0.5) / (group.evidence + 1)
+        mean = (group.rate * group.evidence + 0.5) / (group.evidence + 1)
+        mean_square = (group.mean_square * group.evidence + 0.5) / (group.evidence + 1)
         spread = group.ungraded**2 / (group.evidence + 1) + group.ungraded_squares
-        means.append(group.earned + group.ungraded * chance)
-        variances.append(chance * (1 - chance) * spread)
+        means.append(group.earned + group.ungraded * mean)
+        variances.append((mean_square - mean**2) * spread)
     value = _expected(groups)
     centre = math.fsum(means) / total
     variance = math.fsum(variances) / total**2

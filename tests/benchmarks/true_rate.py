@@ -1,24 +1,29 @@
-"""How well a spot check finds a true pass rate: python -m tests.benchmarks.true_rate
+"""How well a spot check finds a true pass rate: python -m tests.benchmarks.true_rate [PART...]
 
 Each trial lets humans grade a random sample of real proofs. A cell gives how often the 95% interval
 covered the true rate, and its mean width in points. PPI++ comes from `ppi_py` if it is installed,
 and otherwise from its formulas. With JUDGE_LIB_SHARED set, the Putnam-like solvers are included.
+The parts are rates, growth, points, choice, pairs and advice; by default all of them run.
 """
 
 import math
 import os
 import random
-from collections import Counter
+import sys
+import tempfile
+from dataclasses import replace
 from pathlib import Path
 from statistics import covariance, fmean, pvariance, variance
 
 from judge_lib.data.scores import TRIO
-from judge_lib.reports.pass_rates import measure_solvers
+from judge_lib.reports.pass_rates import pass_rates
+from judge_lib.reports.samples import solvers_of
+from judge_lib.reports.solver_pairs import compare_solvers
 from judge_lib.reports.study import load_study
 from judge_lib.reports.systems import panel, rows_by
 from judge_lib.stats.intervals import wilson
-from judge_lib.stats.rates import Group, true_rate
-from tests.solver_studies import equal_solvers
+from judge_lib.stats.rates import Mark, groups_of, true_rate
+from tests import solver_studies as made_up
 
 try:
     import numpy
@@ -27,17 +32,13 @@ except ImportError:
     ppi_mean_ci = None
 
 TRIALS = 2000
-PAIR_TRIALS = 1000
+SLOW_TRIALS = 1000
 
 
 def ours(graded, rest):
-    sizes, counts = Counter(group for group, _ in graded + rest), Counter(graded)
-    pooled = fmean(human for _, human in graded)
-    groups = [
-        Group(size, counts[name, True] + counts[name, False], counts[name, True], pooled)
-        for name, size in sizes.items()
-    ]
-    return true_rate(groups).interval()
+    marks = [Mark(group, 0, group == "pass", human, True) for group, human in graded]
+    ungraded = {group: Mark(group, 0, group == "pass") for group, _ in set(rest)}
+    return true_rate(groups_of(marks + [ungraded[group] for group, _ in rest])).interval()
 
 
 def humans_alone(graded, rest):
@@ -91,8 +92,8 @@ def papers_proofs():
     return [(names.get(vote, "later" if first else "first"), human) for vote, first, human in votes]
 
 
-def main():
-    generator, proofs = random.Random(1), papers_proofs()
+def rates(generator):
+    proofs = papers_proofs()
     source = "ppi_py" if ppi_mean_ci else "formulas"
     print(f"{'Proofs':24} True  Grades    spotcheck       Humans alone    PPI++ ({source})")
     compare("The paper's", proofs, (30, 60, 100, 120, 200, 400), generator)
@@ -106,22 +107,115 @@ def main():
         for solver, rows in rows_by(study.label("solver")).items():
             compare(solver, [(groups[row], study.human[row]) for row in rows], (30, 60), generator)
 
-    print("\nHow often two equal solvers are said to differ, at true rates of 5%, 30% and 70%")
+
+def cell(trials, out_of=100):
+    """The coverage and mean width of some estimates, each of which comes with the real figure."""
+    trials = list(trials)
+    covers = fmean(truth.ci.low - 1e-9 <= real <= truth.ci.high + 1e-9 for truth, real in trials)
+    width = fmean(truth.ci.high - truth.ci.low for truth, _ in trials)
+    bias = fmean(truth.value - real for truth, real in trials)
+    return f"{covers:6.1%}; {out_of * width:4.1f} wide; bias {out_of * bias:+4.1f}"
+
+
+def growth(generator):
+    print("After 30 of 200 proofs are graded")
+    with tempfile.TemporaryDirectory() as folder:
+        for name, grow in made_up.GROWTH.items():
+            trials = (made_up.after_growth(grow, Path(folder), seed) for seed in range(SLOW_TRIALS))
+            print(f"{name:40}{cell(trials)}", flush=True)
+
+
+def marked_rows(study, marker, rows):
+    problems = study.label("problem_id")
+    return [("A", problems[row], marker.scores[row], study.points[row]) for row in rows]
+
+
+def points(generator):
+    print("True totals, scaled to 42 points")
+    study = load_study([Path("scores")], sample="validation")
+    cases = {}
+    for marker in study.systems:
+        if marker.name.split("@")[0] in TRIO and marker.key.reasoning == TRIO[marker.key.judge]:
+            cases[marker.name] = marked_rows(study, marker, range(len(study.ids)))
+    if shared := os.environ.get("JUDGE_LIB_SHARED"):
+        study = load_study([Path(shared) / "data/putnam-like"])
+        for solver, rows in rows_by(study.label("solver")).items():
+            cases[solver] = marked_rows(study, study.systems[0], rows)
+    for name, rows in cases.items():
+        for n in (12, 30):
+            trials = (made_up.true_total_trial(generator, rows, n) for _ in range(SLOW_TRIALS))
+            print(f"{name:32}{n:3} grades {cell(trials, 42)}", flush=True)
+    for samples in ((4,), (2, 8)):
+        for solved in (0.05, 0.3, 0.8):
+            for n in (6, 12):
+                olympiads = (
+                    made_up.inflated_olympiad(generator, samples, solved)
+                    for _ in range(SLOW_TRIALS)
+                )
+                trials = (made_up.true_total_trial(generator, rows, n) for rows in olympiads)
+                name = f"{samples} samples, {solved:.0%} solved"
+                print(f"{name:32}{n:3} grades {cell(trials, 42)}", flush=True)
+
+
+def choice(generator):
+    print("The validation sample, by whichever of the paper's judges does best on the grades")
+    study = load_study([Path("scores")], sample="validation")
+    real, rows = fmean(study.human), range(len(study.ids))
+    study = replace(study, systems=[replace(system, repeats=()) for system in study.systems])
+
+    def trial(n):
+        drawn = set(generator.sample(rows, n))
+        scores = [score if row in drawn else None for row, score in enumerate(study.human_scores)]
+        sampled = replace(study, human_scores=scores)
+        return pass_rates(solvers_of(sampled, made_up.one_draw(len(rows), drawn)))[0].truth, real
+
+    for n in (15, 30, 60):
+        found = cell(trial(n) for _ in range(SLOW_TRIALS))
+        print(f"{len(study.systems)} judges, {n} grades {found}", flush=True)
+
+
+def first_pair(study, grades):
+    return compare_solvers(solvers_of(study, grades))[0]
+
+
+def pairs(generator):
+    print("How often two equal solvers are said to differ, at true rates of 5%, 30% and 70%")
     for problems, samples, grades in [
         *((problems, (1, 16), None) for problems in (6, 12, 30, 100)),
         *((30, samples, grades) for samples in ((1, 16), (4, 4), (16, 16)) for grades in (30, 100)),
+        (30, (4, 4), 5),
     ]:
         shares = []
         for rate in (0.05, 0.3, 0.7):
             trials = (
-                equal_solvers(generator, problems, samples, rate, grades)
-                for _ in range(PAIR_TRIALS)
+                made_up.equal_solvers(generator, problems, samples, rate, grades)
+                for _ in range(SLOW_TRIALS)
             )
-            shares.append(
-                f"{fmean(measure_solvers(*trial)[1][0]['differs'] for trial in trials):.1%}"
-            )
-        print(f"{problems} problems, samples {samples}, {grades or 'all'} graded each:", *shares)
+            shares.append(f"{fmean(first_pair(*trial).differs for trial in trials):.1%}")
+        title = f"{problems} problems, samples {samples}, {grades or 'all'} graded each:"
+        print(title, *shares, flush=True)
+
+
+def advice(generator):
+    print("A difference's width once every proof is graded, over its width when advice was given")
+    ratios = {"grades": [], "problems": []}
+    for seed in range(SLOW_TRIALS):
+        shape = (
+            generator.choice((6, 12, 30, 100)),
+            generator.choice(((1, 1), (4, 4), (8, 8))),
+            0.3,
+        )
+        grades = generator.choice((5, 15, 30, 60))
+        now = first_pair(*made_up.equal_solvers(random.Random(seed), *shape, grades))
+        later = first_pair(*made_up.equal_solvers(random.Random(seed), *shape))
+        ratios[now.needs].append((later.ci.high - later.ci.low) / (now.ci.high - now.ci.low))
+    for needs, found in ratios.items():
+        found.sort()
+        spread = [f"{found[len(found) * part // 20]:.2f}" for part in (1, 10, 19)]
+        print(f"Needs {needs}: {len(found)} studies; 5th, 50th and 95th centiles", *spread)
 
 
 if __name__ == "__main__":
-    main()
+    for part in (rates, growth, points, choice, pairs, advice):
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part(random.Random(1))
