@@ -48,6 +48,14 @@ class Leaderboard(unittest.TestCase):
         self.assertEqual(cells(table.rows[0], *keys), [5, 19, 21, 1, 0, None])
         self.assertIn("missing", as_text(table).splitlines()[4])
 
+    def test_missing_problems_are_shown_however_many_there_are(self):
+        points = [("deepseek-v4-flash", "gpt-oss-120b@high", "0", 5)]
+        for count in (6, 20, 30):
+            table = leaderboard(points, {str(number): 7 for number in range(count)})
+            self.assertRegex(as_text(table), rf"Missing.*\n.*\n.* {count - 1}\b")
+            self.assertNotIn("Ungraded", as_text(table))
+            self.assertIn(f"problem_{count - 1},missing,n,ungraded", as_csv(table))
+
     def test_welchs_interval_uses_students_t(self):
         # The mean is 12 and its standard error 1 / sqrt(3); t with 2 degrees of freedom is 4.303.
         [row] = leaderboard([("j", "A", "1", score) for score in (11, 12, 13)], {"1": 20}).rows
@@ -93,6 +101,13 @@ class Critics(unittest.TestCase):
             [["honest", 4, 3, 0.5, 0, None, 0], ["c", 4, 1.75, 0.25, 0.5, 1, 4]],
         )
         self.assertEqual(cells(table.rows[1], "found_high", "rating_high"), [1, 4])
+
+    def test_the_files_columns_never_vary(self):
+        plain = critic_table([critique("a", 4)], "rater")
+        full = critic_table([critique("short", 4), critique("a", None)], "rater")
+        self.assertEqual(as_csv(plain).splitlines()[0], as_csv(full).splitlines()[0])
+        self.assertIn("unscored,short_keys,found_rate_full_keys", as_csv(plain))
+        self.assertNotIn("Unscored", as_text(plain))
 
     def test_there_is_no_mean_without_any_rating(self):
         row = self.row(critique("a", None))

@@ -136,6 +136,36 @@ class JudgesRates(unittest.TestCase):
             "pass@3 of A is 50.0% in truth, and between 50.0% and 100.0% by the judge", said(found)
         )
 
+    def test_pass_at_k_is_the_mean_of_the_runs_figures(self):
+        study = study_of_rows(solver("A", "PF", samples=2))
+        [first] = study.systems
+        repeated = replace(first, repeats=[replace(first, votes=[False, False])])
+        [row] = rows_of(replace(study, systems=[repeated]))
+        self.assertEqual(row["pass_at_k"], {1: 0.25, 2: 0.5})
+
+    def test_one_problem_with_one_sample_is_left_out_of_pass_at_k_and_counted(self):
+        found = section(solver("A", "PFFF" + "FFFF" + "P", samples=4))
+        row = found.json["solvers"]["A"]
+        self.assertEqual((row["pass_at_k"][4], row["pass_at_k_problems"]), (0.5, {1: 3, 2: 2, 4: 2}))
+        self.assertIn("pass@4 of A is 50.0% by the judge, on 2 of its 3 problems", said(found))
+
+    def test_pass_at_k_is_compared_only_on_shared_problems(self):
+        rows = solver("A", "FF" + "PP" * 3, samples=2) + solver("C", "PF")
+        found = section(rows + solver("B", "PFF", samples=3))
+        [table] = [table for table in found.screen if table.name == "pass_at_k_compared"]
+        figures = [cells(row, "solver", "k", "problems", "pass_at_k") for row in table.rows]
+        self.assertEqual(figures, [["A", 2, 1, 0], ["B", 2, 1, 0.667]])
+        self.assertIn("There is none for C", said(found))
+        apart = section(rows + solver("B", "PFF", samples=3, first=9))
+        self.assertIn("it cannot compare them", said(apart))
+
+    def test_a_pair_shows_its_two_rates_on_the_shared_problems(self):
+        rows = solver("v1", "PFFF") + solver("v1", "PPP", first=9) + solver("v2", "PPFF")
+        found = section(rows)
+        self.assertEqual(list(found.json["solvers"]), ["v1", "v2"])
+        self.assertIn("v2 and v1 are not shown to differ. The judge gives them 50.0%", said(found))
+        self.assertIn("and 25.0% on the 4 problems that both tried", said(found))
+
 
 class TrueRates(unittest.TestCase):
     def test_a_random_sample_corrects_the_judges_rate(self):
@@ -193,6 +223,19 @@ class TrueRates(unittest.TestCase):
             return pair["difference"] - pair["ci_low"]
 
         self.assertGreater(reach(300), 1.5 * reach(3))
+
+    def test_the_variation_between_problems_is_that_of_the_human_grades(self):
+        def reach(human):
+            rows = solver("A", "F" * 80, human, 8) + solver("B", "F" * 80, "F" * 80, 8)
+            [pair] = section(rows).json["solver_pairs"]
+            return pair["ci_high"] - pair["ci_low"]
+
+        self.assertGreater(reach(("P" * 8 + "F" * 8) * 5), 1.5 * reach("PF" * 40))
+
+    def test_the_surest_difference_in_false_passes_is_the_one_reported(self):
+        passes = {"A": 20, "B": 2, "C": 21, "D": 39}
+        rows = [r for s, n in passes.items() for r in solver(s, "P" * n + "F" * (40 - n), "F" * 40)]
+        self.assertIn("by D fool the judge more often than those by B", said(section(rows)))
 
     def test_pairs_get_holms_correction_and_intervals_that_agree(self):
         two = graded("A", "F" * 40) + graded("B", "P" * 6 + "F" * 34)
