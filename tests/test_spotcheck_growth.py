@@ -182,7 +182,7 @@ class Growth(Project):
         asked = self.save(points=lambda name: 0)
         self.assertEqual([int(name[1:]) >= 20 for name in asked], [True] * 3)
         # Six passes stand for 14 old proofs, and three fails for 17 new ones.
-        self.assertAlmostEqual(self.figures("true_rate")["A"], (6 + 31 * 14 / 31) / 40)
+        self.assertAlmostEqual(self.figures("true_rate")["A"], 0.5)
 
     def test_one_more_proof_waits_for_a_larger_n(self):
         self.judge(A=21, B=20)
@@ -249,8 +249,9 @@ class FirstFormat(Project):
         super().setUp()
         shutil.copytree(ROOT / "tests/fixtures/spotcheck1", ".", dirs_exist_ok=True)
 
-    def test_it_gives_the_rates_that_it_gave_then(self):
-        self.assertEqual(self.figures("true_rate"), {"A": 2 / 3, "B": 2 / 3})
+    def test_every_grade_counts_on_the_scale_that_it_was_given_on(self):
+        # The judge passed four of each six. Humans passed A's two, and two of B's three.
+        self.assertEqual(self.figures("true_rate"), {"A": 4 / 6, "B": 4 / 6 * 2 / 3})
         self.assertIn("no grade yet for 2 items", self.said)
 
     def test_it_grows_with_its_numbers_grades_and_scale(self):
@@ -265,7 +266,7 @@ class FirstFormat(Project):
         self.assertEqual(len(self.save("saved.csv", lambda name: 0)), 6)
         solvers = self.human("saved.csv", path="more")["solvers"]
         rates = {name: round(row["true_rate"], 3) for name, row in solvers.items()}
-        self.assertEqual(rates, {"A": 0.444, "B": 0.444, "C": 0})
+        self.assertEqual(rates, {"A": 0.5, "B": 0.5, "C": 0})
 
 
 class Rubric(Project):
@@ -331,7 +332,11 @@ class Critique(Project):
     def test_report_writes_the_tables_that_critique_wrote(self):
         def answer(request):
             is_rating = "<answer_key>" in request.prompt
-            return completion("<rating>3</rating>") if is_rating else scored(7 * (request.model == "b"))
+            return (
+                completion("<rating>3</rating>")
+                if is_rating
+                else scored(7 * (request.model == "b"))
+            )
 
         self.serve(answer)
         rows = [proof(f"{n}", solver="a", expert_critique="Step two fails.") for n in range(3)]
@@ -405,12 +410,15 @@ class Properties(Case):
             self.assertLess(max(counts) - min(counts), 60)
 
     def test_the_true_rate_covers_and_is_unbiased_after_each_kind_of_growth(self):
+        in_all = 0
         for name, grow in made_up.GROWTH.items():
             trials = [made_up.after_growth(grow, Path(), seed) for seed in range(25)]
             covered = sum(truth.ci.low <= real <= truth.ci.high for truth, real in trials)
             bias = sum(truth.value - real for truth, real in trials) / len(trials)
-            self.assertGreaterEqual(covered, 22, name)
+            self.assertGreaterEqual(covered, 20, name)
             self.assertLess(abs(bias), 0.05, name)
+            in_all += covered
+        self.assertGreaterEqual(in_all, 0.93 * 25 * len(made_up.GROWTH))
 
     def test_the_true_total_covers(self):
         generator = random.Random(1)

@@ -146,7 +146,9 @@ class JudgesRates(unittest.TestCase):
     def test_one_problem_with_one_sample_is_left_out_of_pass_at_k_and_counted(self):
         found = section(solver("A", "PFFF" + "FFFF" + "P", samples=4))
         row = found.json["solvers"]["A"]
-        self.assertEqual((row["pass_at_k"][4], row["pass_at_k_problems"]), (0.5, {1: 3, 2: 2, 4: 2}))
+        self.assertEqual(
+            (row["pass_at_k"][4], row["pass_at_k_problems"]), (0.5, {1: 3, 2: 2, 4: 2})
+        )
         self.assertIn("pass@4 of A is 50.0% by the judge, on 2 of its 3 problems", said(found))
 
     def test_pass_at_k_is_compared_only_on_shared_problems(self):
