@@ -278,13 +278,13 @@ class Rubric(Project):
         self.serve(lambda request: completion(json.dumps([{"points": int(request.name)}])))
         self.mark()
 
-    def mark(self):
+    def mark(self, tried=((1, 30), (2, 10))):
         self.write("problems.json", json.dumps(self.problems))
         rows = [
             {"id": f"{solver}{p}-{n}", "solver": solver, "problem_id": p}
             | {"candidate": f"[[{7 * p}]] {solver}{n}"}
             for solver in "AB"
-            for p, samples in ((1, 30), (2, 10))
+            for p, samples in tried
             for n in range(samples)
         ]
         self.write("in.jsonl", rows)
@@ -310,6 +310,13 @@ class Rubric(Project):
         self.assertTrue(totals["A"]["true_low"] < 3 < totals["A"]["true_high"] < 8)
         self.assertRegex(self.said, r"total of B is between \d+.\d and 21.0 out of 42")
         self.assertIn("The marker's total is too high for A", self.said)
+
+    def test_a_problem_that_came_later_is_not_counted_as_zero(self):
+        self.draw(80)
+        self.grade()
+        self.mark(((1, 30), (2, 10), (3, 5)))
+        self.human()
+        self.assertIn("The true total of B is 21.0 out of 21.", self.said)
 
     def test_another_scheme_retires_its_problems_items(self):
         self.draw(20)

@@ -128,7 +128,7 @@ def add_grades(
     folders = [path for path in distinct if path.is_dir()]
     sheets = [file for file in files if file.is_sheet]
     proofs = identities(study, sources) if folders or sheets else {}
-    checks = _checks(folders, sheets, sources, proofs, max_points)
+    checks = _checks(folders, sheets, list(map(study.shown, sources)), proofs, max_points)
 
     markings = [m for check in checks for m in _markings_of(check, proofs, max_points)]
     for file in files:

@@ -292,6 +292,7 @@ def true_total_row(each: TrueTotal) -> Row:
         "points_at_most": marked.at_most,
         "max_points": marked.out_of,
         **_truth_cells(each.truth, "true_points", each.worth),
+        "true_out_of": each.out_of if each.truth else None,
     }
 
 
@@ -300,6 +301,7 @@ def true_total_table(found: Sequence[TrueTotal]) -> Table:
     rows = list(map(true_total_row, found))
     true = [row for row in rows if row["true_points"] is not None]
     any_missing = any(each.marked.missing for each in found)
+    any_fewer = any(row["true_out_of"] < row["max_points"] for row in true)
     is_open = any(each.marked.at_most > each.marked.points for each in found)
     columns = [
         _SOLVER,
@@ -313,6 +315,10 @@ def true_total_table(found: Sequence[TrueTotal]) -> Table:
             replace(_GRADES, key="covered_grades"),
             _COVERS,
             Column("true_points", "True", ".1f"),
+        ),
+        *only_if(any_fewer, Column("true_out_of", "of", "g")),
+        *only_if(
+            bool(true),
             Column("true", "95% CI", ".1f", interval=True),
             Column("judge_error", "Marker's error", "+.1f", interval=True),
             replace(_JUDGE_IS, heading="Marker is", wide=True),

@@ -190,13 +190,12 @@ def _on_totals(totals: Sequence[TrueTotal]) -> _Finding:
         return _Finding([])
     table = tables.true_total_table(totals)
     top = table.rows[0]
-    out_of = f"out of {top['max_points']:g}"
     if top["true_points"] is None:
-        points = f"{show(top['proof_points'], '.1f')} points {out_of}"
+        points = f"{show(top['proof_points'], '.1f')} points out of {top['max_points']:g}"
         sentence = f"The marker gives {top['solver']} {points}. For the true total, {_SPOTCHECK}."
         return _Finding([sentence], table)
     between = _between(show(top["true_low"], ".1f"), show(top["true_high"], ".1f"))
-    sentence = f"The true total of {top['solver']} is {between} {out_of}."
+    sentence = f"The true total of {top['solver']} is {between} out of {top['true_out_of']:g}."
     if top["grades_to_halve"]:
         from_grades = counted(top["covered_grades"], "human grade")
         sentence += f" The estimate is {show(top['true_points'], '.1f')}, from {from_grades}."
@@ -222,7 +221,7 @@ def _cited_first(pairs: Sequence[Pair], best_first: Sequence[str]) -> list[Pair]
 def _on_pairs(pairs: Sequence[Pair], solvers: Sequence[Solver], on_intervals: str) -> _Finding:
     compared = sum(solver.name != NO_SOLVER for solver in solvers)
     if not pairs:
-        apart = "The solvers have no problem in common, so they are not compared."
+        apart = "There is no problem in common, so the rates are not compared."
         return _Finding([apart] if compared > 1 else [])
     pair = pairs[0]
     rates = f"{percent(pair.rate_a)} and {percent(pair.rate_b)}"

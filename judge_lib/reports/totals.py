@@ -59,6 +59,7 @@ class TrueTotal:
     marked: Total
     truth: Truth | None  # as shares of `worth`
     worth: float  # the full marks of the problems that the grades cover
+    out_of: float  # those, and the full marks of the problems that the solver left out
 
 
 def totals(points: Iterable[Marked], maxima: Mapping[str, float]) -> list[Total]:
@@ -247,7 +248,9 @@ def true_totals(
         sizes = Counter[Hashable](sample.problem for sample in inside)
         weights = [maxima[str(sample.problem)] / sizes[sample.problem] for sample in inside]
         truth = truth_of(inside, weights, level) if inside else None
-        found.append(TrueTotal(total, truth, math.fsum(weights)))
+        uncovered = [maxima[problem] for problem in total.by_problem if problem not in sizes]
+        out_of = total.out_of - math.fsum(uncovered)
+        found.append(TrueTotal(total, truth, math.fsum(weights), out_of))
 
     def standing(each: TrueTotal) -> tuple[bool, float]:
         if each.truth:
