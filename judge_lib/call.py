@@ -159,10 +159,8 @@ def _summarise(
     scores = read_folder(folder)
     if not args.problem and any(account.answers for account in task.ledger.accounts.values()):
         cli.say(as_text(run_summary(scores)))
-    notes = notes_on_run(scores)
-    if prompt_choice.is_the_papers(args, task.setup.seats[0].template):
-        notes.append("This run used the paper's own prompt.")
-    if notes:
+    used_papers_prompt = prompt_choice.is_the_papers(args, task.setup.seats[0].template)
+    if notes := notes_on_run(scores, used_papers_prompt):
         cli.say("\n".join(map(paragraph, notes)) + "\n")
     cli.say(f"Each verdict is in decisions.csv, and the judges' reasons in {RESULTS}.")
     if args.problem:

@@ -1,10 +1,23 @@
 """The paper, arXiv:2608.00004, recomputed from its scores.
 
-tables       Tables 1 to 4, straight from the rows. An audit starts here.
-figures      Figures 1 to 5, from the cells of those tables.
-supporting   The tables behind the paper's prose.
-referee      The tables that its referee asked for.
-claims       The statements of its prose, each with its check.
-audit        Checks the printed figures and the claims, and traces each to its rows.
-notes        Sets a new run beside the paper's.
+Tables 1 to 4, on a short path of their own. An audit starts here.
+
+systems       The judges and panels, and who votes for each.
+samples       The samples of proofs, and the calls made on them.
+tables        Verdicts, measurements, and the four tables.
+
+What is made from those tables.
+
+figures       Figures 1 to 5.
+published     Whether they meet the figures that the paper prints.
+explain       Traces a cell to its formula and its rows.
+
+The rest.
+
+studies       The samples in the form that `reports` measures, for the next two.
+supporting/   The tables behind the paper's prose.
+referee/      The tables that its referee asked for.
+claims/       The statements of its prose, each checked against all those tables.
+output        Every file under tables/ and figures_ascii/.
+notes         Sets a new run beside the paper's.
 """

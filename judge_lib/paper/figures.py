@@ -1,66 +1,84 @@
 """The paper's Figures 1 to 5, drawn from the cells of Tables 1 to 4."""
 
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
-from judge_lib.paper.tables import CHEAP, FRONTIER, RUNS, by_agreement, n_of
+from judge_lib.paper.systems import CHEAP, FRONTIER, RUNS
+from judge_lib.paper.tables import by_agreement, n_of
 from judge_lib.render.figure import Bar, Contour, Figure, Forest, Point, Scatter
 from judge_lib.render.table import Row, Table, show
 
 _AGREEMENT = "pass/fail agreement with the humans"
+_RUN_MARKS = dict(zip(RUNS, "o123", strict=True))
 
 
 def _bar(row: Row, note: str, group: str = "") -> Bar:
-    value = row["pass_agree"]
-    return Bar(row["system"], value, row["ci_low"], row["ci_high"], f"{show(value)}  {note}", group)
+    agreement = row["pass_agree"]
+    label = f"{show(agreement)}  {note}"
+    return Bar(row["system"], agreement, row["ci_low"], row["ci_high"], label, group)
 
 
 def _agreement_and_cost(table: Table) -> Forest:
     bars = []
     for row in table.rows:
-        dollars = show(row["cost"], "usd")
-        bars.append(_bar(row, f"[{dollars}]" if row["system"] in FRONTIER else f"{dollars:>7}"))
+        dollars = show(row["cost_per_200"], "usd")
+        cost = f"[{dollars}]" if row["system"] in FRONTIER else f"{dollars:>7}"
+        bars.append(_bar(row, cost))
+    leader = bars[0].value if bars else None
+    title = "Figure 1. Agreement and cost"
     caption = (
         f"Validation sample, {n_of(table.rows)}: the estimate (*) in its 95% bootstrap interval, "
         "then its value and the cost of 200 gradings, boxed for the frontier models. The dotted "
         "line is the leader's estimate."
     )
-    title, leader = "Figure 1. Agreement and cost", bars[0].value if bars else None
     return Forest("figure1_forest", title, caption, _AGREEMENT, bars, leader)
 
 
 def _leaders(validation: Table, full: Table) -> Forest:
     bars = []
     for sample, table in (("Validation sample", validation), ("Full benchmark", full)):
-        rows = by_agreement(dict(row) for row in table.rows if row["system"] in CHEAP)
+        rows = by_agreement(row for row in table.rows if row["system"] in CHEAP)
         group = f"{sample}, {n_of(rows)}"
-        bars += [_bar(row, "leads" if row is rows[0] else "", group) for row in rows]
+        for row in rows:
+            note = "leads" if row is rows[0] else ""
+            bars.append(_bar(row, note, group))
+    title = "Figure 2. The leading judge, from the sample to the full benchmark"
     caption = (
         "The cheap judges, best first on each sample: the estimate (*) in its 95% bootstrap "
         "interval."
     )
-    title = "Figure 2. The leading judge, from the sample to the full benchmark"
     return Forest("figure2_leader_flip", title, caption, _AGREEMENT, bars)
 
 
 def _equal_f1(f1: float) -> Contour:
-    """Return the curve of the precision that gives this F1 at each recall."""
-    return Contour(f"F1={f1:.2f}", lambda r: f1 * r / (2 * r - f1) if 2 * r > f1 else None)
+    """Return the curve of one F1, by solving F1 = 2 p r / (p + r) for the precision p."""
+
+    def precision_at(recall: float) -> float | None:
+        if 2 * recall <= f1:
+            return None
+        return f1 * recall / (2 * recall - f1)
+
+    return Contour(f"F1={f1:.2f}", precision_at)
 
 
 def _precision_and_recall(table: Table) -> Scatter:
     rows = [row for row in table.rows if None not in (row["recall"], row["precision"])]
     points = [Point(row["system"], row["recall"], row["precision"]) for row in rows]
-    caption = f"Full benchmark, {n_of(rows)}. The dotted curves join points of equal F1."
-    name, title = "figure3_precision_recall", "Figure 3. Precision against recall for each rule"
     contours = [_equal_f1(f1) for f1 in (0.75, 0.80, 0.85)]
+    name = "figure3_precision_recall"
+    title = "Figure 3. Precision against recall for each rule"
+    caption = f"Full benchmark, {n_of(rows)}. The dotted curves join points of equal F1."
     return Scatter(name, title, caption, "recall", "precision", points, contours)
 
 
 def _runs(table: Table) -> Forest:
+    rows = [row for row in table.rows if "mean" in row]
+    rows.sort(key=lambda row: -row["mean"])
     bars = []
-    for row in sorted((row for row in table.rows if "mean" in row), key=lambda row: -row["mean"]):
-        mean, std = row["mean"], row["std"]
-        runs = [(mark, row[run]) for mark, run in zip("o123", RUNS, strict=True)]
+    for row in rows:
+        mean = row["mean"]
+        std = row["std"]
+        runs = [(mark, row[run]) for run, mark in _RUN_MARKS.items()]
         note = f"{show(mean)} +/- {show(std)}"
         bars.append(Bar(row["system"], mean, mean - std, mean + std, note, runs=runs))
     caption = (
@@ -74,29 +92,37 @@ def _runs(table: Table) -> Forest:
 def _agreement_and_spearman(table: Table) -> Scatter:
     points = []
     for row in table.rows:
-        if row.get("spearman") is not None:
+        if row["spearman"] is not None:
             tier = "frontier" if row["system"] in FRONTIER else "cheap"
             points.append(Point(f"{row['system']} ({tier})", row["pass_agree"], row["spearman"]))
+    title = "Figure 5. Agreement against Spearman"
     caption = (
         f"Validation sample, {n_of(table.rows)}. Spearman is the rank correlation with the human "
         "score."
     )
-    title = "Figure 5. Agreement against Spearman"
     return Scatter("figure5_spearman", title, caption, _AGREEMENT, "Spearman", points)
 
 
-# How each figure is drawn, and from which tables.
-FIGURES: dict[int, tuple[Callable[..., Figure], list[int]]] = {
-    1: (_agreement_and_cost, [1]),
-    2: (_leaders, [1, 2]),
-    3: (_precision_and_recall, [2]),
-    4: (_runs, [3]),
-    5: (_agreement_and_spearman, [1]),
+class Drawing(NamedTuple):
+    """How a figure is drawn, and the numbers of the tables that it is drawn from."""
+
+    draw: Callable[..., Figure]
+    tables: list[int]
+
+
+FIGURES = {
+    1: Drawing(_agreement_and_cost, tables=[1]),
+    2: Drawing(_leaders, tables=[1, 2]),
+    3: Drawing(_precision_and_recall, tables=[2]),
+    4: Drawing(_runs, tables=[3]),
+    5: Drawing(_agreement_and_spearman, tables=[1]),
 }
 
 
 def figure(tables: Mapping[int, Table], number: int) -> Figure | None:
     """Return a figure, or None if the numbered tables give it nothing to draw."""
-    draw, sources = FIGURES[number]
-    drawn = draw(*(tables[source] for source in sources))
-    return drawn if (drawn.bars if isinstance(drawn, Forest) else drawn.points) else None
+    drawing = FIGURES[number]
+    sources = [tables[source] for source in drawing.tables]
+    drawn = drawing.draw(*sources)
+    marks = drawn.bars if isinstance(drawn, Forest) else drawn.points
+    return drawn if marks else None

@@ -12,6 +12,8 @@ import scipy.stats
 
 from judge_lib.data.scores import read_folder
 from judge_lib.paper import tables
+from judge_lib.paper.samples import read_samples
+from judge_lib.paper.systems import SAMPLE, SYSTEMS
 from judge_lib.stats.bootstrap import proportion_interval
 from judge_lib.stats.metrics import confusion
 from tests.benchmarks.harness import ROOT, measure
@@ -40,11 +42,11 @@ def row_by_row(judge, human, resamples):
 
 
 def main():
-    samples = tables.read_samples(read_folder(ROOT / "scores"))
+    samples = read_samples(read_folder(ROOT / "scores"))
 
     def verdicts(number):
-        sample = samples[tables.SAMPLE[number]]
-        each = (tables.verdicts(sample, voters) for voters in tables.SYSTEMS[number].values())
+        sample = samples[SAMPLE[number]]
+        each = (tables.verdicts(sample, voters) for voters in SYSTEMS[number].values())
         return [([*own.values()], [sample.human[proof] >= 6 for proof in own]) for own in each]
 
     table1, table2 = verdicts(1), verdicts(2)

@@ -87,7 +87,7 @@ class ThePapersExperiment(Case):
         self.assertIn(
             "0.875 here, and on 0.829 to 0.875 in the paper's 4 runs", " ".join(ran.out.split())
         )
-        self.assertIn("wording", ran.out)
+        self.assertIn("This run used the paper's own prompt", ran.out)
         self.assertEqual(len(self.calls("results/gpt-oss-120b_validation")), 200)
 
     def test_a_download_that_is_not_the_pinned_file_is_not_kept(self):

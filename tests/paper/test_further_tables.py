@@ -1,27 +1,42 @@
-"""The supporting and referee tables, and the claims, made afresh and set against known values."""
+"""The supporting and referee tables, made afresh and set against known values."""
 
+import json
 import random
+import shutil
 import unittest
 from collections import Counter
-from dataclasses import replace
 from functools import cache
+from pathlib import Path
 from unittest import mock
 
-from judge_lib.data.scores import read_folder
-from judge_lib.paper import audit, referee, supporting
-from judge_lib.paper.claims import CLAIMS
-from judge_lib.paper.tables import DEEPSEEK, GEMMA, GPT_OSS, OPUS, read_samples
-from judge_lib.reproduce import every_table
+from judge_lib.data.scores import RUN_COLUMNS, read_folder
+from judge_lib.paper.output import make_all
+from judge_lib.paper.referee.graded import figures_of_counts
+from judge_lib.paper.referee.pairs import compare_family
+from judge_lib.paper.samples import read_samples
+from judge_lib.paper.studies import read_studies
+from judge_lib.paper.supporting import hosts
+from judge_lib.paper.systems import (
+    CHEAP,
+    DEEPSEEK,
+    GEMINI,
+    GEMMA,
+    GPT_OSS,
+    OPUS,
+    RUNS,
+    head_to_head,
+    run_of,
+)
 from judge_lib.stats import metrics
 from tests.paper.test_tables import DOZEN
-from tests.support import SCORES
+from tests.support import SCORES, Case, run
 
 PANEL = "all-three-pass"
 
 
 @cache
 def made_from(folder):
-    return every_table(read_samples(read_folder(folder)))
+    return make_all(read_samples(read_folder(folder))).tables
 
 
 class TableCase(unittest.TestCase):
@@ -43,7 +58,6 @@ class OnTheDozen(TableCase):
         where = {"system": GEMMA}
         self.expect("false_passes_full", where, false_pass=5, false_pass_rate=5 / 7)
         self.expect("false_passes_full", where, false_pass_problems=3, false_pass_on_worst=2)
-        self.expect("false_passes_full", where, 1e-3, false_pass_low=0.359, false_pass_high=0.918)
 
     def test_bias_error_kappa_and_the_baseline(self):
         run = {"system": DEEPSEEK, "sample": "validation", "run": "orig"}
@@ -63,21 +77,13 @@ class OnTheDozen(TableCase):
         # With no problem ids the other test is a normal approximation: four wins give z = 2.
         folder = read_folder(DOZEN)
         unlabelled = folder._replace(instances=folder.instances._replace(labels={}))
-        sample = read_samples(unlabelled)["all"]
-        [row] = referee._compare(sample, supporting.COMPARED["validation"], [(GEMMA, OPUS)])
-        figures = (round(row["holm_p"], 4), row["mcnemar_holm_p"], row["differs"])
+        sample = read_studies(read_samples(unlabelled))["all"]
+        [pair] = compare_family(sample.study, sample.systems(head_to_head()), [(GEMMA, OPUS)])
+        figures = (round(pair.comparison.holm_p, 4), pair.mcnemar_holm_p, pair.differs)
         self.assertEqual(figures, (0.0455, 0.125, False))
 
     def test_a_judge_that_is_never_wrong_gets_no_interval_of_no_width(self):
         self.expect("intervals_validation", {"system": OPUS}, cluster_low=None, cluster_high=None)
-        self.expect("intervals_validation", {"system": OPUS}, 1e-3, ci_low=0.676, ci_high=1)
-
-    def test_equivalence_needs_both_ends_inside_the_margin(self):
-        pairs = [
-            {"only_a": a, "only_b": 0, "n": n, "draws": []} for a, n in ((0, 99), (9, 99), (0, 12))
-        ]
-        shown = [row["within_margin"] for row in referee._margin(pairs).rows]
-        self.assertEqual(shown, ["equivalent", "not worse", "not shown"])
 
     def test_repeats(self):
         # All four of GPT-OSS's runs decide all but G. They differ on C, D and E.
@@ -93,8 +99,8 @@ class OnTheDozen(TableCase):
     def test_hosts_are_paired_by_proof(self):
         # Slow served A and D in rep1, and E in rep1 and rep2. Quick served all the rest.
         self.assertEqual(self.made["supporting/hosts"].rows, [])
-        with mock.patch.object(supporting, "_LEAST_PAIRS", 3):
-            self.made = every_table(read_samples(read_folder(DOZEN)))
+        with mock.patch.object(hosts, "_LEAST_PAIRS", 3):
+            self.made = made_from.__wrapped__(DOZEN)
         slow = {"provider": "Slow"}
         self.expect("hosts", slow, n=3, reasoning_tokens=5000, others_reasoning_tokens=400)
         self.expect("hosts", slow, cost=40, others_cost=10)
@@ -113,7 +119,7 @@ class OnTheDozen(TableCase):
                 "mae": metrics.mean_absolute_error(judge, human),
             }
             pairs = Counter(zip(judge, human, strict=True))
-            self.assertEqual(referee._score_metrics(pairs), textbook)
+            self.assertEqual(figures_of_counts(pairs), textbook)
 
 
 class OnThePapersScores(TableCase):
@@ -125,13 +131,12 @@ class OnThePapersScores(TableCase):
         self.expect("differences", gemma, 5e-5, only_a=2, only_b=14, mcnemar_p=0.0042)
         self.expect("differences", gemma, 5e-4, difference=-0.06, mcnemar_holm_p=0.025)
         self.expect("differences", gpt_oss, 5e-5, difference=0.02, only_a=14, mcnemar_p=0.5413)
-        self.expect("differences", gemma, 1e-3, ci_low=-0.106, ci_high=-0.024)
         panel = {"system": PANEL}
         self.expect("intervals_full", panel, 0.005, cluster_low=0.826, cluster_high=0.925)
         self.expect("metrics_full", panel, 5e-4, mean_of_members_spearman=0.800)
         self.expect("false_passes_full", panel, false_pass=45, false_pass_on_worst=23)
         lead = {"a": OPUS, "b": GPT_OSS, "statistic": "spearman"}
-        self.expect("graded_differences", lead, 0.015, ci_low=0.02, ci_high=0.17)
+        self.expect("graded_differences", lead, 0.015, by_proof_low=0.02, by_proof_high=0.17)
         self.expect("graded_differences", lead, 0.015, cluster_low=-0.02, cluster_high=0.20)
 
     def test_rules_and_their_costs(self):
@@ -157,10 +162,13 @@ class OnThePapersScores(TableCase):
         self.expect("changed_verdicts", again | {"system": OPUS}, n=20, changed=0)
         self.expect("changed_verdicts", again | {"system": PANEL}, n=17, changed=0)
 
-    def test_the_margin_takes_the_wider_of_two_intervals_at_90_per_cent(self):
-        # For GPT-OSS the high end is the one by problem, and for Gemma the low end is Tango's.
-        self.expect("margin", {"a": GPT_OSS, "b": OPUS}, 1e-3, ci90_low=-0.023, ci90_high=0.068)
-        self.expect("margin", {"a": GEMMA, "b": OPUS}, 1e-3, ci90_low=-0.097)
+    def test_gpt_oss_is_shown_to_be_not_worse_in_two_runs_of_four(self):
+        rows = self.made["referee/differences_by_run"].rows
+        shown = [row["within_margin"] for row in rows if (row["a"], row["b"]) == (GPT_OSS, OPUS)]
+        self.assertEqual(shown, ["not worse"] * 2 + ["not shown"] * 2)
+
+    def test_the_margin_is_tested_at_90_per_cent(self):
+        self.expect("margin", {"a": GPT_OSS, "b": OPUS}, 1e-3, ci90_low=-0.030)
         shown = [row["within_margin"] for row in self.made["referee/margin"].rows]
         self.assertEqual(shown, ["not worse"] * 4 + ["not shown"] * 2)
 
@@ -183,58 +191,60 @@ class OnThePapersScores(TableCase):
         self.expect("prior_sample", run, first_n=178, first_pass_agree=150 / 178, pass_agree=0.825)
 
 
-class Claims(unittest.TestCase):
-    def test_the_verdicts(self):
-        rows = made_from(SCORES)["claims"].rows
-        self.assertEqual([row["number"] for row in rows], list(range(1, 46)))
-        verdicts = ["does not hold"] * 2 + ["depends on the method"] * 15 + ["holds"] * 28
-        self.assertEqual([row["verdict"] for row in rows], verdicts)
-        failing = ["contains the leader's", "Table 2's intervals overlap"]
-        depending = [
-            *("shows for Gemma", "match the frontier", "frontier on agreement", "stability"),
-            *("Under 2%", "weakly separated", "100 times cheaper", "on Spearman", "drift more"),
-            *("quantisation", "within noise", "somewhat wider", "about 1%", "four times as much"),
-            "minimal effort",
+class OneAnswer(TableCase, Case):
+    """A figure is the same in each table that gives it, and in `report`."""
+
+    def write_random_scores(self, seed):
+        """Write 60 proofs of 8 problems. Only replicates lack scores, as in the paper."""
+        generator = random.Random(seed)
+        human = generator.choices([0, 1, 6, 7], k=60)
+        rows = [
+            f"p{n},P{generator.randrange(8)},validation,{score}\n" for n, score in enumerate(human)
         ]
-        for row, words in zip(rows, failing + depending, strict=False):
-            self.assertIn(words, row["claim"])
-        for row in rows:
-            self.assertLessEqual(set(row["evidence"].split(", ")), made_from(SCORES).keys())
+        header = "grading_id,problem_id,sample,human_score\n"
+        self.write(f"{seed}/instances.csv", header + "".join(rows))
+        keys = [run_of(judge, name) for judge in CHEAP for name in RUNS]
+        for key in (*keys, run_of(OPUS), run_of(GEMINI)):
+            lines = [",".join(RUN_COLUMNS)]
+            for n, truth in enumerate(human):
+                scores = [truth, truth, truth, 0, 7, truth if key.run == "orig" else ""]
+                lines.append(f"p{n},{','.join(key)},{generator.choice(scores)},,,,0.01,billed,,,")
+            self.write(f"{seed}/runs/{'_'.join(key)}.csv", "\n".join(lines))
+        return Path(str(seed))
 
-    def test_hosts_get_a_verdict_for_each_judge_and_quantisation_gets_none(self):
-        [row] = [row for row in made_from(SCORES)["claims"].rows if "quantisation" in row["claim"]]
-        *judges, context = row["findings"]
-        self.assertEqual(
-            judges,
-            [
-                f"It does not hold by {GPT_OSS}'s calls: 8.9% change between hosts, 10.6% at one.",
-                f"It does not hold by {DEEPSEEK}'s calls: 5.1% change between hosts, 5.6% at one.",
-                f"It holds by {GEMMA}'s calls: 11.6% change between hosts, 5.9% at one.",
-            ],
-        )
-        self.assertIn("neither show that cause nor rule it out", context)
-        self.assertIn("908 tokens where the others took 5,473", context)
+    def test_the_further_tables_agree_with_tables_1_to_3(self):
+        for folder in (SCORES, *(self.write_random_scores(seed).resolve() for seed in range(3))):
+            self.made = made_from(folder)
+            for table, further in (("table1_validation", "validation"), ("table2_full", "full")):
+                for row in self.made[table].rows:
+                    keys = ("n", "pass_agree", "precision", "recall", "f1", "spearman")
+                    figures = {key: row[key] for key in keys}
+                    self.expect(f"metrics_{further}", {"system": row["system"]}, **figures)
+            for row in self.made["table1_validation"].rows:
+                self.assertIn({"run": "orig", **row}, self.made["supporting/table1_by_run"].rows)
+            for row in self.made["table3_runs"].rows:
+                for name in RUNS:
+                    where = {"system": row["system"], "run": name}
+                    self.expect("table1_by_run", where, pass_agree=row[name])
+                if row["system"] in CHEAP:
+                    thrice = {"system": f"{row['system']} self-all-3"}
+                    self.expect("self_consensus", thrice, pass_agree=row["self_all_3"])
 
-    def test_context_has_no_part_in_a_verdict(self):
-        for findings, verdict in (
-            ([("a", True, "1"), ("b", True, "2"), "It is odd."], "holds"),
-            ([("a", True, "1"), ("b", False, "2")], "depends on the method"),
-            ([("a", False, "1"), "It is odd."], "does not hold"),
-        ):
-            claim = audit.Claim("1", "So", lambda read, findings=findings: iter(findings))
-            [row] = audit.claims_table([claim], {}).rows
-            self.assertEqual(row["verdict"], verdict)
-        self.assertEqual(row["recomputed"], "It does not hold by a: 1. Context: It is odd.")
-
-    def test_a_claim_is_not_checked_on_some_of_its_rows(self):
-        made = dict(made_from(SCORES))
-        margin = made["referee/margin"]
-        made["referee/margin"] = replace(margin, rows=margin.rows[:4])  # without Gemma
-        first_to_last = audit.claims_table(CLAIMS, made).rows
-        self.assertIn("match the frontier", first_to_last[-1]["claim"])
-        self.assertEqual(first_to_last[-1]["verdict"], "not checked")
-
-    def test_other_scores_give_other_verdicts(self):
-        rows = made_from(DOZEN)["claims"].rows
-        [row] = [row for row in rows if "frontier on agreement" in row["claim"]]
-        self.assertEqual(row["verdict"], "does not hold")
+    def test_the_referees_tables_agree_with_report_on_the_first_runs(self):
+        shutil.copytree(SCORES, "paper")
+        for folder in (Path("paper"), *map(self.write_random_scores, range(3))):
+            self.made = made_from.__wrapped__(folder)
+            first_runs = [f"{'_'.join(run_of(judge))}.csv" for judge in CHEAP]
+            for path in (folder / "runs").iterdir():
+                if path.name not in first_runs:
+                    path.unlink()
+            reported = json.loads(run("report", folder, "--all", "--json").out)["tables"]
+            for ours, theirs, keys in (
+                ("intervals_full", "metrics", ("n", "pass_agree", "ci_low", "ci_high")),
+                ("false_passes_full", "false_passes", ("false_pass_low", "false_pass_high")),
+            ):
+                rows = [row for row in reported[theirs]["rows"] if row["system"] != "pair"]
+                self.assertGreaterEqual(len(rows), 3)
+                for row in rows:
+                    figures = {key: row[key] for key in keys}
+                    self.expect(ours, {"system": row["system"]}, 1e-6, **figures)

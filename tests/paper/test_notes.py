@@ -4,7 +4,7 @@ from pathlib import Path
 
 from judge_lib.data.scores import RUN_COLUMNS, read_folder
 from judge_lib.paper.notes import notes_on_run
-from tests.support import SCORES, Case, read_csv
+from tests.support import SCORES, Case, read_csv, run
 
 
 class NotesOnARun(Case):
@@ -45,8 +45,19 @@ class NotesOnARun(Case):
             "gpt-oss-120b agrees with the humans on 0.835 here, and on 0.829 to 0.875 in the "
             "paper's 4 runs on the same 200 instances.",
         )
-        self.assertIn("--prompt paper", prompt)
+        self.assertIn("for its own prompt. If this run used another", prompt)
+        with_its_prompt = notes_on_run(read_folder(Path("run")), used_papers_prompt=True)
+        self.assertEqual(with_its_prompt, [beside, "This run used the paper's own prompt.", hosts])
         self.assertIn("Ambient served 180 of 200 calls", hosts)
+
+    def test_a_run_with_repeats_has_the_agreement_that_report_gives_it(self):
+        self.write("run/instances.csv", (SCORES / "instances.csv").read_text())
+        Path("run/runs").mkdir()
+        for name in ("rep1", "rep2"):
+            shutil.copy(SCORES / f"runs/gemma-4-31b_high_{name}.csv", "run/runs")
+        beside = notes_on_run(read_folder(Path("run")))[0]
+        self.assertIn("on 0.815 here", beside)  # The two runs have 0.820 and 0.810.
+        self.assertIn("0.815", run("report", "run").out)
 
     def test_runs_that_cover_few_of_the_instances_are_left_out(self):
         ids = [row["grading_id"] for row in read_csv(SCORES / "instances.csv")][:100]

@@ -8,8 +8,9 @@ import unittest
 from pathlib import Path
 
 from judge_lib.data.scores import read_folder, split
-from judge_lib.paper.audit import explain_cell
-from judge_lib.paper.tables import TABLES, read_samples
+from judge_lib.paper.explain import explain_cell
+from judge_lib.paper.samples import read_samples
+from judge_lib.paper.tables import TABLES
 from tests.paper.test_tables import DOZEN
 from tests.support import ROOT, SCORES, Case, read_csv, run
 
@@ -146,16 +147,40 @@ class Reproduce(Case):
         self.assertRefused(explain(1, "majority", "kappa"), "choose from", "Agreement")
         self.assertRefused(explain("hosts", "gpt-oss-120b"), "a table from 1 to 4")
 
-    def test_explain_shows_a_claims_methods_and_only_the_rows_that_it_read(self):
-        ran = run("reproduce", "--explain", "claims", 3)
-        self.assertIn("shows for Gemma.\nVerdict: depends on the method.", ran.out)
-        self.assertIn("It holds by overlap of intervals", ran.out)
-        self.assertIn("It does not hold by the paired tests", ran.out)
-        self.assertRegex(ran.out, r"(?s)tables/referee/differences.md.*gemma-4-31b.* 0.0251")
-        self.assertNotIn("gpt-oss-120b", ran.out)
-        for number in (0, 46, "one"):
+    def test_explain_shows_a_claims_methods_its_runs_and_only_the_rows_that_it_read(self):
+        out = run("reproduce", "--explain", "claims", 3).out
+        self.assertIn("Gemma cannot be told from the frontier.\nVerdict: depends on the", out)
+        self.assertIn("It holds by the paper's method, overlap of intervals", out)
+        self.assertIn("It does not hold by the paired tests", out)
+        self.assertIn("Gemma's worst run is orig", out)
+        self.assertRegex(out, r"(?s)rests on 1 run of 4.*rep1: holds.*rep2: holds.*rep3: holds")
+        self.assertRegex(out, r"(?s)referee/differences_by_run.md.*gemma-4-31b.* 0.0251")
+        self.assertNotIn("gpt-oss-120b", out)
+        for number in (0, 47, "one"):
             ran = run("reproduce", "--scores", DOZEN, "--explain", "claims", number)
-            self.assertRefused(ran, "from 1 to 45")
+            self.assertRefused(ran, "from 1 to 46")
+
+    def test_the_reading_order_lists_just_the_files_that_tables_1_to_4_run(self):
+        ran = set()
+
+        def note(frame, event, _):
+            if event == "call" and frame.f_code.co_name != "<module>":
+                ran.add(frame.f_code.co_filename)
+
+        sys.setprofile(note)
+        try:
+            statuses = [run("reproduce", "--table", number).status for number in TABLES]
+        finally:
+            sys.setprofile(None)
+        self.assertEqual(statuses, [0] * 4)
+        package = ROOT / "judge_lib"
+        needed = {Path(name) for name in ran if Path(name).is_relative_to(package)}
+        needed.discard(package / "__main__.py")  # The script reproduce.py does without it.
+        page = (ROOT / "docs/reproduce.md").read_text(encoding="utf-8")
+        order = page.partition("## An auditor's reading order")[2].partition("\n## ")[0]
+        rows = re.findall(r"^\|.*", order, re.M)
+        listed = {package / name for row in rows for name in re.findall(r"`(\S+\.py)`", row)}
+        self.assertEqual(listed, needed)
 
     def test_odd_scores_give_tables_and_no_traceback(self):
         for old, new in ((r"^(\w(,[^,]*){3}),\d", r"\1,0"), (r"^[B-L],.*\n", ""), (r",P\d,", ",,")):

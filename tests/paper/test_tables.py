@@ -40,6 +40,7 @@ from math import sqrt
 
 from judge_lib.data.scores import read_folder
 from judge_lib.paper import tables
+from judge_lib.paper.samples import missing_runs, read_samples
 from tests.support import ROOT
 
 DOZEN = ROOT / "tests/fixtures/dozen"
@@ -53,7 +54,7 @@ def mean_and_std(*runs):
 class EveryCell(unittest.TestCase):
     def check(self, number, expected):
         """Compare a table with its expected rows, in order, and in every one of its columns."""
-        table = tables.TABLES[number](tables.read_samples(read_folder(DOZEN)))
+        table = tables.TABLES[number](read_samples(read_folder(DOZEN)))
         self.assertEqual([row["system"] for row in table.rows], list(expected))
         keys = [key for column in table.columns[1:] for key in column.keys]
         for row in table.rows:
@@ -135,7 +136,7 @@ class OtherScales(unittest.TestCase):
     def test_scores_are_put_out_of_seven(self):
         folder = read_folder(DOZEN)
         halved = folder._replace(instances=folder.instances._replace(max_points=[14] * 12))
-        sample = tables.read_samples(halved)["prior"]
+        sample = read_samples(halved)["prior"]
         self.assertEqual(sample.human, {8: 3.5, 9: 0})
         self.assertEqual(sample.scores["gpt-oss-120b", "xhigh", "orig"], {8: 3.5, 9: 3})
 
@@ -144,7 +145,7 @@ class MissingRuns(unittest.TestCase):
     def without(self, name):
         folder = read_folder(DOZEN)
         runs = {key: run for key, run in folder.runs.items() if "_".join(key) != name}
-        return tables.read_samples(folder._replace(runs=runs))
+        return read_samples(folder._replace(runs=runs))
 
     def test_only_the_tables_that_need_a_run_miss_it(self):
         for name, numbers in (
@@ -153,7 +154,7 @@ class MissingRuns(unittest.TestCase):
             ("gemma-4-31b_high_rep3", [3]),
             ("gemini-3.1-pro_high_orig", [1, 4]),
         ):
-            missing = {n: tables.missing_runs(self.without(name), [n]) for n in tables.TABLES}
+            missing = {n: missing_runs(self.without(name), [n]) for n in tables.TABLES}
             self.assertEqual(missing, {n: [f"the run {name}"] * (n in numbers) for n in missing})
 
     def test_the_majority_is_not_made_of_two_judges(self):

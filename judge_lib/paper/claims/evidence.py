@@ -1,0 +1,77 @@
+"""The cells that a claim's check may read: those that the tables print, and no others."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+
+from judge_lib.render.table import Row, Table
+from judge_lib.stats.intervals import Interval
+
+Wanted = str | Sequence[str]  # the value that a row must have in some column, or several values
+
+
+class MissingCell(Exception):
+    """A claim needs a cell that these scores do not give."""
+
+
+class Evidence:
+    """The tables, by their paths under tables/. It notes each row read, so that it can be shown.
+
+    Each method takes a table's name and a column's key. Its keywords choose the rows.
+    """
+
+    def __init__(self, made: Mapping[str, Table], run: str = "orig") -> None:
+        self._made = made
+        self._path_of = {table.name: path for path, table in made.items()}
+        self.run = run  # the run of the cheap judges in which the claim is being checked
+        self.rows_read: dict[str, list[Row]] = {}  # by the table's path
+
+    def numbers(self, table: str, key: str, **where: Wanted) -> list[float]:
+        """Return the cells of a column of numbers."""
+        return [row[key] for row in self._rows(table, key, where)]
+
+    def words(self, table: str, key: str, **where: Wanted) -> list[str]:
+        """Return the cells of a column of words."""
+        return [row[key] for row in self._rows(table, key, where)]
+
+    def flags(self, table: str, key: str, **where: Wanted) -> list[bool]:
+        """Return the cells of a column of yes and no."""
+        return [row[key] for row in self._rows(table, key, where)]
+
+    def number(self, table: str, key: str, **where: str) -> float:
+        """Return the number in the first such row."""
+        return self.numbers(table, key, **where)[0]
+
+    def by_system(
+        self, table: str, key: str, systems: Iterable[str], **where: str
+    ) -> dict[str, float]:
+        """Return the number of each of those systems."""
+        return {system: self.number(table, key, system=system, **where) for system in systems}
+
+    def interval(self, table: str, key: str = "ci", **where: str) -> Interval:
+        """Return the interval in the first such row."""
+        low = self.number(table, f"{key}_low", **where)
+        high = self.number(table, f"{key}_high", **where)
+        return Interval(low, high)
+
+    def _rows(self, name: str, key: str, where: Mapping[str, Wanted]) -> list[Row]:
+        missing = MissingCell(f"these scores do not give {key} in {name}")
+        if name not in self._path_of:
+            raise missing
+        path = self._path_of[name]
+        table = self._made[path]
+        if not any(key in column.keys for column in table.columns):
+            raise missing
+
+        rows = list(table.rows)
+        rows_asked_for = []
+        for column, wanted in where.items():
+            choices = [wanted] if isinstance(wanted, str) else wanted
+            rows = [row for row in rows if row[column] in choices]
+            rows_asked_for.append(len(choices))
+        # A verdict on only some of the rows asked for would mislead.
+        if len(rows) < math.prod(rows_asked_for):
+            raise missing
+        if any(row.get(key) is None for row in rows):
+            raise missing
+        self.rows_read.setdefault(path, []).extend(rows)
+        return rows

@@ -1,0 +1,117 @@
+"""Every table, and every file under tables/ and figures_ascii/."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+
+from judge_lib.paper.claims import CLAIMS
+from judge_lib.paper.claims.table import claims_table
+from judge_lib.paper.figures import FIGURES, figure
+from judge_lib.paper.referee import referee_tables
+from judge_lib.paper.referee.rules import cost_drawing
+from judge_lib.paper.samples import Samples
+from judge_lib.paper.studies import read_studies
+from judge_lib.paper.supporting import supporting_tables
+from judge_lib.paper.tables import NUMBER_OF, T1, T2, T3, T4, TABLES
+from judge_lib.render.figure import Figure, as_ascii
+from judge_lib.render.table import Table, as_csv, as_latex, as_markdown
+
+# The title of every other table is its question.
+_QUESTIONS = {
+    T1: "Do cheap judges agree with the humans as often as the frontier does?",
+    T2: "Which cheap judge or consensus rule does best on all the proofs?",
+    T3: "How much does agreement change from run to run?",
+    T4: "Does more reasoning make Gemini a better judge?",
+    "claims": "Which statements of the paper's prose hold?",
+}
+_FOLDERS = {"": "The paper", "supporting": "Behind its prose", "referee": "For its referee"}
+_WRITERS = {"md": as_markdown, "csv": as_csv, "tex": as_latex}
+_OURS = ("tables/**/*.md", "tables/**/*.csv", "tables/**/*.tex", "figures_ascii/*.txt")
+
+
+@dataclass(frozen=True)
+class Made:
+    """All that is made from the scores."""
+
+    tables: Mapping[str, Table]  # by their paths under tables/, without the ending
+    figures: Sequence[Figure]
+
+    @property
+    def numbered(self) -> list[Table]:
+        """Tables 1 to 4."""
+        return [self.tables[name] for name in NUMBER_OF]
+
+
+def make_all(samples: Samples) -> Made:
+    """Make every table, even one for which the scores give no rows, and each figure that can be."""
+    studies = read_studies(samples)
+    numbered = {number: make(samples) for number, make in TABLES.items()}
+    tables = {table.name: table for table in numbered.values()}
+    for table in supporting_tables(samples, studies):
+        tables[f"supporting/{table.name}"] = table
+    for table in referee_tables(studies):
+        tables[f"referee/{table.name}"] = table
+    tables["claims"] = claims_table(CLAIMS, tables)
+
+    figures = [figure(numbered, number) for number in FIGURES]
+    figures.append(cost_drawing(studies["all"]))
+    return Made(tables, [drawn for drawn in figures if drawn])
+
+
+def every_file(made: Made) -> dict[str, str]:
+    """Return the content of each file, by its path. A table with no rows gets none."""
+    filled = {path: table for path, table in made.tables.items() if table.rows}
+    files = {"tables/README.md": _readme(filled)}
+    for drawn in made.figures:
+        files[f"figures_ascii/{drawn.name}.txt"] = as_ascii(drawn)
+    for path, table in filled.items():
+        for ending, write in _WRITERS.items():
+            files[f"tables/{path}.{ending}"] = write(table)
+    return files
+
+
+def _readme(tables: Mapping[str, Table]) -> str:
+    lines = [
+        "# Tables",
+        "",
+        "`python reproduce.py --all` writes this page, and each table as Markdown, CSV and LaTeX.",
+        "`python reproduce.py --table NAME` prints one.",
+    ]
+    for folder, heading in _FOLDERS.items():
+        lines += ["", f"## {heading}", "", "| Table | Question |", "|---|---|"]
+        for path, table in tables.items():
+            own_folder, _, name = path.rpartition("/")
+            if own_folder == folder:
+                question = _QUESTIONS.get(name, table.title)
+                lines.append(f"| [{name}]({path}.md) | {question} |")
+    return "\n".join(lines) + "\n"
+
+
+def strangers(files: Mapping[str, str], out: Path) -> list[str]:
+    """Return the tables and figures under `out` that are not among these files."""
+    present = []
+    for pattern in _OURS:
+        present += [path.relative_to(out).as_posix() for path in out.glob(pattern)]
+    visible = [name for name in present if "/." not in name]
+    return sorted(name for name in visible if name not in files)
+
+
+def stale(files: Mapping[str, str], out: Path) -> list[str]:
+    """Return a line for each of these files that is missing under `out`, or differs there."""
+    lines = []
+    for name, content in files.items():
+        path = out / name
+        if not path.is_file():
+            lines.append(f"{name}: missing")
+        elif line := _first_difference(path.read_bytes(), content.encode()):
+            lines.append(f"{name}: stale from line {line}")
+    return lines
+
+
+def _first_difference(found: bytes, expected: bytes) -> int | None:
+    pairs = zip_longest(found.split(b"\n"), expected.split(b"\n"))
+    for line, (old, new) in enumerate(pairs, 1):
+        if old != new:
+            return line
+    return None

@@ -1,0 +1,125 @@
+"""The paper's samples of proofs, and the calls that each judge made on them.
+
+A proof is known by its position in instances.csv.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from judge_lib.data.scores import SAMPLES, Run, RunKey, ScoreFolder, out_of_seven
+from judge_lib.paper.systems import RUNS, SAMPLE, SYSTEMS
+
+
+class Call(NamedTuple):
+    """One row of a run's file. What was not recorded is None, or the empty string."""
+
+    score: float | None  # out of 7
+    prompt_tokens: float | None
+    completion_tokens: float | None
+    reasoning_tokens: float | None
+    cost: float | None
+    cost_basis: str
+    host: str
+    first_attempt_failure: str
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some proofs that the humans graded, with the calls made on them."""
+
+    folder: ScoreFolder
+    human: dict[int, float]  # the human's score of each proof, out of 7
+    calls: dict[RunKey, dict[int, Call]]
+
+    @cached_property
+    def scores(self) -> dict[RunKey, dict[int, float]]:
+        """Each run's score of each proof. A run with no score in the sample is left out."""
+        scores = {}
+        for key, calls in self.calls.items():
+            scored = {proof: call.score for proof, call in calls.items() if call.score is not None}
+            if scored:
+                scores[key] = scored
+        return scores
+
+    @property
+    def problem_of(self) -> Mapping[int, str]:
+        """The problem of each proof that names one."""
+        return self.folder.instances.labels.get("problem_id", {})
+
+    def on(self, proofs: Collection[int]) -> "Sample":
+        """Return the sample of only those proofs."""
+        human = {proof: score for proof, score in self.human.items() if proof in proofs}
+        calls = {}
+        for key, own in self.calls.items():
+            calls[key] = {proof: call for proof, call in own.items() if proof in human}
+        return Sample(self.folder, human, calls)
+
+
+Samples = Mapping[str, Sample]
+
+
+def read_samples(folder: ScoreFolder) -> Samples:
+    """Return the prior, validation and remaining samples, and the whole benchmark as `all`."""
+    instances = folder.instances
+    human = {}
+    for proof, score in enumerate(instances.human):
+        if score is not None:
+            human[proof] = out_of_seven(score, instances.max_points[proof])
+    calls = {key: _calls(folder.runs[key], folder) for key in sorted(folder.runs)}
+    whole = Sample(folder, human, calls).on(human)
+
+    sample_of = instances.labels.get("sample", {})
+    samples = {}
+    for name in SAMPLES:
+        proofs = {proof for proof in human if sample_of.get(proof) == name}
+        samples[name] = whole.on(proofs)
+    samples["all"] = whole
+    return samples
+
+
+def _calls(run: Run, folder: ScoreFolder) -> dict[int, Call]:
+    """Turn a run's columns into a call for each proof."""
+    calls = {}
+    for index, proof in enumerate(run.row_of):
+        score = run.score[index]
+        if score is not None:
+            score = out_of_seven(score, folder.instances.max_points[proof])
+        calls[proof] = Call(
+            score,
+            run.prompt_tokens[index],
+            run.completion_tokens[index],
+            run.reasoning_tokens[index],
+            run.cost[index],
+            run.cost_basis[index],
+            run.provider[index],
+            run.first_attempt_failure[index],
+        )
+    return calls
+
+
+def recorded(cells: Iterable[float | None]) -> list[float]:
+    """Return the cells that are not empty."""
+    return [cell for cell in cells if cell is not None]
+
+
+def missing_runs(samples: Samples, numbers: Iterable[int]) -> list[str]:
+    """Name what those tables need and the folder lacks. Rows that lack a run are left out."""
+    missing = set()
+    for number in numbers:
+        sample = samples[SAMPLE[number]]
+        for key in _runs_needed(number):
+            name = "_".join(key)
+            if key not in sample.calls:
+                missing.add(f"the run {name}")
+            elif key not in sample.scores or len(sample.calls[key]) < len(sample.human):
+                missing.add(f"some rows of {name}")
+    return sorted(missing)
+
+
+def _runs_needed(number: int) -> list[RunKey]:
+    originals = [key for voters in SYSTEMS[number].values() for key in voters.runs]
+    if number != 3:
+        return originals
+    return [key._replace(run=run) for key in originals for run in RUNS]

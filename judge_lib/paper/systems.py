@@ -1,0 +1,79 @@
+"""The paper's judges and panels: who votes for each, and which table compares them."""
+
+from typing import NamedTuple
+
+from judge_lib.data.scores import RunKey
+
+GPT_OSS = "gpt-oss-120b"
+DEEPSEEK = "deepseek-v4-flash"
+GEMMA = "gemma-4-31b"
+OPUS = "claude-opus-4.7"
+GEMINI = "gemini-3.1-pro"
+CHEAP = (GPT_OSS, DEEPSEEK, GEMMA)
+FRONTIER = (OPUS, GEMINI)
+JUDGES = (*CHEAP, *FRONTIER)
+REASONING = {GPT_OSS: "xhigh", DEEPSEEK: "default", GEMMA: "high", OPUS: "adaptive", GEMINI: "high"}
+
+MAJORITY = "majority"
+ALL_THREE = "all-three-pass"
+MEMBERS = {
+    "deepseek+gpt-oss": (DEEPSEEK, GPT_OSS),
+    "deepseek+gemma": (DEEPSEEK, GEMMA),
+    "gpt-oss+gemma": (GPT_OSS, GEMMA),
+    MAJORITY: CHEAP,
+    ALL_THREE: CHEAP,
+}
+
+REPLICATES = ("rep1", "rep2", "rep3")
+RUNS = ("orig", *REPLICATES)
+SELF_CONSENSUS = {"self_majority": 2, "self_all_3": 3}  # How many of the replicates must pass.
+
+
+class Voters(NamedTuple):
+    """The runs that vote on each proof, and how many of them must pass it."""
+
+    runs: tuple[RunKey, ...]
+    needed: int | None = 1  # None means more than half of those that have a score.
+
+
+def run_of(judge: str, run: str = "orig") -> RunKey:
+    """Return one run of a judge, at the reasoning that the paper gave it."""
+    return RunKey(judge, REASONING[judge], run)
+
+
+def voters_of(system: str, run: str = "orig") -> Voters:
+    """Return who votes for a judge or a panel, in one of `RUNS` or of `SELF_CONSENSUS`.
+
+    The majority is from the paper's section 4, the unanimous rules from the caption of its Table 2,
+    and a judge's vote with itself from the caption of its Table 3.
+    """
+    if run in SELF_CONSENSUS:
+        replicates = tuple(run_of(system, replicate) for replicate in REPLICATES)
+        return Voters(replicates, needed=SELF_CONSENSUS[run])
+    judges = MEMBERS.get(system, (system,))
+    runs = tuple(run_of(judge, run) for judge in judges)
+    if system == MAJORITY:
+        return Voters(runs, needed=None)
+    return Voters(runs, needed=len(runs))
+
+
+# The systems that each table compares, and the sample that it covers.
+SYSTEMS = {
+    1: {name: voters_of(name) for name in (GPT_OSS, DEEPSEEK, MAJORITY, OPUS, GEMINI, GEMMA)},
+    2: {name: voters_of(name) for name in (DEEPSEEK, GPT_OSS, GEMMA, *MEMBERS)},
+    3: {name: voters_of(name) for name in (DEEPSEEK, GPT_OSS, GEMMA, MAJORITY, ALL_THREE)},
+    4: {effort: Voters((RunKey(GEMINI, effort, "orig"),)) for effort in ("default", "high")},
+}
+SAMPLE = {1: "validation", 2: "all", 3: "validation", 4: "validation"}
+
+
+def head_to_head(run: str = "orig") -> dict[str, Voters]:
+    """Return Table 1's systems and all-three-pass, with the cheap judges in one of `RUNS`.
+
+    The frontier graded the sample only once, so its original run stands beside each of theirs.
+    """
+    systems = {}
+    for name in (*SYSTEMS[1], ALL_THREE):
+        own_run = "orig" if name in FRONTIER else run
+        systems[name] = voters_of(name, own_run)
+    return systems
