@@ -2,8 +2,9 @@
 
 import math
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from html import escape
 from itertools import product
 from string import ascii_letters
@@ -16,6 +17,7 @@ _MAX_LABEL = 28
 _MARGIN = 8  # The columns to the left of a scatter plot, which hold its y ticks.
 _LETTER, _LINE = 7, 15  # The width and the height, in pixels, that are allowed for a letter.
 _LEFT, _RIGHT, _TOP, _BASE = 44, 22, 40, 420  # The plot's margins, and its top and bottom edges.
+_CLEAR = 11  # A letter's middle stays this many pixels from that of any dot.
 Spot = tuple[float, float]
 
 
@@ -244,16 +246,14 @@ def _write(cells: list[str], start: int, text: str) -> bool:
     return True
 
 
-class _Label(NamedTuple):
-    left: float
-    top: float
-    right: float
-    bottom: float
-    side: float  # Its lines are aligned to the left (0), the middle (0.5) or the right (1).
-    lines: Sequence[str]
+class _Drawing(NamedTuple):
+    """A figure's shapes, and what `as_svg` puts under them."""
 
-    def nearest(self, spot: Spot) -> Spot:
-        return min(max(spot[0], self.left), self.right), min(max(spot[1], self.top), self.bottom)
+    shapes: list[str]
+    axis: Axis
+    base: int  # where the axis runs
+    axis_label: str
+    key: Sequence[tuple[str, str]] = ()  # each letter, and what it stands for
 
 
 def as_svg(figure: Figure, width: int) -> str:
@@ -261,14 +261,21 @@ def as_svg(figure: Figure, width: int) -> str:
 
     Groups, single runs and contours are left out, because only the paper's figures have them.
     """
-    draw = _svg_forest(figure, width) if isinstance(figure, Forest) else _svg_scatter(figure, width)
-    shapes, axis, base, title = draw
-    grid = [_text(width / 2, base + 34, textwrap.wrap(title, width // _LETTER), "middle")]
+    if isinstance(figure, Forest):
+        shapes, axis, base, axis_label, key = _svg_forest(figure, width)
+    else:
+        shapes, axis, base, axis_label, key = _svg_scatter(figure, width)
+    grid = [_text(width / 2, base + 34, textwrap.wrap(axis_label, width // _LETTER), "middle")]
     for tick, label in zip(axis.ticks, axis.labels, strict=True):
         x = _across(axis, tick, width)
         grid += [_line((x, _TOP), (x, base), "grid"), _text(x, base + 14, [label], "middle")]
+    height = base + 60
+    for letter, meaning in key:
+        lines = textwrap.wrap(printable(meaning), (width - _LEFT) // _LETTER) or [""]
+        shapes += [_text(_LEFT - 8, height, [letter], "end"), _text(_LEFT, height, lines)]
+        height += _LINE * len(lines) + 3
     name = escape(printable(figure.title))
-    opening = f'<svg viewBox="0 0 {width} {base + 60}" role="img" aria-label="{name}">'
+    opening = f'<svg viewBox="0 0 {width} {height}" role="img" aria-label="{name}">'
     return "".join([opening, *grid, *shapes, "</svg>"])
 
 
@@ -292,7 +299,7 @@ def _dot(x: float, y: float) -> str:
     return f'<circle cx="{x:.1f}" cy="{y:.1f}" r="4"/>'
 
 
-def _svg_forest(figure: Forest, width: int) -> tuple[list[str], Axis, int, str]:
+def _svg_forest(figure: Forest, width: int) -> _Drawing:
     axis, shapes, y = figure.axis(), list[str](), _TOP
     for bar in figure.bars:
         label = textwrap.wrap(f"{bar.label}: {bar.note}", (width - _LEFT) // _LETTER)
@@ -304,63 +311,39 @@ def _svg_forest(figure: Forest, width: int) -> tuple[list[str], Axis, int, str]:
     if figure.reference is not None:
         x = _across(axis, figure.reference, width)
         shapes.insert(0, _line((x, _TOP), (x, y), "guide"))
-    return shapes, axis, y, figure.axis_label
+    return _Drawing(shapes, axis, y, figure.axis_label)
 
 
-def _svg_scatter(figure: Scatter, width: int) -> tuple[list[str], Axis, int, str]:
+def _svg_scatter(figure: Scatter, width: int) -> _Drawing:
     x_axis, y_axis = figure.axes()
     shapes = [_text(0, 8, [figure.y_label])]
     for tick, number in zip(y_axis.ticks, y_axis.labels, strict=True):
         y = _BASE - y_axis.share(tick) * (_BASE - _TOP)
         shapes.append(_line((_LEFT, y), (width - _RIGHT, y), "grid"))
         shapes.append(_text(_LEFT - 8, y, [number], "end"))
-    names: dict[Spot, list[str]] = {}  # Points whose dots overlap are named together.
+    spots = []
     for point in figure.points:
-        spot = _across(x_axis, point.x, width), _BASE - y_axis.share(point.y) * (_BASE - _TOP)
-        shapes.append(_dot(*spot))
-        shared = next((other for other in names if math.dist(other, spot) < 8), spot)
-        names.setdefault(shared, []).append(point.label)
-    # Each label in turn takes its best place. Later rounds let the first ones make way.
-    placed: dict[Spot, _Label] = {}
-    for spot in [*names] * 3:
-        others = [label for own, label in placed.items() if own != spot]
-        places = _places(spot, names[spot], width)
-        placed[spot] = min(places, key=lambda label: _faults(label, spot, [*names], others))
-    for spot, label in placed.items():
-        x = label.left + label.side * (label.right - label.left)
-        anchor = {0: "start", 0.5: "middle", 1: "end"}[label.side]
-        shapes.insert(0, _line(spot, label.nearest(spot), "leader"))
-        shapes.append(_text(x, label.top + _LINE / 2, label.lines, anchor))
-    return shapes, x_axis, _BASE, figure.x_label
+        height = y_axis.share(point.y) * (_BASE - _TOP)
+        spots.append((_across(x_axis, point.x, width), _BASE - height))
+    places = _places_for_letters(spots, width)
+    shapes += [_line(spot, place, "leader") for spot, place in zip(spots, places, strict=True)]
+    shapes += [_dot(*spot) for spot in spots]
+    key = []
+    for letter, point, place in zip(POINT_KEYS, figure.points, places, strict=False):
+        shapes.append(_text(*place, [letter], "middle"))
+        key.append((letter, point.label))
+    return _Drawing(shapes, x_axis, _BASE, figure.x_label, key)
 
 
-def _places(spot: Spot, names: Sequence[str], width: int) -> Iterator[_Label]:
-    """Labels all round a point, at several distances and line lengths, inside the drawing."""
-    places = product((40, 24, 16, 10), (7, 16, 36), (0, 1, 0.5), (0.5, 1, 0))
-    for letters, gap, side, level in places:
-        lines = [line for name in names for line in textwrap.wrap(name, letters)] or [""]
-        across, down = _LETTER * max(map(len, lines)), _LINE * len(lines)
-        left = min(max(spot[0] + gap - side * (across + 2 * gap), _LEFT), width - across)
-        top = min(max(spot[1] + gap - level * (down + 2 * gap), _LINE), _BASE - down)
-        # The text is aligned towards its point, because it may be narrower than is allowed for.
-        align = round(2 * min(max((spot[0] - left) / (across or 1), 0), 1)) / 2
-        yield _Label(left, top, left + across, top + down, align, lines)
-
-
-def _faults(
-    own: _Label, spot: Spot, spots: Sequence[Spot], labels: Sequence[_Label]
-) -> list[float]:
-    """What makes a label hard to read in this place, with the worst fault first."""
-    gaps = {other: math.dist(other, own.nearest(other)) for other in spots}
-    middle = (own.left + own.right) / 2, (own.top + own.bottom) / 2
-    overlaps = sum(
-        own.left < b.right and b.left < own.right and own.top < b.bottom and b.top < own.bottom
-        for b in labels
-    )
-    return [
-        overlaps + sum(gap < 6 for gap in gaps.values()),
-        sum(gap < gaps[spot] for gap in gaps.values()),
-        sum(gap < gaps[spot] + 4 for gap in gaps.values()),
-        sum(math.dist(middle, other) < math.dist(middle, spot) for other in spots),
-        round(gaps[spot]) + own.bottom - own.top,
-    ]
+def _places_for_letters(spots: Sequence[Spot], width: int) -> list[Spot]:
+    """Give each point's letter the nearest free cell of a grid, so that none overprints another."""
+    columns = range(_LEFT + _LINE // 2, width - _LINE // 2, _LINE)
+    rows = range(_TOP - _LINE, _BASE, _LINE)
+    cells: list[Spot] = list(product(columns, rows))
+    free = [cell for cell in cells if all(math.dist(cell, spot) > _CLEAR for spot in spots)]
+    places = []
+    for spot in spots:
+        place = min(free, key=partial(math.dist, spot))
+        free.remove(place)
+        places.append(place)
+    return places

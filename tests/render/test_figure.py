@@ -1,3 +1,5 @@
+import itertools
+import math
 import random
 import re
 import unittest
@@ -12,6 +14,11 @@ def scatter(points, **options):
 
 def plot_of(figure):
     return re.findall(r"^ +[\d.]* ?[+|](?: (.*))?$", as_ascii(figure), re.M)
+
+
+def place_of(line):
+    """The middle of a line of text, whose baseline is four pixels lower."""
+    return float(line.get("x")), float(line.get("y")) - 4
 
 
 class Ascii(unittest.TestCase):
@@ -65,4 +72,26 @@ class Svg(unittest.TestCase):
         spots = [(float(dot.get("cx")), float(dot.get("cy"))) for dot in svg.iter("circle")]
         self.assertEqual(spots, [(44, 420), (444, 40), (244, 325), (444, 40)])
         labels = [[line.text for line in text] for text in svg.iter("text")]
-        self.assertEqual(labels[-3:], [["<a>"], ["b", "d"], ["c"]])
+        self.assertEqual(labels[-8:], [["A"], ["<a>"], ["B"], ["b"], ["C"], ["c"], ["D"], ["d"]])
+
+    def test_no_letter_or_line_of_the_key_overprints_anything(self):
+        for seed in range(30):
+            rng = random.Random(seed)
+            count, width = rng.randint(1, 26), rng.choice([350, 720])
+            spread = rng.choice([0, 0.01, 1])
+            crowd = [
+                Point("name " * rng.randint(1, 30), rng.gauss(5, spread), rng.gauss(5, spread))
+                for _ in range(count - 1)
+            ]
+            svg = ElementTree.fromstring(as_svg(scatter([*crowd, Point("far", 0, 0)]), width))
+            dots = [(float(dot.get("cx")), float(dot.get("cy"))) for dot in svg.iter("circle")]
+            texts = list(svg.iter("text"))
+            letters = [place_of(text[0]) for text in texts[-3 * count : -2 * count]]
+            for (x, y), (other_x, other_y) in itertools.combinations(letters, 2):
+                self.assertGreaterEqual(max(abs(x - other_x), abs(y - other_y)), 14)
+            for letter, dot in itertools.product(letters, dots):
+                self.assertGreater(math.dist(letter, dot), 10)
+            lines = [line for text in texts[-2 * count + 1 :: 2] for line in text]
+            heights = [place_of(line)[1] for line in lines] + [float(svg.get("viewBox").split()[3])]
+            self.assertGreaterEqual(min(b - a for a, b in itertools.pairwise(heights)), 14)
+            self.assertLessEqual(max(44 + 7 * len(line.text) for line in lines), width)
