@@ -152,8 +152,11 @@ def _aligned(table: Table) -> list[str]:
     if sum(widths) > room and any(column.wide for column in table.columns):
         return _aligned(replace(table, columns=[c for c in table.columns if not c.wide]))
     words = [n for n, column in enumerate(table.columns) if column.style == "text"]
-    while sum(widths) > room and (long := [n for n in words if widths[n] > _SHORT_NAME]):
-        widths[max(long, key=widths.__getitem__)] -= 1
+    while words and sum(widths) > room:
+        widest = max(words, key=widths.__getitem__)
+        if widths[widest] <= _SHORT_NAME:
+            break
+        widths[widest] -= 1
     lines = []
     for row in (heading, ["-" * width for width in widths], *rows):
         wrapped = zip_longest(*map(_wrapped, row, widths), fillvalue="")

@@ -11,7 +11,7 @@ from judge_lib.reports.measures import Measured
 from judge_lib.reports.ranking import FAIL_EVERYTHING, Place
 from judge_lib.reports.rules import Replayed
 from judge_lib.reports.selection import Selection
-from judge_lib.reports.systems import Study
+from judge_lib.reports.systems import Study, System
 from judge_lib.reports.wording import coverage, named
 from judge_lib.text import counted
 
@@ -71,13 +71,15 @@ def on_leader(leader: Place, others: Sequence[Place]) -> Iterator[str]:
 
 
 def on_undecided(place: Place) -> Iterator[str]:
-    """Say what a system's own undecided proofs could do to its agreement."""
-    if place.bounds and place.bounds.undecided:
-        own = place.bounds
+    """Say so if the proofs that were left out could take an agreement outside its stated range."""
+    bounds, stated = place.bounds, place.measured.agreement_interval
+    if not bounds or not stated:
+        return
+    if bounds.least < stated.low or bounds.most > stated.high:
         yield (
-            f"{place.name} left {own.undecided:,} of {counted(own.graded, 'graded proof')} "
-            f"undecided. On them all its agreement would be from {show(own.least)} to "
-            f"{show(own.most)}."
+            f"On all {counted(bounds.graded, 'graded proof')}, of which {place.name} left "
+            f"{bounds.undecided:,} undecided, its agreement could be from {show(bounds.least)} to "
+            f"{show(bounds.most)}."
         )
 
 
@@ -139,6 +141,13 @@ def on_hindsight(leader: Place, best: Replayed, selection: Selection) -> Iterato
             f"hindsight. Picking a rule on some {selection.unit} and scoring it on the others "
             f"gives {show(selection.held_out)}."
         )
+
+
+def on_left_out(systems: Sequence[System], ranked: Collection[str]) -> Iterator[str]:
+    """Name the systems that really ran, and that the ranking has no line for."""
+    apart = [each.name for each in systems if each.name not in ranked and not each.is_replayed]
+    if apart:
+        yield f"Not in this ranking, since they cover other proofs: {named(apart)}."
 
 
 def on_hand_picked(study: Study, drawn: int) -> Iterator[str]:

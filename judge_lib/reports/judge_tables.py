@@ -181,7 +181,7 @@ def metrics_table(rows: Sequence[Row]) -> Table:
         CI,
         Column("precision", "Precision"),
         RECALL,
-        Column("f1", "F1"),
+        Column("f1", "F1", wide=True),
         Column("kappa", "Kappa"),
         Column("mae", "Mean error", ".2f"),
         Column("spearman", "Spearman"),

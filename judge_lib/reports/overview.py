@@ -21,7 +21,7 @@ from judge_lib.reports.selection import select, selection_table
 from judge_lib.reports.solvers import solver_section
 from judge_lib.reports.study import is_the_papers
 from judge_lib.reports.systems import Study, System
-from judge_lib.reports.wording import coverage, named
+from judge_lib.reports.wording import coverage
 
 _RATES_BESIDE_A_RANKING = 3
 
@@ -155,11 +155,12 @@ def _add_judges(report: Report, study: Study, question: Question) -> None:
     users = own if len(own) < len(study.systems) else []  # They go first, beside the paper's.
     rankings = rank(study, users, ranks_replayed=not own)
     ranked = dict.fromkeys(name for ranking in rankings for name in ranking.names)
-    names = [*ranked, *(system.name for system in study.systems if system.name not in ranked)]
-    best_first = [study.system_named(name) for name in names]
+    unranked = [system for system in study.systems if system.name not in ranked]
+    unranked.sort(key=lambda system: system.signature)
+    best_first = [*map(study.system_named, ranked), *unranked]
 
     is_mostly_graded = study.human.count(None) <= len(study.ids) / 2
-    asks_for_ranking = is_mostly_graded and any(name in ranked for name in users or names)
+    asks_for_ranking = is_mostly_graded and any(name in ranked for name in users or ranked)
     if not asks_for_ranking:
         _add_pass_rates(report, study, question, is_all=not rankings)
     comparisons = []
@@ -167,6 +168,7 @@ def _add_judges(report: Report, study: Study, question: Question) -> None:
         comparisons = compare_ranked(study, rankings[0], question.margin)
         rankings[0] = with_gaps(study, rankings[0], comparisons)
         _add_ranking(report, study, rankings[0], users, question)
+        report.findings += findings.on_left_out(best_first, rankings[0].names)
     is_choosing = asks_for_ranking and not users
     if rankings and (is_choosing or question.every_table):
         _add_rules(report, rankings[0], on_screen=is_choosing)
@@ -200,12 +202,6 @@ def _add_ranking(
     report.findings += findings.on_margin(leader, others, question.margin)
     drawn = len(question.grades.drawn) if question.grades else 0
     report.findings += findings.on_hand_picked(study, drawn)
-    real = [system for system in study.systems if not system.is_replayed]
-    apart = [system.name for system in real if system.name not in ranking.names]
-    if apart:
-        report.findings.append(
-            f"Not in this ranking, since they cover other proofs: {named(apart)}."
-        )
     report.screen.append(judge_tables.ranking_table(ranking, 1, users))
     undecided = judge_tables.undecided_table(in_order)
     (report.screen if on_undecided else report.detail).append(undecided)

@@ -100,7 +100,7 @@ def _decided(system: System, rows: Sequence[int]) -> frozenset[int]:
 def _groups(decided: dict[System, frozenset[int]], users: Collection[str]) -> list[_Group]:
     """Let each system that is in no group yet start one, which the others join while it lasts."""
 
-    def turn(system: System) -> tuple[bool, int, tuple[float, ...]]:
+    def turn(system: System) -> tuple[bool, int, tuple[bytes, ...]]:
         return system.name not in users, -len(decided[system]), system.signature
 
     in_turn = sorted(decided, key=turn)

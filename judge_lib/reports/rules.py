@@ -89,15 +89,18 @@ def _in_every_order(pool: Pool, rule: Rule, own_names: Collection[str]) -> Itera
     name, usual_order = pool.name_and_order(rule)
     figures = pool.accuracy(rule)
     costs = [bill(judge).cost for judge in rule.members]
-    every_vote_cost = None if None in costs else math.fsum(cost or 0 for cost in costs)
+    is_priced = None not in costs
+    every_vote_cost = math.fsum(filter(None, costs)) if is_priced else None
     for order in pool.orders(rule):
         paid = bill(panel("", order, rule.needed))
+        if not is_priced:  # The cost of some of a panel's judges is not the panel's.
+            paid = replace(paid, cost=None)
         yield Replayed(
             name=name,
             judges=[judge.name for judge in order],
             needed=rule.needed,
             accuracy=figures,
-            bill=replace(paid, cost=None) if every_vote_cost is None else paid,
+            bill=paid,
             every_vote_cost=every_vote_cost,
             is_usual_order=order == usual_order,
             is_in_study=name in own_names,
@@ -138,7 +141,8 @@ def rules_table(rules: Sequence[Replayed], leader: str, selection: Selection | N
     usual = [rule for rule in rules if rule.is_usual_order]
     worthy = [best_panel(rules), *_unbeaten(usual)]
     panels = [rule for rule in usual if rule.is_panel and rule in worthy]
-    on_screen = [r for r in usual if r in panels[:_PANELS_ON_SCREEN] or r.name == leader]
+    names_on_screen = {leader, *(rule.name for rule in panels[:_PANELS_ON_SCREEN])}
+    on_screen = [rule for rule in usual if rule.name in names_on_screen]
     others = [rule for rule in panels if rule not in on_screen]
     rows = [rule.as_row() for rule in (*on_screen, *others)]
     name = replace(SYSTEM, heading="System, or judges in asking order")

@@ -76,8 +76,13 @@ def study_of(
     if sample != "all":
         study = study.on(_rows_in_sample(study, sample))
     labelled = zip(study.systems, labels, strict=True)
-    in_sample = [(system, label) for system, label in labelled if any(system.given)]
+    in_sample = [(_as_run_here(system), label) for system, label in labelled if any(system.given)]
     return replace(study, systems=_told_apart(study, in_sample))
+
+
+def _as_run_here(system: System) -> System:
+    """Drop the repeats that were made only on other proofs than the study's."""
+    return replace(system, repeats=[run for run in system.repeats if any(run.given)])
 
 
 def _notes_on(part: Part) -> Iterator[str]:

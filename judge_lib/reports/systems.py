@@ -82,9 +82,10 @@ class System:
         return list(map(cache(_share_undecided), zip(*columns, strict=True)))
 
     @cached_property
-    def signature(self) -> tuple[float, ...]:
+    def signature(self) -> tuple[bytes, ...]:
         """A sort key made of the verdicts. Ties are broken by it, so that no name decides one."""
-        return tuple([-1 if share is None else share for share in self.passes])
+        code = {None: 0, False: 1, True: 2}.__getitem__
+        return tuple(bytes(map(code, run.votes)) + bytes(run.given) for run in self.runs)
 
     @cached_property
     def mean_votes(self) -> Sequence[float]:

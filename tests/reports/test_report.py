@@ -157,7 +157,7 @@ class Sheets(Reports):
         self.assertEqual((sure["differs"], open_["differs"]), (True, False))
         self.assertEqual((open_["n"], open_["difference"], open_["holm_p"]), (80, -0.15, 1))
         self.assertGreater(open_["ci_high"], 0.08)  # were a wrong on all 20
-        self.assertRegex(self.said("s.csv"), "a left 20 of 100 .* from 0.800 to 1.000")
+        self.assertRegex(self.said("s.csv"), "On all 100 .* a left 20 .* from 0.800 to 1.000")
         self.sheet(human_score=human, a=human[:40] + [""] * 60)
         self.assertIn("a is not shown to differ from that", self.said("s.csv"))
 
