@@ -151,10 +151,11 @@ def _summarise(
     args: argparse.Namespace, proofs: Sequence[Proof], task: ScoreTask, folder: Path
 ) -> None:
     if len(proofs) <= SMALL_RUN or args.problem:
-        width = max((len(printable(proof.id)) for proof in proofs), default=0)
-        for proof in proofs:
+        names = [proof.file or proof.id for proof in proofs]  # An id may lack a student's folder.
+        width = max((len(printable(name)) for name in names), default=0)
+        for name, proof in zip(names, proofs, strict=True):
             answers = task.answers(proof, task.setup.seats)
-            cli.say(_verdict(task.result(proof.id, answers, not proof.candidate), width))
+            cli.say(_verdict(task.result(name, answers, not proof.candidate), width))
         cli.say()
     scores = read_folder(folder)
     if not args.problem and any(account.answers for account in task.ledger.accounts.values()):

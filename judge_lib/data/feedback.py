@@ -125,10 +125,15 @@ def file_names(files: Sequence[str]) -> list[str]:
 
 def _safe_stem(file: str) -> str:
     stem = unicodedata.normalize("NFKC", file.removesuffix(PurePosixPath(file).suffix))
-    kept = (c if c in "._" or unicodedata.category(c)[0] in "LMN" else " " for c in stem)
-    stem = "-".join("".join(kept).split())
+    words = "".join(character if _is_safe(character) else " " for character in stem).split()
+    stem = "-".join(words)
     stem = stem.encode()[:_LONGEST_NAME].decode(errors="ignore").strip(".-")
     return f"_{stem}" if not stem or _WINDOWS_DEVICE.match(stem) else stem
+
+
+def _is_safe(character: str) -> bool:
+    """Letters, their accents and digits are, in any alphabet."""
+    return character in "._" or unicodedata.category(character)[0] in "LMN"
 
 
 def _read_versions(run: Path) -> dict[str, _Version]:

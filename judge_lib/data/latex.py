@@ -51,6 +51,7 @@ _AUTHORS_DETAILS = {
 }
 _HIDERS = {"excludecomment", "excludeversion"}
 _SHOWERS = {"includecomment", "includeversion", "specialcomment"}
+_DECLARERS = {"newif", "includeonly", *_HIDERS, *_SHOWERS}
 _PRIMITIVE_TESTS = {"if", "ifx", "ifcat", "ifmmode", "ifvmode", "ifhmode", "ifinner"}
 
 # It stands where something was left out, until the lines are tidied. UTF-8 cannot hold it.
@@ -118,7 +119,7 @@ class _Reader:
         self._macros: dict[str, Macro] = {}  # those that are surely defined so
         self._deciding = {f"\\{name}" for name in (*_INCLUDERS, *_AUTHORS_DETAILS, "iffalse")}
         self._switches: dict[str, bool | None] = {"iftrue": True, "iffalse": False}
-        self._set_by_macros: set[str] = set()  # switches whose state is never known
+        self._never_known: set[str] = set()  # switches
         self._hidden = {"comment", "titlepage"}  # environments
         self._include_only: set[str] | None = None
 
@@ -219,7 +220,7 @@ class _Reader:
             return self._begin_preamble(source)
         if name == "endinput":
             return self._end_file(source)
-        if name in ("newif", "includeonly", *_HIDERS, *_SHOWERS):
+        if name in _DECLARERS:
             return self._declare(name, source)
         if self._is_test(name, source.cursor):
             return self._open_branch(name, source)
@@ -296,7 +297,7 @@ class _Reader:
         if definer == "let" and name.startswith(r"\if"):
             state = self._switches.get(definition.source.rpartition("\\")[2])
             self._switches[name[1:]] = state if self._is_sure(source) else None
-        self._set_by_macros |= {_switch_set_by(used[1:]) for used in uses}
+        self._never_known |= {_switch_set_by(used[1:]) for used in uses}
         self._pieces.append(definition.on_its_line() if source.is_package else definition)
         self._defined.add(name)
         self._hidden -= {name} - {"titlepage"}
@@ -339,8 +340,11 @@ class _Reader:
         switch = _switch_set_by(name)
         if switch not in self._switches:
             return False
-        self._switches[switch] = name.endswith("true") if self._is_sure(source) else None
-        return self._is_sure(source)
+        if not self._is_sure(source):  # It may be set at any later time, as by a class's option.
+            self._never_known.add(switch)
+            return False
+        self._switches[switch] = name.endswith("true")
+        return True
 
     def _may_be_skipped(self, source: _Source) -> bool:
         return not all(all(each.branches) for each in source.chain())
@@ -358,7 +362,7 @@ class _Reader:
         return not cursor.is_at("{")
 
     def _open_branch(self, name: str, source: _Source) -> bool:
-        state = None if name in self._set_by_macros else self._switches.get(name)
+        state = None if name in self._never_known else self._switches.get(name)
         if name == "if" and source.cursor.take(_FALSE_TEST):
             state = False
         for _ in range({"ifx": 2, "ifdefined": 1}.get(name, 0)):
@@ -406,11 +410,8 @@ class _Reader:
         if command in _IMPORTS and first:
             name = f"{self._file_name(first).rstrip('/')}/{name}"
         stem = name.removesuffix(".tex")
-        if (
-            command == "include"
-            and self._include_only is not None
-            and stem not in self._include_only
-        ):
+        is_chosen = self._include_only is None or stem in self._include_only
+        if command == "include" and not is_chosen:
             return True
         is_optional = source.is_package or command == "InputIfFileExists" or stem in _INSTALLED
         if is_optional and not self._find(name, ".tex", source):
@@ -438,7 +439,8 @@ class _Reader:
     def _load_package(self, name: str, suffix: str, source: _Source) -> None:
         """A bare name that is not in the folder is that of an installed package."""
         file = self._find(name + suffix, "", source)
-        if file not in self._parts and (file or "/" in name):
+        is_installed = file is None and "/" not in name
+        if not is_installed and file not in self._parts:
             self._read_included(name + suffix, "", source, is_package=True)
 
     def _list(self, name: str, source: _Source) -> None:
@@ -502,19 +504,16 @@ class _Reader:
 
 def _switch_set_by(command: str) -> str:
     """`drafttrue` and `draftfalse` set `ifdraft`. For any other command it is empty."""
-    found = re.fullmatch(r"(.+)(?:true|false)", command)
-    return f"if{found[1]}" if found and found[1] != "if" else ""
+    if not command.endswith(("true", "false")) or command in ("iftrue", "iffalse"):
+        return ""
+    return "if" + command.removesuffix("true").removesuffix("false")
 
 
 def _skip_arguments(cursor: Cursor, count: int) -> bool:
     """Whether the command has so many arguments in braces. If not, it means something else here."""
-    start = cursor.at
     if count:
         cursor.optional()
-    if all(cursor.group() is not None for _ in range(count)):
-        return True
-    cursor.at = start
-    return False
+    return all(cursor.group() is not None for _ in range(count))
 
 
 def _with_used_definitions(pieces: Sequence[str | Definition]) -> list[str | Definition]:

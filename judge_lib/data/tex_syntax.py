@@ -142,7 +142,6 @@ class Macro:
             else:
                 argument = cursor.argument()
             if argument is None:
-                cursor.at = start
                 return None
             arguments[str(number)] = argument
         if self.body.count("#") * (cursor.at - start + len(self.default or "")) > most:

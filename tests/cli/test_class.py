@@ -8,7 +8,7 @@ from pathlib import Path
 
 from judge_lib.data.feedback import file_names
 from tests.data.test_submissions import document
-from tests.support import Case, completion, error, run
+from tests.support import Case, completion, error, read_csv, run
 
 
 def marked(request):
@@ -41,6 +41,7 @@ class Grading(AClass):
         ran = self.grade()
         self.assertEqual((ran.status, self.server.names()), (0, ["ann", "bo wrong"]))
         self.assertIn("body.tex", ran.err)
+        self.assertRegex(ran.out, "ann/main.tex +pass")
         for request in self.server.requests:
             self.assertNotRegex(request.prompt, "4711|unsure|documentclass")
 
@@ -87,6 +88,25 @@ class Feedback(AClass):
         self.serve(lambda request: completion(f"<points>0 out of 7</points> {quoted}"))
         self.grade()
         self.assertIn(r"< img src=x> ! [a](b) \x1b[2J $a< b$", self.feedback()["bo.md"])
+
+    def test_a_remark_on_an_earlier_version_is_not_handed_back(self):
+        self.grade()
+        self.write("run/feedback/bo.md", "Line 2 is wrong.")
+        self.write("class/bo.md", "[[bo wrong]] With another line 2, and the same reply.")
+        self.grade()
+        self.assertIn("Fail", self.feedback()["bo.md"])
+        self.assertEqual(self.feedback("run/feedback-outdated"), {"bo.md": "Line 2 is wrong."})
+
+    def test_a_grade_that_was_typed_in_stays_when_a_proof_gains_its_file(self):
+        self.write(
+            "proofs.jsonl", [{"id": "bo.md", "problem": "PROBLEM", "candidate": "[[bo wrong]]"}]
+        )
+        self.call("--no-reference")
+        self.write("run/instances.csv", "grading_id,human_score\nbo.md,6\n")
+        self.grade()
+        self.assertEqual(self.server.names(), ["ann", "bo wrong"])
+        grades = {row["grading_id"]: row["human_score"] for row in read_csv("run/instances.csv")}
+        self.assertEqual(grades["bo.md"], "6")
 
     def test_a_table_gets_none(self):
         self.proofs("a", file="a.tex")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from judge_lib.data.latex import MAX_DEPTH, read_document
 from tests.data.test_submissions import document
-from tests.support import Case, shared
+from tests.support import ROOT, Case, shared
 
 
 class Reading(Case):
@@ -44,6 +44,12 @@ class WhatIsSeen(Reading):
         self.assertEqual(len(files), 12)
         for file in files:
             self.assertEqual(read_document(file).text, file.read_text(encoding="utf-8").strip())
+
+    def test_the_manuals_example(self):
+        page = (ROOT / "docs/class.md").read_text(encoding="utf-8")
+        blocks = re.findall(r"(?s)```latex\n(.*?)```", page)
+        seen = self.text(blocks[0], parts__cases_tex=blocks[1])
+        self.assertEqual(seen.replace(" \n", "\n"), blocks[2].strip())
 
     def test_what_is_left_out_neither_joins_nor_parts_the_rest(self):
         for source, seen in (
@@ -83,7 +89,7 @@ class WhatIsSeen(Reading):
     def test_what_cannot_be_decided_is_kept(self):
         for preamble, body in (
             (r"\newif\ifkey \ifdefined\x \keytrue \fi", r"\ifkey KEPT\fi"),
-            (r"\newif\ifkey \DeclareOption{key}{\keytrue}", r"\ifkey KEPT\else KEPT\fi"),
+            (r"\newif\ifkey \DeclareOption{key}{\keytrue}\keyfalse", r"\ifkey KEPT\else KEPT\fi"),
             (r"\newif\ifkey \def\open{\keytrue}", r"\open\ifkey KEPT\fi"),
             (r"\ifdefined\x \def\n#1{#1}\else \def\n#1{}\fi", r"\n{KEPT}"),
             (r"\newtheorem{comment}{Comment}", r"\begin{comment}KEPT\end{comment}"),
