@@ -61,7 +61,7 @@ def is_wrong(study: Study, run: Run, row: int) -> bool:
 def kinds_of(study: Study, runs: Sequence[Run]) -> Kinds:
     """Sort the rows into kinds. One row is usually of several."""
     ballots = zip(*(run.system.votes for run in runs), strict=True)
-    is_split = [True in ballot and False in ballot for ballot in ballots]
+    is_split = [{True, False}.issubset(ballot) for ballot in ballots]
     kinds = defaultdict(set)
     for run in runs:
         # Rows are gathered under plain names first, since there may be millions.

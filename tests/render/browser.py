@@ -215,3 +215,22 @@ class Browser:
         command = ["pdftotext", "-layout", "-", "-"]
         ran = subprocess.run(command, input=self.pdf(), capture_output=True, check=True)
         return ran.stdout.decode().split("\f")[:-1]
+
+
+class BrowserCase(unittest.TestCase):
+    """Has a browser, and a `path` for a page. A script's error fails the test."""
+
+    maxDiff = None
+
+    @classmethod
+    def setUpClass(cls):
+        cls.browser = Browser()
+        cls.addClassCleanup(cls.browser.close)
+
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.path = Path(folder.name, "page.html")
+
+    def tearDown(self):
+        self.assertEqual(self.browser.errors, [])

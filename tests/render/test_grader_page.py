@@ -4,15 +4,13 @@ import csv
 import itertools
 import random
 import re
-import tempfile
 import unittest
-from pathlib import Path
 
 from judge_lib.data.proofs import Category
 from judge_lib.data.scores import out_of_seven
 from judge_lib.reports.grader_page import Item, grader_page
 from judge_lib.text import csv_line
-from tests.render.browser import Browser
+from tests.render.browser import BrowserCase
 from tests.render.test_page import ATTACK, BOX
 
 LONG = "Then $$\\sum_{i=1}^n \\frac{a_i}{b_i}$$\n\n" * 40
@@ -48,24 +46,14 @@ class Source(unittest.TestCase):
             self.assertTrue(out_of_seven(below, most) < 6 <= out_of_seven(stated, most), most)
 
 
-class InBrowser(unittest.TestCase):
-    @classmethod
-    def setUpClass(cls):
-        cls.browser = Browser()
-        cls.addClassCleanup(cls.browser.close)
-
+class InBrowser(BrowserCase):
     def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder, self.draw, self.saves = Path(folder.name), next(DRAWS), 0
-
-    def tearDown(self):
-        self.assertEqual(self.browser.errors, [])
+        super().setUp()
+        self.draw, self.saves = next(DRAWS), 0
 
     def open(self, listed, **options):
-        path = self.folder / "proofs.html"
-        path.write_text("".join(grader_page(self.draw, listed)), encoding="utf-8")
-        self.browser.open(path, **options)
+        self.path.write_text("".join(grader_page(self.draw, listed)), encoding="utf-8")
+        self.browser.open(self.path, **options)
         return self.browser
 
     def where(self):
@@ -73,7 +61,7 @@ class InBrowser(unittest.TestCase):
 
     def save(self):
         self.saves += 1
-        return self.browser.download("#save", self.folder / str(self.saves))
+        return self.browser.download("#save", self.path.parent / str(self.saves))
 
     def saved(self, column="human_score"):
         with self.save().open(encoding="utf-8-sig", newline="") as file:
@@ -242,6 +230,8 @@ class InBrowser(unittest.TestCase):
                 browser.value(f"scrollTo(0, {top})")
                 self.assertEqual(self.in_view("#where, #count, #save, #marks button"), [True] * 14)
             self.assertEqual(self.in_view("aside .prose p"), [True])
+            browser.value("scrollTo(0, 0)")
+            self.assertEqual(self.in_view("h1"), [True])
             self.assertLessEqual(browser.value("document.documentElement.scrollWidth"), width)
             for box in browser.each("#marks button", BOX):
                 self.assertTrue(box["width"] >= 24 and box["height"] >= 44, box)
@@ -267,11 +257,10 @@ class InBrowser(unittest.TestCase):
         )
 
     def test_a_viewer_without_scripts_shows_every_item(self):
-        path = self.folder / "proofs.html"
-        path.write_text("".join(grader_page(self.draw, items(1, 2))), encoding="utf-8")
+        self.path.write_text("".join(grader_page(self.draw, items(1, 2))), encoding="utf-8")
         self.browser.send("Emulation.setScriptExecutionDisabled", value=True)
         self.addCleanup(self.browser.send, "Emulation.setScriptExecutionDisabled", value=False)
-        self.browser.send("Page.navigate", url=path.as_uri())
+        self.browser.send("Page.navigate", url=self.path.as_uri())
         self.browser.wait(
             "document.readyState == 'complete' && document.querySelector('noscript p')"
         )

@@ -3,16 +3,16 @@
 import math
 import random
 import re
-import tempfile
 import unittest
 from itertools import combinations
-from pathlib import Path
 
 from judge_lib.render.document import Passage
 from judge_lib.render.figure import Bar, Forest, Point, Scatter
 from judge_lib.render.page import Case, Cases, as_html
 from judge_lib.render.table import Column, Table, text_column
-from tests.render.browser import Browser
+from judge_lib.reports.grader_page import grader_page
+from tests.render.browser import BrowserCase
+from tests.support import ROOT
 
 ATTACK = "</div></details><script>document.title='ran'</script><img src=x>\"'"
 BOX = "e.getBoundingClientRect().toJSON()"
@@ -79,6 +79,12 @@ class Source(unittest.TestCase):
         links = re.findall(r'href="(#cases\?.*?)">(.*?)<', page([]))
         self.assertEqual(links, [("#cases?judge=a%26b+%2Bc&amp;kind=wrong", "1")])
 
+    def test_every_asset_is_on_a_page(self):
+        pages = page(CASES) + "".join(grader_page("draw", []))
+        for path in (ROOT / "judge_lib/render/assets").iterdir():
+            first_line = path.read_text(encoding="utf-8").partition("\n")[0]
+            self.assertIn(first_line, pages, path.name)
+
     def test_a_table_has_its_footer_and_not_its_hidden_columns(self):
         columns = [text_column("a", "Seen"), Column("b", "Unseen", hidden=True)]
         table = Table("t", "T", "", columns, [{"a": "row"}], footer=[{"a": "baseline"}])
@@ -91,20 +97,7 @@ class Source(unittest.TestCase):
         self.assertNotIn("TAIL", html)
 
 
-class InBrowser(unittest.TestCase):
-    maxDiff = None
-
-    @classmethod
-    def setUpClass(cls):
-        cls.browser = Browser()
-        cls.addClassCleanup(cls.browser.close)
-        folder = tempfile.TemporaryDirectory()
-        cls.addClassCleanup(folder.cleanup)
-        cls.path = Path(folder.name, "page.html")
-
-    def tearDown(self):
-        self.assertEqual(self.browser.errors, [])
-
+class InBrowser(BrowserCase):
     def open(self, address="", cases=CASES, **options):
         self.path.write_text(page(cases), encoding="utf-8")
         self.browser.open(self.path, address, **options)

@@ -3,17 +3,14 @@
 import csv
 import random
 import re
-import tempfile
-import unittest
 from functools import partial
-from pathlib import Path
 
 from judge_lib.render.document import Passage, asset
 from judge_lib.render.page import Case, Cases, as_html
 from judge_lib.reports.grader_page import Item, grader_page
 from judge_lib.text import printable_lines
 from tests.render import test_page
-from tests.render.browser import Browser
+from tests.render.browser import BrowserCase
 from tests.support import ROOT, read_lines, shared
 
 TEX = "e.querySelector('annotation').textContent.trim()"
@@ -89,20 +86,7 @@ def substance(text):
     return re.sub(r"[\s$*\\{}\[\]|`'“”∎…]", "", MARKUP.sub("", text))
 
 
-class InBrowser(unittest.TestCase):
-    maxDiff = None
-
-    @classmethod
-    def setUpClass(cls):
-        cls.browser = Browser()
-        cls.addClassCleanup(cls.browser.close)
-        folder = tempfile.TemporaryDirectory()
-        cls.addClassCleanup(folder.cleanup)
-        cls.path = Path(folder.name, "page.html")
-
-    def tearDown(self):
-        self.assertEqual(self.browser.errors, [])
-
+class InBrowser(BrowserCase):
     def in_report(self, texts, **options):
         case = Case("x", [], [Passage("Text", text) for text in texts], [])
         page = as_html("Texts", [Cases("Cases", "", [case])], [])
@@ -167,6 +151,8 @@ class InBrowser(unittest.TestCase):
                 "> > \\[a\n> > < b\\]": (
                     "<blockquote><blockquote><p>{a\n &lt; b}</p></blockquote></blockquote>"
                 ),
+                "So\n>$$\n>a\n>$$": "<p>So</p><blockquote><p>{a}</p></blockquote>",
+                "$$a$$\n> b": "<p>{a}</p><blockquote><p>b</p></blockquote>",
                 "$$a\n> b$$": "<p>{a\n&gt; b}</p>",
                 "a + b\n> c": "<p>a + b\n&gt; c</p>",
                 "Claim:\n> c": "<p>Claim:</p><blockquote><p>c</p></blockquote>",

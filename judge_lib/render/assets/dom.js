@@ -9,4 +9,5 @@ function element(tag, properties = {}, children = []) {
   return node;
 }
 
+const link = (href, words) => element("a", { href }, [words]);
 const counted = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;

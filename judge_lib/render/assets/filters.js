@@ -29,7 +29,7 @@ function describeList(remarks) {
   const status = one("[role=status]", filterBar);
   status.replaceChildren(sentences.join(" "));
   const leftOut = one("#cases section");
-  if (leftOut) status.append(" ", element("a", { href: `#${leftOut.id}` }, ["See what is left out."]));
+  if (leftOut) status.append(" ", link(`#${leftOut.id}`, "See what is left out."));
 }
 
 function narrowCases() {
@@ -41,7 +41,7 @@ function narrowCases() {
     wanted.kind = usualKind;
     remarks.push(`These are the ${usualKind}s of ${wanted.judge}; choose a kind to see others.`);
   }
-  if (wanted.judge && Object.hasOwn(judgeNotes, wanted.judge)) remarks.push(judgeNotes[wanted.judge]);
+  if (Object.hasOwn(judgeNotes, wanted.judge ?? "")) remarks.push(judgeNotes[wanted.judge]);
   const fits = (tag) => Object.entries(wanted).every(([key, value]) => tag[key] === value);
   const holdsPhrase = holding(search);
   for (const { node, tags } of cases) {

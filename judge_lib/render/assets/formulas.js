@@ -118,7 +118,7 @@ function measureFormula(formula, prose) {
 function fitFormulas(texts) {
   // All are measured before any is changed, so that the browser lays the page out only once.
   const measures = texts.flatMap((prose) =>
-    all(".formula:not(.fitted)", prose).flatMap((formula) => measureFormula(formula, prose) ?? []),
+    all(".formula", prose).flatMap((formula) => measureFormula(formula, prose) ?? []),
   );
   for (const { formula, ems, numberWidth, indent } of measures) {
     formula.classList.add("fitted");

@@ -8,7 +8,6 @@ let current = null; // The item in view. It is null on the closing screen.
 const gradeOf = (item) => valueOf(item, "grade");
 const ungraded = () => items.filter((item) => gradeOf(item) === "");
 const fullMarks = (item) => Number(item.dataset.most);
-const linkTo = (item, words) => element("a", { href: addressOf(item) }, [words]);
 const say = (...parts) => one("#said").replaceChildren(...parts);
 
 // Showing
@@ -31,8 +30,8 @@ function showList() {
   const entries = items.map((item) => {
     const grade = gradeOf(item);
     const words = grade === "" ? "not graded" : `${grade} of ${item.dataset.most}`;
-    const link = linkTo(item, `Item ${item.dataset.number}: ${words}`);
-    return element("li", { className: grade === "" ? "to-do" : "" }, [link]);
+    const anchor = link(addressOf(item), `Item ${item.dataset.number}: ${words}`);
+    return element("li", { className: grade === "" ? "to-do" : "" }, [anchor]);
   });
   one("#list ul").replaceChildren();
   for (const entry of entries) one("#list ul").append(entry);
@@ -127,7 +126,7 @@ function resume() {
 function give(typed) {
   const item = current;
   const text = typed.trim().replace(",", ".");
-  const isNumber = /^(?:\d+\.?\d{0,4}|\.\d{1,4})$/.test(text);
+  const isNumber = /^(?:\d+\.?\d*|\.\d+)$/.test(text);
   if (!isNumber || Number(text) > fullMarks(item)) {
     say(`Item ${item.dataset.number} needs a number from 0 to ${item.dataset.most}.`);
     markBox.select();
@@ -136,7 +135,7 @@ function give(typed) {
   const grade = String(Number(text));
   setValue(item, "grade", grade);
   const words = `Item ${item.dataset.number} got ${grade} of ${item.dataset.most}. `;
-  say(words, linkTo(item, "Change"));
+  say(words, link(addressOf(item), "Change"));
   const toDo = ungraded();
   const later = toDo.find((other) => items.indexOf(other) > items.indexOf(item));
   moveTo(later ?? toDo[0] ?? null);
@@ -210,10 +209,10 @@ one("#previous").addEventListener("click", () => moveBy(-1));
 one("#next").addEventListener("click", () => moveBy(1));
 one("#list").addEventListener("toggle", showList);
 addEventListener("click", (event) => {
-  const link = event.target.closest("a[href^='#item']");
-  if (!link) return;
+  const anchor = event.target.closest("a[href^='#item']");
+  if (!anchor) return;
   event.preventDefault();
-  moveTo(itemAt(link.hash));
+  moveTo(itemAt(anchor.hash));
 });
 addEventListener("popstate", () => {
   const item = itemAt(location.hash);

@@ -33,7 +33,9 @@ const DEFINITIONS = [
   {
     head: String.raw`\\DeclarePairedDelimiter${NAME}`,
     groups: 2,
-    meaning: (_, [left, right]) => ({ body: `\\left${left}#1\\right${right}`, count: 1, sized: true }),
+    meaning(_, [left, right]) {
+      return { body: `\\left${left}#1\\right${right}`, count: 1, sized: true };
+    },
   },
   {
     head: String.raw`\\let${NAME}=?\s*(?<alias>\\[a-zA-Z]+)`,
@@ -59,7 +61,8 @@ function definitionAt(text, start, braces) {
   for (const { head, groups, meaning } of DEFINITIONS) {
     const found = matchAt(head, text, start);
     const rest = found && groupsAt(text, head.lastIndex, groups, braces);
-    if (rest) return { ...meaning(found.groups, rest.contents), name: found.groups.name, end: rest.end };
+    if (!rest) continue;
+    return { ...meaning(found.groups, rest.contents), name: found.groups.name, end: rest.end };
   }
   return null;
 }

@@ -25,17 +25,17 @@ const COMMAND_TAGS = { textbf: "strong", paragraph: "strong", underline: "u", te
 function withoutQuoteMarks(text, quotations) {
   const marks = new RegExp(`^(?: *>){${quotations}}`);
   const [first, ...further] = text.split("\n");
-  if (!further.every((line) => marks.test(line))) return text;
+  if (!further.every((line) => isBlank(line) || marks.test(line))) return text;
   return [first, ...further.map((line) => line.replace(marks, ""))].join("\n");
 }
 
 function pieceNode(piece, reading) {
   if (piece.kind === "line end") return element("br");
   if (piece.kind === "character") return piece.content;
-  if (piece.kind === "box") {
-    return element("span", { className: "boxed-words" }, inlineNodes(piece.content, reading));
-  }
   const content = withoutQuoteMarks(piece.content, reading.quotations);
+  if (piece.kind === "box") {
+    return element("span", { className: "boxed-words" }, inlineNodes(content, reading));
+  }
   if (piece.kind === "code") return element("code", {}, [content]);
   if (piece.kind === "listing") return element("pre", {}, [content.slice(1)]);
   learnMacros(content, reading.macros);
@@ -68,7 +68,7 @@ const DEEPEST_BLOCK = 8;
 const ITEM = /^(?<margin>\s*)(?<marker>[-*•]|\d{1,3}[.)]) +/;
 const HEADING = /^\s*#+ /;
 const DIVIDER = /^\s*(?:-{3,}|\*{3,})\s*$/;
-const QUOTED = /^\s*>(?: |$)/;
+const QUOTED = /^\s*>(?![=\d])/;
 const UNDER_TABLE_HEAD = /^(?=.*-)[\s|:-]*\|\s*$/;
 
 const isBlank = (line) => !line.trim();
@@ -76,11 +76,23 @@ const isTableRow = (line) => line.trimStart().startsWith("|");
 const startsTable = (lines, n) => isTableRow(lines[n]) && UNDER_TABLE_HEAD.test(lines[n + 1] ?? "");
 // After a line that stops in mid-sentence, a ">" or a "-" may carry on a calculation.
 const isMidSentence = (lines, n) => /[^.:*]$/.test(lines[n - 1]?.trimEnd() ?? "");
-const startsQuotation = (lines, n) => QUOTED.test(lines[n]) && !isMidSentence(lines, n);
 
-function continuesParagraph(lines, n) {
+// A calculation in plain text has no piece that is displayed, or that runs over several lines.
+function holdsLargePiece(line, reading) {
+  const markers = [...line.matchAll(new RegExp(MARKER, "g"))];
+  const pieces = markers.map(({ groups }) => reading.pieces[groups.piece]);
+  return pieces.some(({ kind, source }) => kind === "display" || source.includes("\n"));
+}
+
+function startsQuotation(lines, n, reading) {
+  if (!QUOTED.test(lines[n])) return false;
+  return !isMidSentence(lines, n) || holdsLargePiece(lines[n - 1] + lines[n], reading);
+}
+
+function continuesParagraph(lines, n, reading) {
   const startsBlock = [ITEM, HEADING, DIVIDER].some((pattern) => pattern.test(lines[n]));
-  return !(isBlank(lines[n]) || startsBlock || startsTable(lines, n) || startsQuotation(lines, n));
+  if (isBlank(lines[n]) || startsBlock) return false;
+  return !startsTable(lines, n) && !startsQuotation(lines, n, reading);
 }
 
 // The line at `start`, and those after it for as long as their positions pass the test.
@@ -95,7 +107,7 @@ function linesWhile(lines, start, belongs) {
 function listItemAt(lines, start, reading) {
   const { 0: opening, groups } = ITEM.exec(lines[start]);
   const isIndented = (n) => lines[n].search(/\S/) > groups.margin.length;
-  const runsOn = (n) => !isBlank(lines[n - 1]) && continuesParagraph(lines, n);
+  const runsOn = (n) => !isBlank(lines[n - 1]) && continuesParagraph(lines, n, reading);
   const own = linesWhile(lines, start, (n) => isBlank(lines[n]) || isIndented(n) || runsOn(n));
   own[0] = own[0].slice(opening.length);
   const node = element("li", {}, blockNodes(own, { ...reading, depth: reading.depth + 1 }));
@@ -123,7 +135,7 @@ function tableAt(lines, start, reading) {
 }
 
 function paragraphAt(lines, start, reading) {
-  const own = linesWhile(lines, start, (n) => continuesParagraph(lines, n));
+  const own = linesWhile(lines, start, (n) => continuesParagraph(lines, n, reading));
   const text = own.map((line) => line.trim()).join("\n");
   return { node: element("p", {}, inlineNodes(text, reading)), length: own.length };
 }
@@ -156,7 +168,8 @@ function blockNodes(lines, reading) {
     } else if (previous === "ul") {
       nodes.at(-1).append(node);
     } else {
-      const mayBeMinus = previous === "p" && isMidSentence(lines, start) && /^\s*-/.test(lines[start]);
+      const interrupts = previous === "p" && isMidSentence(lines, start);
+      const mayBeMinus = interrupts && lines[start].trimStart().startsWith("-");
       nodes.push(element("ul", mayBeMinus ? { className: "dashed" } : {}, [node]));
     }
     start += length;

@@ -20,10 +20,11 @@ function bracePairs(text) {
   return pairs;
 }
 
+const ENVIRONMENT_NAMES =
+  "equation|align(?:ed)?(?:at)?|gather(?:ed)?|multline|eqnarray|cases|array|.?matrix";
 const ENVIRONMENT = new RegExp(
-  String.raw`(?<content>\\begin\{(?<name>` +
-    String.raw`(?:equation|align(?:ed)?(?:at)?|gather(?:ed)?|multline|eqnarray|cases|array|.?matrix)` +
-    String.raw`\*?)\}(?:(?!\\begin\{\k<name>\})[^])*?\\end\{\k<name>\})`,
+  String.raw`(?<content>\\begin\{(?<name>(?:${ENVIRONMENT_NAMES})\*?)\}` +
+    String.raw`(?:(?!\\begin\{\k<name>\})[^])*?\\end\{\k<name>\})`,
   "y",
 );
 
@@ -117,8 +118,8 @@ function holdPieces(text, pieces, inBox = false) {
       definitionPieceAt(text, start, braces);
     if (!piece) continue;
     const sentence = inBox ? null : boxedSentence(piece);
-    if (sentence) pieces.push({ kind: "box", content: holdPieces(sentence, pieces, true) });
-    else pieces.push({ ...piece, source: text.slice(start, piece.end) });
+    const box = sentence && { kind: "box", content: holdPieces(sentence, pieces, true) };
+    pieces.push({ ...(box || piece), source: text.slice(start, piece.end) });
     held += `${text.slice(done, start)}\ue000${pieces.length - 1}\ue001`;
     done = piece.end;
   }

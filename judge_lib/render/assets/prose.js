@@ -26,9 +26,6 @@ function whyFormulasAreSource(count) {
 }
 
 function format(prose, asSource) {
-  const wanted = asSource ? "source" : `KaTeX ${katexState}`;
-  if (formattedAs.get(prose) === wanted) return;
-  formattedAs.set(prose, wanted);
   const source = sources.get(prose);
   const nodes = asSource ? [source] : formattedNodes(source);
   prose.classList.toggle("formatted", !asSource);
@@ -38,14 +35,23 @@ function format(prose, asSource) {
 
 // Format the unfolded texts of these proofs, which must not be hidden.
 function showTexts(proofs) {
-  const unfolded = (proof) => all(".passage[open] > .prose", proof);
+  const formatted = [];
   for (const proof of proofs) {
     const tools = toolsOf(proof);
-    for (const prose of unfolded(proof)) format(prose, one("input", tools).checked);
+    const asSource = one("input", tools).checked;
+    const wanted = asSource ? "source" : `KaTeX ${katexState}`;
+    const unfolded = all(".passage[open] > .prose", proof);
+    const outdated = unfolded.filter((prose) => formattedAs.get(prose) !== wanted);
+    if (!outdated.length) continue;
+    for (const prose of outdated) {
+      format(prose, asSource);
+      formattedAs.set(prose, wanted);
+    }
     const untypeset = all(".formula > code", proof).length;
     one(".notice", tools).textContent = whyFormulasAreSource(untypeset);
+    formatted.push(...outdated);
   }
-  fitFormulas(proofs.flatMap(unfolded));
+  fitFormulas(formatted);
 }
 
 for (const passage of all("details.passage")) {

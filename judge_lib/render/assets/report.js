@@ -5,10 +5,9 @@
 // Each fold has a name that still holds when the report is written again with other cases.
 const folds = new Map();
 for (const owner of all("main [id]")) {
-  const own = [owner, ...all("details", owner)].filter((node) => node.closest("[id]") === owner);
-  own.forEach((node, number) => {
-    if (node.localName === "details") folds.set(`${owner.id} ${number}`, { node, atFirst: node.open });
-  });
+  const inside = all("details", owner).filter((node) => node.closest("[id]") === owner);
+  const own = owner.matches("details") ? [owner, ...inside] : inside;
+  own.forEach((node, number) => folds.set(`${owner.id} ${number}`, { node, atFirst: node.open }));
 }
 
 const addressedId = () => location.hash.slice(1).split("?")[0];
@@ -24,7 +23,7 @@ function saveView(address = location.href) {
   history.replaceState(view, "", address);
 }
 
-// Make a change that Back undoes. It returns the new address.
+// Make a change that Back undoes. `change` returns the new address.
 function step(change) {
   saveView();
   history.pushState(null, "");
@@ -35,7 +34,7 @@ function showOpenCases() {
   const open = all(".case[open]:not([hidden])");
   for (const node of open) {
     const tools = toolsOf(node);
-    if (!one("a", tools)) tools.prepend(element("a", { href: `#${node.id}` }, ["Link to this proof"]));
+    if (!one("a", tools)) tools.prepend(link(`#${node.id}`, "Link to this proof"));
   }
   showTexts(open);
 }
@@ -93,28 +92,30 @@ function applyFilters({ target }) {
     showOpenCases();
     return addressOf("cases");
   }
-  // The letters of one search make one step.
-  const wasSearching = new URLSearchParams(location.hash.split("?")[1]).has("search");
-  const typesOn = target.name === "search" && wasSearching && addressedId() === "cases";
+  // A browser may report one choice twice, and the letters of one search make one step.
+  const before = new URLSearchParams(location.hash.split("?")[1]);
+  if ((before.get(target.name) ?? "") === target.value) return;
+  const typesOn = target.name === "search" && before.has("search") && addressedId() === "cases";
   if (typesOn) saveView(change());
   else step(change);
 }
 
 addEventListener("click", (event) => {
-  const link = event.target.closest("a[href^='#']");
+  const anchor = event.target.closest("a[href^='#']");
   const summary = event.target.closest(".case > summary");
   const wantsNewTab = event.ctrlKey || event.metaKey || event.shiftKey;
   if (summary) {
     event.preventDefault();
     toggleCase(summary.parentElement);
-  } else if (link && !wantsNewTab) {
+  } else if (anchor && !wantsNewTab) {
     event.preventDefault();
-    followLink(link.hash);
+    followLink(anchor.hash);
   }
 });
 // The browser's own search opens a case too.
 for (const { node } of cases) node.addEventListener("toggle", showOpenCases);
 filterBar?.addEventListener("input", applyFilters);
+filterBar?.addEventListener("change", applyFilters);
 addEventListener("popstate", showHistoryEntry);
 whenPlaceChanges(() => saveView());
 katexSettled.then(() => {
