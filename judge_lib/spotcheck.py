@@ -4,12 +4,22 @@ import argparse
 import shlex
 import sys
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from judge_lib import cli
 from judge_lib.cli.reading import up_to_date
-from judge_lib.data.draws import DRAW, KEY, Draw, Identity, is_spot_check, read_draw, write_draw
-from judge_lib.data.grades import SHEET, sheets_in, typed_so_far, write_sheet
+from judge_lib.data.draws import (
+    DRAW,
+    KEY,
+    Draw,
+    Drawn,
+    Identity,
+    is_spot_check,
+    read_draw,
+    write_draw,
+)
+from judge_lib.data.grades import SHEET, Typed, sheets_in, typed_so_far, write_sheet
 from judge_lib.data.proofs import Proof
 from judge_lib.data.records import MAX_ROWS
 from judge_lib.data.sampling import extended
@@ -54,21 +64,14 @@ def _draw_from(paths: Sequence[Path], args: argparse.Namespace) -> int:
     sheets, unreadable = sheets_in(args.out) if earlier.items else ([], [])
     typed = typed_so_far(sheets, earlier)
 
-    # A run of `call` scales its scores to 7, so only the journal has a proof's own scale.
-    chosen = {item.name for item in extended(earlier, proofs, max_points, args.n).items.values()}
-    texts = _texts(paths, chosen)
-    own_scales = {name: proof.max_points for name, proof in texts.items()}
-    draw = extended(earlier, proofs, max_points | own_scales, args.n)
+    draw = extended(earlier, proofs, max_points, args.n)
+    texts = _texts(paths, {item.name for item in draw.items.values()})
+    draw = _on_their_own_scales(draw, earlier, texts)
 
     live = draw.live_items(proofs)
-    retired = {n for n, item in draw.items.items() if item.name in proofs and n not in live}
-    items = []
-    for number, drawn in live.items():
-        proof = texts.get(drawn.name, Proof())
-        grade, note = typed.get(number, (None, ""))
-        shown = (proof.problem, proof.candidate, proof.reference)
-        marking = (drawn.max_points, proof.scheme, proof.guidelines)
-        items.append(Item(number, *shown, *marking, grade, note))
+    present = {number for number, item in draw.items.items() if item.name in proofs}
+    retired = present - live.keys()
+    items = [_item(n, drawn, texts, typed.get(n, Typed())) for n, drawn in live.items()]
     write_draw(args.out, draw)
     write_sheet(args.out, draw, live, retired)
     write_text(args.out / PAGE, grader_page(draw.id, items))
@@ -77,8 +80,8 @@ def _draw_from(paths: Sequence[Path], args: argparse.Namespace) -> int:
         cli.note(f"Passed over {fault}")
     _say_what_changed(earlier, draw, proofs)
     textless = sum(drawn.name not in texts for drawn in live.values())
-    unseen = sum(item.grade is None and item.number in earlier.items for item in items)
-    _say_what_to_do(args, textless, unseen)
+    blank = {item.number for item in items if item.grade is None}
+    _say_what_to_do(args, textless, unseen=len(blank & earlier.items.keys()))
     return cli.DONE
 
 
@@ -104,6 +107,30 @@ def _texts(paths: Sequence[Path], names: Collection[str]) -> dict[str, Proof]:
             if name not in texts or not texts[name].scheme:
                 texts[name] = proof
     return texts
+
+
+def _on_their_own_scales(draw: Draw, earlier: Draw, texts: Mapping[str, Proof]) -> Draw:
+    """Give each new item its proof's own scale. The scores of `call` are all scaled to 7."""
+    items = dict(draw.items)
+    for number, item in draw.items.items():
+        if number not in earlier.items and item.name in texts:
+            items[number] = replace(item, max_points=texts[item.name].max_points)
+    return replace(draw, items=items)
+
+
+def _item(number: int, drawn: Drawn, texts: Mapping[str, Proof], typed: Typed) -> Item:
+    proof = texts.get(drawn.name, Proof())
+    return Item(
+        number=number,
+        problem=proof.problem,
+        candidate=proof.candidate,
+        reference=proof.reference,
+        max_points=drawn.max_points,
+        scheme=proof.scheme,
+        guidelines=proof.guidelines,
+        grade=typed.points,
+        note=typed.note,
+    )
 
 
 def _say_what_changed(earlier: Draw, draw: Draw, proofs: Mapping[str, Identity]) -> None:

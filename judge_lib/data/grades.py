@@ -43,6 +43,14 @@ class GradeFile:
         return bool(self.draw_id) or columns.isdisjoint(_ID_COLUMNS)
 
 
+@dataclass(frozen=True)
+class Typed:
+    """What the sheets hold for one item."""
+
+    points: float | None = None
+    note: str = ""
+
+
 def read_grade_file(path: Path) -> GradeFile:
     """Read a sheet, or a file of grades by id."""
     return GradeFile(path, list(read_records(path, _KNOWN_COLUMNS)))
@@ -83,7 +91,7 @@ def grades_by_item(sheet: GradeFile, draw: Draw) -> dict[int, Grade]:
     return grades
 
 
-def typed_so_far(sheets: Sequence[GradeFile], draw: Draw) -> dict[int, tuple[float | None, str]]:
+def typed_so_far(sheets: Sequence[GradeFile], draw: Draw) -> dict[int, Typed]:
     """Return each item's points and note. A grade that is not yet valid counts as none."""
     points: dict[int, list[Grade]] = {}
     notes: dict[int, list[str]] = {}
@@ -100,7 +108,7 @@ def typed_so_far(sheets: Sequence[GradeFile], draw: Draw) -> dict[int, tuple[flo
     for number in points.keys() | notes.keys():
         grade = combined(points[number]) if number in points else None
         note = "\n".join(dict.fromkeys(notes.get(number, ())))
-        typed[number] = (None if isinstance(grade, bool) else grade, note)
+        typed[number] = Typed(None if isinstance(grade, bool) else grade, note)
     return typed
 
 

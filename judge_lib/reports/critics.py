@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple, TypeVar
@@ -150,15 +151,15 @@ def _figures(critiques: Sequence[Critique]) -> CriticFigures:
     shares = _interval(rated, lambda rating: (rating - WORST) / span)
     return CriticFigures(
         n=_count_proofs(rated),
-        mean_rating=_mean(rated, lambda critique: critique.least_rating),
+        mean_rating=_mean(rated, attrgetter("least_rating")),
         rating_ci=shares and Interval(WORST + span * shares.low, WORST + span * shares.high),
-        found_rate=_mean(rated, lambda critique: critique.found_the_flaw),
+        found_rate=_mean(rated, attrgetter("found_the_flaw")),
         found_ci=_interval(rated, lambda rating: rating >= FOUND),
-        found_rate_full_keys=_mean(with_full_key, lambda critique: critique.found_the_flaw),
+        found_rate_full_keys=_mean(with_full_key, attrgetter("found_the_flaw")),
         short_keys=_count_proofs(critique for critique in rated if critique.short_key),
-        passed_flawed=_mean(flawed, lambda critique: critique.misjudged),
+        passed_flawed=_mean(flawed, attrgetter("misjudged")),
         n_correct=_count_proofs(correct),
-        rejected_correct=_mean(correct, lambda critique: critique.misjudged),
+        rejected_correct=_mean(correct, attrgetter("misjudged")),
         unscored=sum(critique.is_unscored for critique in critiques),
     )
 

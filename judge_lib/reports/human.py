@@ -44,6 +44,7 @@ class Progress:
     """How far one spot check has come."""
 
     folder: Path
+    graded: int
     blank: int  # items that no file grades
     edited: Sequence[int]  # items whose proofs have changed, and are not drawn again yet
     not_given: Sequence[Path]  # sheets in the folder that were not named, and grade blank items
@@ -309,8 +310,16 @@ def _progress(check: _Check, proofs: Mapping[str, Identity], graded: set[str]) -
     blank = {number for number, item in live.items() if item.name not in graded}
     asked = {item.name for item in live.values()}
     latest = {item.name: number for number, item in sorted(draw.items.items())}
-    edited = [number for name, number in latest.items() if name in proofs and name not in asked]
-    return Progress(check.folder, len(blank), edited, _not_given(check, blank), check.unreadable)
+    owed = (latest.keys() & proofs.keys()) - asked
+    edited = sorted(latest[name] for name in owed)
+    return Progress(
+        folder=check.folder,
+        graded=len(live) - len(blank),
+        blank=len(blank),
+        edited=edited,
+        not_given=_not_given(check, blank),
+        unreadable=check.unreadable,
+    )
 
 
 def _not_given(check: _Check, blank: set[int]) -> list[Path]:
@@ -320,8 +329,8 @@ def _not_given(check: _Check, blank: set[int]) -> list[Path]:
         typed = {sheet.path: typed_so_far([sheet], check.draw) for sheet in sheets}
     except InputError:  # A fault in a file that was not named does not stop the report.
         return []
-    return [
-        path
-        for path, own in typed.items()
-        if any(number in blank and points is not None for number, (points, _) in own.items())
-    ]
+    useful = []
+    for path, own in typed.items():
+        if any(own[number].points is not None for number in blank & own.keys()):
+            useful.append(path)
+    return useful

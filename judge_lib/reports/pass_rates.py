@@ -28,11 +28,6 @@ class Truth:
     judge_is: str  # "too high" or "too low", where that is shown; else ""
 
     @property
-    def is_exact(self) -> bool:
-        """Whether every one of these proofs has a grade."""
-        return self.grades == self.proofs
-
-    @property
     def shown_error(self) -> float:
         """The least that the judge is shown to be off by."""
         return min(map(abs, self.error_ci)) if self.judge_is else 0.0
@@ -81,8 +76,15 @@ def error_level(samples_of_each: Iterable[Sequence[Sample]]) -> float:
 def _pass_rate(solver: Solver, level: float) -> PassRate:
     samples = solver.samples
     graded = [sample for sample in samples if sample.human is not None]
+    corrected = false_passes = false_fails = None
+    if graded:
+        corrected = fmean(sample.best_known for sample in samples)
+        false_passes = math.fsum(sample.least for sample in graded if not sample.human)
+        false_fails = math.fsum(1 - sample.most for sample in graded if sample.human)
     inside = covered(samples)
+    truth = truth_of(inside, [1.0] * len(inside), level) if inside else None
     wrong = [sample for sample in _representative(inside) if not sample.human]
+    false_pass_rate = _judges_rate(wrong) if wrong else None
     return PassRate(
         solver=solver,
         problems=count_problems(samples),
@@ -90,12 +92,12 @@ def _pass_rate(solver: Solver, level: float) -> PassRate:
         judged=_judges_rate(samples),
         at_most=fmean(sample.most for sample in samples),
         graded=len(graded),
-        corrected=fmean(sample.best_known for sample in samples) if graded else None,
-        false_passes=math.fsum(s.least for s in graded if not s.human) if graded else None,
-        false_fails=math.fsum(1 - s.most for s in graded if s.human) if graded else None,
+        corrected=corrected,
+        false_passes=false_passes,
+        false_fails=false_fails,
         wrong=len(wrong),
-        false_pass_rate=_judges_rate(wrong) if wrong else None,
-        truth=truth_of(inside, [1.0] * len(inside), level) if inside else None,
+        false_pass_rate=false_pass_rate,
+        truth=truth,
     )
 
 
@@ -136,10 +138,12 @@ def truth_of(samples: Sequence[Sample], weights: Sequence[float], level: float) 
     error_ci = Interval(round(least - high, 9), round(most - low, 9))
 
     graded = [(sample, sample.human) for sample in samples if sample.human is not None]
+    seen_too_high = any(sample.least > human for sample, human in graded)
+    seen_too_low = any(sample.most < human for sample, human in graded)
     judge_is = ""
-    if error_ci.low > 0 and any(sample.least > human for sample, human in graded):
+    if error_ci.low > 0 and seen_too_high:
         judge_is = "too high"
-    if error_ci.high < 0 and any(sample.most < human for sample, human in graded):
+    if error_ci.high < 0 and seen_too_low:
         judge_is = "too low"
     return Truth(
         proofs=len(samples),

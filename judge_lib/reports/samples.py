@@ -170,7 +170,8 @@ def covered(samples: Sequence[Sample]) -> list[Sample]:
     unfinished = {s.batch for s in samples if s.human is None}
     if unfinished and not sampled:
         return []
-    return [s for s in samples if s.batch in sampled or s.batch not in unfinished]
+    left_out = unfinished - sampled
+    return [sample for sample in samples if sample.batch not in left_out]
 
 
 def by_problem(samples: Iterable[Sample]) -> dict[Hashable, list[Sample]]:

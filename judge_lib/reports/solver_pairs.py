@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import combinations, pairwise
 from statistics import fmean
 from typing import TypeVar
@@ -110,6 +110,15 @@ class _Side:
     name: str
     every: _Problems
     covered: _Problems
+    # What `_true_rates` gave for each set of problems, since most pairs share the same ones.
+    known: dict[frozenset[Hashable], tuple[float, Estimate] | None] = field(default_factory=dict)
+
+    def true_rates(self, problems: _Problems) -> tuple[float, Estimate] | None:
+        """Return `_true_rates` for some of this solver's covered problems."""
+        key = frozenset(problems)
+        if key not in self.known:
+            self.known[key] = _true_rates(problems)
+        return self.known[key]
 
 
 def compare_solvers(solvers: Sequence[Solver]) -> list[Pair]:
@@ -203,10 +212,10 @@ def _true_pair(side_a: _Side, side_b: _Side) -> tuple[Pair, Estimate, Estimate] 
     the plain difference.
     """
     a, b = _on_shared_problems(side_a.covered, side_b.covered)
-    if not covered(_flat(a)) or not covered(_flat(b)):
+    true_a, true_b = side_a.true_rates(a), side_b.true_rates(b)
+    if not true_a or not true_b:
         return None
-    rate_a, even_a = _true_rates(a)
-    rate_b, even_b = _true_rates(b)
+    (rate_a, even_a), (rate_b, even_b) = true_a, true_b
     pair = _by_the_judge(side_a.name, side_b.name, a, b)
     pair = replace(pair, is_true=True, rate_a=rate_a, rate_b=rate_b)
     from_grades = rates.minus(even_a, even_b)
@@ -216,9 +225,12 @@ def _true_pair(side_a: _Side, side_b: _Side) -> tuple[Pair, Estimate, Estimate] 
     return pair, rates.moved(gap, pair.difference), rates.moved(if_all_graded, pair.difference)
 
 
-def _true_rates(problems: _Problems) -> tuple[float, Estimate]:
+def _true_rates(problems: _Problems) -> tuple[float, Estimate] | None:
     """Return the true rate with equal weight on each proof, and then on each problem."""
-    plain = rates.true_rate(rates.groups_of(sample.mark() for sample in _flat(problems)))
+    samples = _flat(problems)
+    if not covered(samples):  # No random grade fell on these problems.
+        return None
+    plain = rates.true_rate(rates.groups_of(sample.mark() for sample in samples))
     if len({len(own) for own in problems.values()}) == 1:
         return plain.value, plain
     marks = (sample.mark(1 / len(own)) for own in problems.values() for sample in own)

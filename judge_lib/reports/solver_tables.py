@@ -10,7 +10,6 @@ from judge_lib.reports.pass_at_k import PassAtK
 from judge_lib.reports.pass_rates import PassRate, Truth
 from judge_lib.reports.solver_pairs import MAX_SOLVERS_IN_ALL_PAIRS, FalsePassPair, Pair
 from judge_lib.reports.totals import TrueTotal
-from judge_lib.stats.intervals import Interval
 from judge_lib.stats.paired import ALPHA
 
 SOLVERS_ON_SCREEN = 8
@@ -20,31 +19,36 @@ _PROBLEMS = Column("problems", "Problems", "int")
 _GRADES = Column("graded", "Grades", "int")
 _COVERS = Column("covered", "Covers", "int")
 _JUDGE_IS = Column("judge_is", "Judge is", "text", absent="not shown off")
+_TRUTH_KEYS = (
+    *("true_low", "true_high", "covered", "covered_problems", "covered_grades"),
+    *("judge_error", "judge_error_low", "judge_error_high", "judge_is", "grades_to_halve"),
+)
 _HOLM = f"Differs is a test at {ALPHA:.0%} with Holm's correction, which the interval agrees with."
 
 
 def _truth_cells(truth: Truth | None, name: str, worth: float = 1.0) -> Row:
     """Return the cells of a true figure, which is stored under `name` and is out of `worth`."""
-
-    def scaled(interval: Interval) -> Interval:
-        return Interval(worth * interval.low, worth * interval.high)
-
+    if truth is None:
+        return dict.fromkeys((name, *_TRUTH_KEYS))
     return {
-        name: truth and worth * truth.value,
-        **ends("true", scaled(truth.ci) if truth else None),
-        "covered": truth and truth.proofs,
-        "covered_problems": truth and truth.problems,
-        "covered_grades": truth and truth.grades,
-        "judge_error": truth and worth * truth.error,
-        **ends("judge_error", scaled(truth.error_ci) if truth else None),
-        "judge_is": (truth.judge_is or None) if truth else None,
-        "grades_to_halve": truth and truth.grades_to_halve,
+        name: worth * truth.value,
+        "true_low": worth * truth.ci.low,
+        "true_high": worth * truth.ci.high,
+        "covered": truth.proofs,
+        "covered_problems": truth.problems,
+        "covered_grades": truth.grades,
+        "judge_error": worth * truth.error,
+        "judge_error_low": worth * truth.error_ci.low,
+        "judge_error_high": worth * truth.error_ci.high,
+        "judge_is": truth.judge_is or None,
+        "grades_to_halve": truth.grades_to_halve,
     }
 
 
 def solver_row(figures: PassRate, at_k: Sequence[PassAtK]) -> Row:
     """Return all of a solver's figures."""
     fooled = figures.false_pass_rate
+    exact = [each for each in at_k if each.true is not None]
     return {
         "solver": figures.solver.name,
         "label": figures.solver.label,
@@ -66,7 +70,7 @@ def solver_row(figures: PassRate, at_k: Sequence[PassAtK]) -> Row:
         "pass_at_k": {each.k: each.judged for each in at_k},
         "pass_at_k_at_most": {each.k: each.at_most for each in at_k},
         "pass_at_k_problems": {each.k: each.problems for each in at_k},
-        "true_pass_at_k": {each.k: each.true for each in at_k if each.true is not None},
+        "true_pass_at_k": {each.k: each.true for each in exact},
     }
 
 

@@ -296,7 +296,9 @@ def _on_pass_at_k(
     figure = f"{judged} by the judge"
     if top.true is not None:
         figure = f"{percent(top.true)} in truth, and {figure}"
-    problems = f"{top.problems:,} of its {counted(top.all_problems, 'problem')}"
+    problems = counted(top.all_problems, "problem")
+    if top.problems < top.all_problems:
+        problems = f"{top.problems:,} of its {problems}"
     sentence = f"The pass@{top.k}{whose} is {figure}, on {problems}.{remark}"
     title = title if len(cited) > 1 else "pass@k"
     yield _Finding([sentence], tables.pass_at_k_table(cited, "pass_at_k_compared", title))
@@ -341,10 +343,9 @@ def _on_progress(progress: Progress) -> Iterator[str]:
         files = named(list(map(str, progress.not_given)))
         yield f"There are more grades in {files}: to count them, add --human {progress.folder}."
     elif progress.blank:
-        yield (
-            f"{progress.folder} has no grade yet for {counted(progress.blank, 'item')}. That does "
-            "no harm, unless the grader skipped the hard ones. If a file was saved elsewhere, give "
-            "it with --human."
-        )
+        sentence = f"{progress.folder} has no grade yet for {counted(progress.blank, 'item')}."
+        if progress.graded:
+            sentence += " That does no harm, unless the grader skipped the hard ones."
+        yield f"{sentence} If the grader's file was saved elsewhere, give it with --human."
     for fault in progress.unreadable:
         yield f"Passed over {fault}."
