@@ -10,6 +10,7 @@ tex_syntax   TeX's comments, arguments and definitions
 feedback     feedback/NAME.md, to hand back
 problems     problems and their marking schemes
 completions  a training step's completions, as proofs
+markers      what opens and closes a model's thinking
 journal      calls.jsonl, the record of a run
 scores       a score folder: its reader and its writer
 sheets       a flat sheet of scores

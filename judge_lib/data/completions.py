@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from judge_lib.data.markers import BARE_CLOSER, ends_in_thinking
 from judge_lib.errors import InputError
 from judge_lib.files import MAX_TEXT
 
@@ -25,6 +26,8 @@ def rows_of_completions(
     rows = []
     for position, completion in enumerate(completions):
         candidate = _text(completion, "assistant")
+        if isinstance(candidate, str) and _opened_thinking(prompts, position):
+            candidate = "<think>" + candidate.replace(BARE_CLOSER, "</think>", 1)
         if isinstance(candidate, str) and len(candidate) > MAX_TEXT:
             candidate = ""  # it is the policy's fault and not the caller's, so it simply fails
         row = {name: _text(column[position], "user") for name, column in given.items()}
@@ -43,3 +46,12 @@ def _text(entry: object, role: str) -> object:
             part if isinstance(part, str) else part.get("text") or "" for part in content
         )
     return content or ""
+
+
+def _opened_thinking(prompts: Sequence[Any] | None, position: int) -> bool:
+    """Of a chat prompt only a begun reply can show it, since the trainer keeps the template."""
+    if prompts is None or position >= len(prompts):
+        return False
+    prompt = prompts[position]
+    text = _text(prompt[-1:], "assistant") if isinstance(prompt, list | tuple) else prompt
+    return isinstance(text, str) and ends_in_thinking(text)

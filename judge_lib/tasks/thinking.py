@@ -2,29 +2,8 @@
 
 import re
 
-# What opens and closes thinking where a server leaves it in the text. With the table below, these
-# cover the reasoning parsers of vLLM.
-THINKING = (
-    ("<think>", "</think>"),  # DeepSeek, Qwen, GLM and most others
-    ("<thinking>", "</thinking>"),
-    ("<thought>", "</thought>"),  # Gemma
-    ("<|channel>thought", "<channel|>"),
-    ("<|channel|>analysis", "<|channel|>final"),  # GPT-OSS
-    ("<|channel|>commentary", "<|channel|>final"),
-    ("[THINK]", "[/THINK]"),  # Mistral
-    ("<seed:think>", "</seed:think>"),
-    ("<mm:think>", "</mm:think>"),  # MiniMax
-    ("<longcat_think>", "</longcat_think>"),
-    ("<think:opensource>", "</think:opensource>"),  # Hunyuan
-    *((f"<ifm|think{how}>", f"</ifm|think{how}>") for how in ("", "_fast", "_faster")),  # K2
-    ("\u25c1think\u25b7", "\u25c1/think\u25b7"),  # Kimi
-    ("<|open|>think<|sep|>", "<|close|>think<|sep|>"),
-    ("<|START_THINKING|>", "<|END_THINKING|>"),  # Cohere
-    ("<|content_thinking|>", "<|content_text|>"),  # Inkling
-    ("<|think:start|>", "<|think:end|>"),  # Solar
-    ("<|inner_prefix|>", "<|inner_suffix|>"),  # Apertus
-    ("<|plamo:begin_think:plamo|>", "<|plamo:end_think:plamo|>"),
-)
+from judge_lib.data.markers import BARE_CLOSER, MARKER, opens_thinking
+
 # Markers that are words count only where the text starts with the first, which is a pattern.
 THINKING_IN_WORDS = (
     (r"analysis(?:[A-Z<]|(?=.*assistantfinal))", "assistantfinal"),  # GPT-OSS, without its tokens
@@ -33,17 +12,6 @@ THINKING_IN_WORDS = (
     (r"Here(?:'s| is) my thought process:(?=.*Here is my response:)", "Here is my response:"),
 )
 _IN_WORDS = [(re.compile(rf"\s*{opens}", re.DOTALL), end) for opens, end in THINKING_IN_WORDS]
-_BARE_CLOSER = "assistantfinal"  # No prose has this word, so in a reply it counts anywhere.
-_OPENERS = {opens.lower() for opens, _ in THINKING}
-
-
-def _in_any_case(marker: str) -> str:
-    """Case is ignored only after the bracket, so that a search can skip from bracket to bracket."""
-    bracket, rest = marker[0], marker[1:]
-    return f"{re.escape(bracket)}(?i:{re.escape(rest)})"
-
-
-_MARKER = re.compile("|".join(_in_any_case(m) for pair in THINKING for m in pair), re.ASCII)
 # The tokens that some families put around an answer.
 _WRAPPER = (
     r"(?:<\|start\|>assistant"
@@ -66,11 +34,11 @@ def strip_thinking(text: str) -> str:
     >>> [strip_thinking(t) for t in ("<think>7?</think> No.", "7?</think>No.", "<think>7?")]
     ['No.', 'No.', '']
     """
-    text = _with_markers(text).replace(_BARE_CLOSER, "</think>")
+    text = _with_markers(text).replace(BARE_CLOSER, "</think>")
     kept: list[str] = []
     start, is_thinking = 0, False
-    for marker in _MARKER.finditer(text):
-        if _opens(marker):
+    for marker in MARKER.finditer(text):
+        if opens_thinking(marker):
             if not is_thinking:
                 kept.append(text[start : marker.start()])
             is_thinking = True
@@ -92,18 +60,18 @@ def proof_without_thinking(text: str) -> str:
     ['b', 'b', 'a<think>b']
     """
     text = _with_markers(text)
-    first = _MARKER.search(text)
+    first = MARKER.search(text)
     if not first:
         return unwrapped(text)
     # A closing marker with nothing after it is a stray one, and must not empty the proof.
-    opened_by_the_prompt = not _opens(first) and unwrapped(text[first.end() :])
+    opened_by_the_prompt = not opens_thinking(first) and unwrapped(text[first.end() :])
     if opened_by_the_prompt:
         text = "<think>" + text
     rest = _after_opening_blocks(text)
     if rest == text:
         return unwrapped(text)
     # A marker left in would take more away if the proof were saved and read again.
-    return unwrapped(_MARKER.sub("\n", rest))
+    return unwrapped(MARKER.sub("\n", rest))
 
 
 def after_opening_thinking(text: str) -> str:
@@ -113,9 +81,9 @@ def after_opening_thinking(text: str) -> str:
 
 def markers_in(text: str) -> set[str]:
     """The markers that `strip_thinking` would act on, as the text spells them."""
-    markers = set(_MARKER.findall(text))
-    if _BARE_CLOSER in text:
-        markers.add(_BARE_CLOSER)
+    markers = set(MARKER.findall(text))
+    if BARE_CLOSER in text:
+        markers.add(BARE_CLOSER)
     return markers
 
 
@@ -129,10 +97,6 @@ def unwrapped(text: str) -> str:
     return text
 
 
-def _opens(marker: re.Match[str]) -> bool:
-    return marker[0].lower() in _OPENERS
-
-
 def _with_markers(text: str) -> str:
     """The text with `<think>` and `</think>` in place of markers that are words."""
     for opens, closes in _IN_WORDS:
@@ -143,12 +107,12 @@ def _with_markers(text: str) -> str:
 
 def _after_opening_blocks(text: str) -> str:
     start, is_thinking = 0, False
-    for marker in _MARKER.finditer(text):
+    for marker in MARKER.finditer(text):
         if is_thinking:
-            start, is_thinking = marker.end(), _opens(marker)
+            start, is_thinking = marker.end(), opens_thinking(marker)
             continue
         answer_has_begun = unwrapped(text[start : marker.start()])
-        if answer_has_begun or not _opens(marker):
+        if answer_has_begun or not opens_thinking(marker):
             break
         is_thinking = True
     return "" if is_thinking else text[start:]
