@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 from unittest import mock
 
-from judge_lib import spotcheck
+from judge_lib import Grader, Judge, spotcheck
 from judge_lib.data.draws import Draw, Identity
 from judge_lib.data.sampling import extended
 from judge_lib.text import csv_line
@@ -372,6 +372,23 @@ class Training(Project):
         self.assertEqual(list(solvers)[::3], ["steps 31 to 40", "steps 1 to 10"])
         self.assertEqual([row["judge_is"] for row in solvers.values()], ["too high", *[None] * 3])
         self.assertIn("Wrong proofs by steps 31 to 40 fool the judge more often", self.said)
+
+    def test_a_reward_folder_is_checked_and_extended_while_it_is_in_use(self):
+        with Grader(Judge("m", base_url=self.server.url), out="run") as grader:
+
+            def step(first):
+                proofs = [f"[[{n}]]" for n in range(first, first + 10)]
+                grader.reward(["P"] * 10, proofs, reference=["R"] * 10)
+
+            step(0)
+            self.draw(4)
+            first = self.save()
+            step(10)
+            self.assertEqual(list(self.figures("covered").values()), [10])
+            self.assertIn("10 proofs came later", self.said)
+            self.draw(8)
+            self.assertEqual(len({*first, *self.save()}), 8)
+            self.assertEqual(list(self.figures("covered").values()), [20])
 
 
 class Properties(Case):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from statistics import fmean, median_high
+from statistics import fmean, median_low
 
 from judge_lib.reports.samples import NO_SOLVER, Sample, Solver, by_problem
 from judge_lib.stats import rates
@@ -59,8 +59,11 @@ def side_by_side(solvers: Sequence[Solver]) -> list[PassAtK]:
 
 
 def _usual_samples(problems: _Problems) -> int:
-    """Return the most samples that half of the problems have. Without problem ids that is 1."""
-    return 1 if None in problems else median_high(map(len, problems.values()))
+    """Return the median number of samples of the problems that have several, or else 1."""
+    several = [len(samples) for samples in problems.values() if len(samples) > 1]
+    if not several or None in problems:  # Without ids, nobody knows which share a problem.
+        return 1
+    return median_low(several)
 
 
 def _with_enough(problems: _Problems, k: int) -> _Problems:

@@ -151,7 +151,8 @@ def _on_rates(rows: Sequence[Row], on_intervals: str, on_judges: str) -> _Findin
 
 def _judges_rate(row: Row) -> str:
     proofs = coverage(row["n"], row["problems"])
-    sentence = f"The judge passes {percent(row['pass_rate'])} of {proofs}{_of(row, 'by')}"
+    whose = "" if row["solver"] == EVERY_PROOF else f"{row['solver']}'s "
+    sentence = f"The judge passes {percent(row['pass_rate'])} of {whose}{proofs}"
     if row["undecided"]:
         sentence += f", or up to {percent(row['pass_rate_at_most'])} if the undecided passed too"
     return sentence + "."
@@ -289,7 +290,7 @@ def _on_pass_at_k(
         cited, title = [own[-1] for own in at_k.values() if own], "pass@k, on different problems"
         remark = " The solvers share no problem with enough samples, so it cannot compare them."
     if single := [name for name, own in at_k.items() if not own]:
-        remark += f" There is none for {named(single)}, with one sample of most problems."
+        remark += f" There is none for {named(single)}, with one sample of each problem."
     top = cited[0]
     whose = "" if top.solver == EVERY_PROOF else f" of {top.solver}"
     judged = _between(percent(top.judged), percent(top.at_most))
