@@ -12,7 +12,7 @@ from judge_lib.data.draws import Draw, Identity
 from judge_lib.data.sampling import extended
 from judge_lib.text import csv_line
 from tests import solver_studies as made_up
-from tests.support import ROOT, Case, completion, proof, read_csv, run, scored
+from tests.support import ROOT, Case, completion, proof, read_csv, read_lines, run, scored
 
 PROBLEMS = [
     {
@@ -184,6 +184,22 @@ class Growth(Project):
         # Six passes stand for 14 old proofs, and three fails for 17 new ones.
         self.assertAlmostEqual(self.figures("true_rate")["A"], 0.5)
 
+    def test_new_items_are_shared_among_solvers_and_then_by_the_size_of_a_batch(self):
+        self.judge(A=30, B=20, C=20)
+        self.draw(27)
+        self.assertEqual(Counter(name[0] for name in self.key().values()), dict.fromkeys("ABC", 9))
+        self.assertEqual(sum(int(name[1:]) >= 20 for name in self.key().values()), 3)
+
+    def test_a_retired_item_leaves_the_sheet_only_if_it_is_blank(self):
+        self.draw(13)
+        for row in self.rows:
+            if row["id"] in (self.key()[1], self.key()[13]):
+                row["candidate"] += " Mended."
+        self.judge_again()
+        self.draw(13)
+        listed = [int(row["item"]) for row in read_csv("check/grades.csv")]
+        self.assertEqual(listed, [*range(1, 13), 14, 15])
+
     def test_one_more_proof_waits_for_a_larger_n(self):
         self.judge(A=21, B=20)
         self.assertIn("No item stands for 1 of the proofs", self.draw(12))
@@ -300,6 +316,21 @@ class Rubric(Project):
             points = 7 * int(self.key()[number][1])
             self.assertEqual(item.max_points, points)
             self.assertEqual(list(item.scheme), [("The key idea", points, "Uses parity.")])
+
+    def test_a_folder_without_schemes_beside_it_changes_nothing(self):
+        self.draw(20)
+        self.grade()
+        self.serve()
+        rows = [row | {"problem": "Reworded?", "reference": "R"} for row in read_lines("in.jsonl")]
+        self.write("proofs.jsonl", rows)
+        self.call(out="bucketed")
+        self.draw(24, paths=["run", "bucketed"])
+        self.assertTrue(all(item.scheme for item in self.items.values()))
+        self.assertEqual(len(self.items), 24)
+        self.assertEqual(sum(item.grade is None for item in self.items.values()), 4)
+        self.grade()
+        totals = self.report("run", "bucketed", "--human", "check")["true_totals"]
+        self.assertAlmostEqual(totals["A"]["true_points"], 3)
 
     def test_a_sample_gives_true_totals_and_shows_the_inflation(self):
         self.draw(40)

@@ -11,9 +11,11 @@ from judge_lib.reports.samples import main_judge, solvers_of
 from judge_lib.reports.solver_pairs import compare_solvers
 from judge_lib.reports.solvers import solver_section
 from judge_lib.reports.systems import panel
+from judge_lib.reports.totals import true_totals
 from tests.solver_studies import (
     equal_solvers,
     inflated_olympiad,
+    marked_study,
     one_draw,
     study_of_rows,
     true_total_trial,
@@ -129,6 +131,25 @@ class Screen(unittest.TestCase):
             rows = [(*row[:2], row[3], row[3]) for row in inflated_olympiad(generator, (4,), 0.3)]
             truth, _ = true_total_trial(generator, rows, generator.randint(1, 24))
             self.assertEqual(truth.judge_is, "")
+
+    def test_a_perfect_marker_is_not_accused_by_an_unlucky_sample(self):
+        for rare, usual in ((2, 5.5), (5.5, 2)):
+            rows = [("A", "p", rare, rare)] * 40 + [("A", "p", usual, None)] * 200
+            study = marked_study(rows)
+            [total] = true_totals(study, study.systems[0], {"p": 7}, one_draw(240, range(40)))
+            self.assertGreater(total.truth.error_ci.low * total.truth.error_ci.high, 0)
+            self.assertEqual(total.truth.judge_is, "")
+
+    def test_undecided_proofs_do_not_make_the_judge_too_low(self):
+        rows = [("A", "p", None, True)] * 9 + [("A", "p", False, True), ("A", "p", None, False)]
+        [row] = solver_section(study_of_rows(rows)).json["solvers"].values()
+        self.assertEqual((row["judge_error_high"], row["judge_is"]), (0, None))
+
+    def test_a_markers_partial_scores_are_a_group_of_their_own(self):
+        rows = [("A", "p", 0, 0), ("A", "p", 4, 2)] + [("A", "p", 4, None)] * 2
+        study = marked_study(rows)
+        [total] = true_totals(study, study.systems[0], {"p": 7}, one_draw(4, range(2)))
+        self.assertAlmostEqual(total.truth.value * total.worth, 1.5)
 
     def test_an_estimate_is_led_by_its_range(self):
         estimated = [s.findings[0] for s in self.found if "The estimate is" in s.findings[0]]

@@ -49,6 +49,18 @@ class TrueRate(unittest.TestCase):
         estimate = true_rate(groups((1000, 30, 0)))
         self.assertEqual(rounded([estimate.value, *estimate.interval()]), [0, 0, 0.11])
 
+    def test_passes_and_fails_are_treated_alike(self):
+        generator = random.Random(0)
+        for _ in range(50):
+            grades = [generator.randint(1, 20) for _ in range(3)]
+            counts = [
+                (n + generator.randrange(99), n, generator.randint(0, n // 4)) for n in grades
+            ]
+            low, high = true_rate(groups(*counts)).interval()
+            mirrored = true_rate(groups(*((size, n, n - y) for size, n, y in counts))).interval()
+            self.assertAlmostEqual(mirrored.low, 1 - high)
+            self.assertAlmostEqual(mirrored.high, 1 - low)
+
     def test_a_group_without_grades_keeps_the_judges_verdict_and_stays_wide_open(self):
         estimate = true_rate(groups((50, 50, 10), (50, 0, 0, 1)))
         self.assertEqual(rounded([estimate.value, *estimate.interval()]), [0.6, 0, 0.905])
