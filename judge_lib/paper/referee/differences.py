@@ -95,17 +95,20 @@ def _head_to_head(sample: SampleStudy, run: str) -> _HeadToHead:
         with_frontier=compare_family(study, systems, product(CHEAP, FRONTIER)),
         among_cheap=compare_family(study, systems, combinations(CHEAP, 2)),
         with_panel=with_panel,
-        precision=[_precision_lead(study, pair) for pair in with_panel],
+        precision=_precision_leads(study, with_panel),
     )
 
 
-def _precision_lead(study: Study, pair: Pair) -> _PrecisionLead:
-    ours = accuracy(study, pair.a).precision
-    theirs = accuracy(study, pair.b).precision
-    if ours is None or theirs is None:
-        return _PrecisionLead(None, None)
-    draws = minus(precision_draws(study, pair.a), precision_draws(study, pair.b))
-    return _PrecisionLead(ours - theirs, interval_of(draws))
+def _precision_leads(study: Study, pairs: Sequence[Pair]) -> list[_PrecisionLead]:
+    systems = {system for pair in pairs for system in (pair.a, pair.b)}
+    precision = {system: accuracy(study, system).precision for system in systems}
+    draws = {system: precision_draws(study, system) for system in systems}
+    leads = []
+    for pair in pairs:
+        [difference] = minus([precision[pair.a]], [precision[pair.b]])
+        interval = interval_of(minus(draws[pair.a], draws[pair.b]))
+        leads.append(_PrecisionLead(difference, interval))
+    return leads
 
 
 def _table(name: str, title: str, study: Study, pairs: Sequence[Pair], note: str = "") -> Table:
