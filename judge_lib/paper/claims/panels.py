@@ -65,7 +65,12 @@ def _within_noise(read: Evidence) -> Finding:
             apart.append(other)
     paired = Test(PAIRED, not apart, f"it differs from {named(apart)}")
     leads = read.numbers("panel_by_run", "difference", run=read.run)
-    context = f"The claim is about agreement, on which the rule leads by {span(leads)}."
+    own = read.interval(BY_RUN, system=ALL_THREE, run=read.run)
+    gemmas = read.interval(BY_RUN, system=GEMMA, run=read.run)
+    context = (
+        f"The claim is about agreement, on which the rule leads by {span(leads)}. Its interval "
+        f"starts at {show(own.low)}, and Gemma's ends at {show(gemmas.high)}."
+    )
     gist = f"{overlapping.figures}; paired, {paired.figures}"
     return Finding(gist, [overlapping, paired], [context])
 
