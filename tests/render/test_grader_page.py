@@ -178,8 +178,9 @@ class InBrowser(BrowserCase):
 
     def test_grades_notes_and_the_place_survive_a_reload_and_a_closed_browser(self):
         browser = self.open(items(1, 2, 3))
-        browser.press("7", "0", "ArrowLeft", "n", *"gap")
+        browser.press("7", "0", "ArrowLeft")
         browser.value("scrollTo(0, 1500)")
+        browser.press("n", *"gap")
         browser.reload()
         self.assertEqual((self.where(), browser.value("scrollY")), ("Item 2 2 of 3 graded", 1500))
         browser.restart()
@@ -242,6 +243,7 @@ class InBrowser(BrowserCase):
         browser.click(".reference > summary")
         browser.value("scrollTo(0, 700)")
         cover, *pages = browser.printed_pages()
+        browser.settle()
         self.assertIn("do not skip", " ".join(cover.split()))
         first_lines = [page.strip().splitlines()[0] for page in pages]
         headings = [line for line in first_lines if line.startswith("Item")]

@@ -245,7 +245,7 @@ addEventListener("beforeprint", () => {
 addEventListener("afterprint", () => {
   document.body.classList.remove("printing");
   for (const node of beforePrinting.folded) node.open = false;
-  goToPlace(beforePrinting.place);
+  setTimeout(goToPlace, 0, beforePrinting.place); // Firefox lays nothing out during this event.
 });
 
 whenPlaceChanges(savePlace);

@@ -125,5 +125,15 @@ katexSettled.then(() => {
   });
 });
 
+// While a page loads, Firefox jumps to the element in its address, even on a reload.
+const placeBeforeReload = history.state?.place;
+
+function undoJump() {
+  const top = document.getElementById(addressedId())?.getBoundingClientRect().top;
+  if (placeBeforeReload && Math.abs(top) < 1) goToPlace(placeBeforeReload);
+}
+addEventListener("DOMContentLoaded", () => setTimeout(undoJump));
+addEventListener("load", () => setTimeout(undoJump));
+
 fillFilters();
 showHistoryEntry();
