@@ -16,6 +16,7 @@ from judge_lib.files import read_text, write_text
 from judge_lib.text import csv_line, file_name, unguard_formula
 
 T = TypeVar("T")
+Cell = TypeVar("Cell", str, tuple[str, float])
 
 FORMAT = 2  # of run.json
 RESULTS = "results.jsonl"  # A run folder keeps the judges' reasons in this file.
@@ -243,15 +244,27 @@ class Cells:
         except ValueError as error:
             raise row_error(self.path, self.rows[0], error) from None
 
-    def read(self, column: str, parse: Callable[..., T], *beside: Sequence[float]) -> list[T]:
-        """Return `parse(cell, column, *beside)` for each row. A missing column is all empty."""
+    def read(
+        self, column: str, parse: Callable[..., T], limits: Sequence[float] | None = None
+    ) -> list[T]:
+        """Return `parse(cell, column)` for each row. A missing column is all empty.
+
+        With `limits`, each row's own is the third argument.
+        """
         if column not in self.columns:
             return [parse("", column)] * len(self.rows)
-        cells = list(zip(self.columns[column], *beside, strict=True))
+        cells = self.columns[column]
+        if limits is not None and len(set(limits)) > 1:
+            pairs = list(zip(cells, limits, strict=True))
+            return self._parsed(pairs, lambda pair: parse(pair[0], column, pair[1]))
+        limit = limits[:1] if limits else []
+        return self._parsed(cells, lambda cell: parse(cell, column, *limit))
+
+    def _parsed(self, cells: list[Cell], parse: Callable[[Cell], T]) -> list[T]:
         meaning = {}
         for cell in dict.fromkeys(cells):
             try:
-                meaning[cell] = parse(cell[0], column, *cell[1:])
+                meaning[cell] = parse(cell)
             except ValueError as error:
                 raise row_error(self.path, self.rows[cells.index(cell)], error) from None
         return list(map(meaning.__getitem__, cells))
@@ -264,6 +277,8 @@ def _as_text(cell: object) -> str:
 
 
 def _name(cell: str, column: str) -> str:
+    if cell.isascii() and "'" not in cell:  # Nearly every cell is, and needs no check.
+        return sys.intern(cell.strip())
     return sys.intern(unguard_formula(values.identifier(cell, column)))
 
 

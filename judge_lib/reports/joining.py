@@ -19,6 +19,7 @@ from judge_lib.reports.systems import Study
 from judge_lib.reports.wording import named
 
 _DIGEST = re.compile("[0-9a-f]{20}")
+_HASH_OF_A_PROBLEM = re.compile("P-[0-9a-f]{8}")  # Such an id is made from its statement.
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,7 +148,8 @@ def _statements(folder: ScoreFolder) -> Mapping[int, str]:
     if "problem" in labels:
         return {index: problem_id_of(text) for index, text in labels["problem"].items()}
     journal = folder.path / JOURNAL
-    if not journal.is_file():
+    are_hashes = all(map(_HASH_OF_A_PROBLEM.fullmatch, set(labels["problem_id"].values())))
+    if are_hashes or not journal.is_file():
         return {}
     statements = {}  # A folder of an earlier release has no column for them.
     for _, record in read_journal(journal, only="instance"):

@@ -10,7 +10,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import compress
-from operator import add, mul
+from operator import add, itemgetter, mul
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -26,7 +26,10 @@ Ballot = tuple[Vote, ...]  # several votes on one proof
 
 def pick(cells: Sequence[T], rows: Iterable[int]) -> list[T]:
     """Return the cells of those rows."""
-    return [cells[row] for row in rows]
+    rows = tuple(rows)
+    if len(rows) < 2:  # For these `itemgetter`, which is twice as quick, gives no tuple.
+        return [cells[row] for row in rows]
+    return list(itemgetter(*rows)(cells))
 
 
 def rows_by(keys: Iterable[T]) -> dict[T, list[int]]:
@@ -78,6 +81,8 @@ class System:
     @cached_property
     def undecided(self) -> Sequence[float | None]:
         """For each proof, the share of the runs given it that have no vote; None if none was."""
+        if not self.repeats and all(self.given):  # This usual case has a quicker way.
+            return [vote is None for vote in self.votes]
         columns = [*(run.given for run in self.runs), *(run.votes for run in self.runs)]
         return list(map(cache(_share_undecided), zip(*columns, strict=True)))
 
@@ -200,6 +205,14 @@ def _panel_run(
     )
 
 
+class _Numbering(dict[Any, int]):
+    """Gives each key that it has not seen the next number, from 0."""
+
+    def __missing__(self, key: Hashable) -> int:
+        self[key] = len(self)
+        return self[key]
+
+
 @dataclass(frozen=True, eq=False)
 class Study:
     """Proofs and systems. `reports.study.load_study` reads one."""
@@ -263,11 +276,10 @@ class Study:
 
         Problems with the same counts are merged, so that thousands take no longer than a few.
         """
-        proofs = list(zip(self.human, *columns, strict=True))
-        kinds = list(dict.fromkeys(proofs))
         # Each kind of proof gets a number, because numbers are quicker to sort and count.
-        number_of = {kind: number for number, kind in enumerate(kinds)}
-        numbers = list(map(number_of.__getitem__, proofs))
+        number_of = _Numbering()
+        numbers = list(map(number_of.__getitem__, zip(self.human, *columns, strict=True)))
+        kinds = list(number_of)
         problems = (sorted([numbers[row] for row in rows]) for rows in self._rows_of_problems)
         counts = {}
         for problem, times in Counter(map(tuple, problems)).items():
