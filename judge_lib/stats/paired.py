@@ -81,6 +81,8 @@ def holm_levels(p_values: Sequence[float]) -> list[float]:
 
     >>> holm_levels([0.04, 0.001]), holm_levels([0.04, 0.03])
     ([0.95, 0.975], [0.975, 0.975])
+    >>> holm_levels([0.001, 0.001])
+    [0.975, 0.975]
     """
     level_of: dict[float, float] = {}  # Equal p-values get one level, so that order cannot matter.
     left = len(p_values)

@@ -310,11 +310,11 @@ class Properties(Case):
 
     def test_a_held_out_problem_has_no_part_in_choosing_its_rule(self):
         # Each problem must be scored by a rule that is best when its grades are taken away.
-        for seed in range(40):
+        for seed in range(12):
             rng = random.Random(seed)
-            problems = rng.choices("pq", k=60)
-            human = rng.choices([0, 7], k=60)
-            judges = [[{row: rng.choice([0, 7]) for row in range(60)}] for _ in NAMES]
+            problems = rng.choices("pq", k=300)
+            human = rng.choices([0, 7], k=300)
+            judges = [[{row: rng.choice([0, 7]) for row in range(300)}] for _ in NAMES]
             study = Made(human, problems, judges, [""] * len(NAMES))
             held_out = self.report(self.folder(study))["tables"]["rule_selection"]["rows"][0]
             right, is_clear = {0}, True
@@ -325,7 +325,7 @@ class Properties(Case):
                 is_clear &= alone[4] > alone[5]  # Otherwise there is more than one shortlist.
                 best = tables["cost_replay"]["rows"][0]["pass_agree"]
                 tied = [row for row in tables["cost_replay"]["rows"] if row["pass_agree"] == best]
-                rows = [row for row in range(60) if problems[row] == problem]
+                rows = [row for row in range(300) if problems[row] == problem]
                 scores = set()
                 for rule in tied:
                     members = [judges[NAMES.index(name)] for name in rule["judges"]]
@@ -333,4 +333,4 @@ class Properties(Case):
                     scores.add(sum(v == [human[r] == 7] for v, r in zip(votes, rows, strict=True)))
                 right = {so_far + score for so_far in right for score in scores}
             if is_clear:
-                self.assertIn(round(held_out["pass_agree"] * 60), right, seed)
+                self.assertIn(round(held_out["pass_agree"] * 300), right, seed)

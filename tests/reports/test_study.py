@@ -49,7 +49,11 @@ class Details(Reports):
 
     def test_a_judge_too_weak_for_a_panel_is_still_drawn(self):
         run("report", "--out", "o")
-        self.assertIn("gemma-4-31b", Path("o/figures_ascii/cost.txt").read_text())
+        key = Path("o/figures_ascii/cost.txt").read_text().partition("Key")[2]
+        self.assertIn(")  gemma-4-31b\n", key)
+        self.assertIn(")  all-three-pass\n", key)  # So is the leader, of which it is a member.
+        [leader] = [r for r in self.report()["tables"]["rules"]["rows"] if "gemma" in r["order"]]
+        self.assertEqual((leader["system"], leader["needs"]), ("all-three-pass", "3 of 3"))
 
     def test_a_lead_that_may_be_large_is_not_equivalence(self):
         # Judge c ranks a above b on 70 proofs; b is ahead on all 100.
