@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from judge_lib.render.table import percent, show
 from judge_lib.reports.measures import Measured
-from judge_lib.reports.ranking import FAIL_EVERYTHING, Place
+from judge_lib.reports.ranking import FAIL_EVERYTHING, Place, Ranking
 from judge_lib.reports.rules import Replayed
 from judge_lib.reports.selection import Selection
 from judge_lib.reports.systems import Study, System
@@ -100,12 +100,16 @@ def on_false_passes(place: Place) -> Iterator[str]:
         yield f"{place.name} passes {passed} of {failed}."
 
 
-def on_margin(leader: Place, others: Sequence[Place], margin: float) -> Iterator[str]:
-    """Say which systems are nearly as good as the leader, and whether one of them costs less."""
-    if any(standing(place) == WORSE for place in others):
+def on_margin(ranking: Ranking, others: Sequence[Place], margin: float) -> Iterator[str]:
+    """Say which of the others are nearly as good as the leader, and whether one costs less.
+
+    That none is, is said only if it holds for the rows that wait for `--all` too.
+    """
+    leader, *rest = ranking.places
+    if any(standing(place) == WORSE for place in rest):
         return  # A leader that loses on a wider set of proofs is no standard for the others.
     within = f"shown to be within {margin * 100:g} points of the leader"
-    at_most = {place.name: place.behind.high for place in others if place.behind}
+    at_most = {place.name: place.behind.high for place in rest if place.behind}
     close = [place for place in others if at_most[place.name] < margin]
     in_doubt = [place.name for place in others if standing(place) == NOT_SHOWN]
     if cheapest := _cheapest_below(leader, close):
@@ -117,7 +121,7 @@ def on_margin(leader: Place, others: Sequence[Place], margin: float) -> Iterator
         verb = "are" if len(close) > 1 else "is"
         no_saving = ", but not to cost less" if leader.measured.bill.cost else ""
         yield f"{named([place.name for place in close])} {verb} {within}{no_saving}."
-    elif in_doubt:
+    elif in_doubt and min(at_most.values()) >= margin:
         closest = min(in_doubt, key=at_most.__getitem__)
         points = show(100 * at_most[closest], ".1f")
         yield f"No system in the table is {within}: {closest} could be {points} points behind."

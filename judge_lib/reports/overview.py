@@ -199,7 +199,7 @@ def _add_ranking(
     report.findings += on_undecided
     report.findings += findings.on_blind_rule(leader, ranking.blind_places[-1])
     report.findings += findings.on_false_passes(printed[0])
-    report.findings += findings.on_margin(leader, others, question.margin)
+    report.findings += findings.on_margin(ranking, others, question.margin)
     drawn = len(question.grades.drawn) if question.grades else 0
     report.findings += findings.on_hand_picked(study, drawn)
     report.screen.append(judge_tables.ranking_table(ranking, 1, users))

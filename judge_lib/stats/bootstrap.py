@@ -1,4 +1,4 @@
-"""The percentile bootstrap, as the paper and its referee use it.
+"""The percentile bootstrap (Efron and Tibshirani, 1993), as the paper and its referee use it.
 
 `bootstrap` is the textbook method, and `percentile_interval` turns its draws into an interval.
 `proportion_interval`, `cluster_means` and `share_ahead` are fast stand-ins for three of its

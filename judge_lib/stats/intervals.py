@@ -82,7 +82,8 @@ def design_effect(
 ) -> float:
     """Return a mean's jackknife variance over problems, divided by that of independent proofs.
 
-    `variance` is that of one proof. The result is at least what `correlation` would cause.
+    This is Kish's (1965) design effect. `variance` is that of one proof. The result is at least
+    what `correlation` would cause.
     """
     hits, n = _sums(problems)
     jackknife = math.fsum(
@@ -95,17 +96,19 @@ def design_effect(
 
 
 def wilson(hits: float, n: float, level: float = 0.95) -> Interval | None:
-    """Return Wilson's score interval for a proportion, which never has zero width."""
+    """Return Wilson's (1927) score interval for a proportion, which never has zero width."""
     if not n:
         return None
     z = t_critical(level, math.inf)
     centre = (hits + z * z / 2) / (n + z * z)
     half = z * math.sqrt(max(hits * (n - hits) / n, 0) + z * z / 4) / (n + z * z)
-    return Interval(centre - half if hits > 0 else 0.0, centre + half if hits < n else 1.0)
+    low = centre - half if hits > 0 else 0.0
+    high = centre + half if hits < n else 1.0
+    return Interval(low, high)
 
 
 def tango(only_a: float, only_b: float, n: float, level: float = 0.95) -> Interval:
-    """Return Tango's score interval for a difference of paired proportions, A minus B.
+    """Return Tango's (1998) score interval for a difference of paired proportions, A minus B.
 
     Of `n` pairs, `only_a` are successes for A alone and `only_b` for B alone.
 

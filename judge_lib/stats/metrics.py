@@ -104,7 +104,7 @@ def false_pass_rate(counts: Confusion) -> float | None:
 
 
 def kappa(counts: Confusion) -> float | None:
-    """Return Cohen's kappa, which is (observed - chance) / (1 - chance).
+    """Return Cohen's (1960) kappa, which is (observed - chance) / (1 - chance).
 
     Chance is the agreement of two graders who keep their pass rates but pass proofs at random.
 
@@ -153,7 +153,7 @@ def ranks(values: Sequence[float]) -> list[float]:
 
 
 def spearman(judge: Sequence[float], human: Sequence[float]) -> float | None:
-    """Return Spearman's rank correlation, which is Pearson's correlation of the ranks.
+    """Return Spearman's (1904) rank correlation, which is Pearson's correlation of the ranks.
 
     It is undefined if either grader gives every proof the same score.
 

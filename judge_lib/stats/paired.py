@@ -62,7 +62,7 @@ def within_margin(low: float, high: float, margin: float) -> str:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Return Holm's step-down correction of a family of tests, in the order given.
+    """Return Holm's (1979) step-down correction of a family of tests, in the order given.
 
     >>> holm([0.04, 0.01, 0.03])
     [0.06, 0.03, 0.06]
@@ -94,7 +94,7 @@ def holm_levels(p_values: Sequence[float]) -> list[float]:
 
 
 def mcnemar(only_a: int, only_b: int) -> float:
-    """Return exact McNemar's p, twice the smaller tail of Binomial(only_a + only_b, 1/2).
+    """Return McNemar's (1947) exact p, twice the smaller tail of Binomial(only_a + only_b, 1/2).
 
     It takes the proofs to be independent.
 

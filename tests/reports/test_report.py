@@ -222,6 +222,15 @@ class Sheets(Reports):
         self.assertRegex(said, "^a leads.* worse than b, on all the proofs that they share")
         self.assertNotIn("5 points", said)
 
+    def test_a_row_that_waits_for_all_is_not_contradicted(self):
+        # Ten judges err on other proofs than the leader. The last errs on the same, and two more.
+        judges = {f"j{k}": [7 * (n // 20 != k) for n in range(240)] for k in range(1, 11)}
+        close = {"a": [0] * 19 + [7] * 221, "z": [0] * 21 + [7] * 219}
+        report = self.report(self.sheet(human_score=[7] * 240, **judges, **close), "--margin", 0.06)
+        last = report["tables"]["ranking"]["rows"][-1]
+        self.assertEqual((last["system"], last["behind_high"] < 6), ("z", True))
+        self.assertNotIn("No system", " ".join(report["findings"]))
+
     def test_agreement_on_some_of_the_proofs_says_so(self):
         self.assertNotIn("subset", self.said(self.sheet(human_score=[7, 0], a=[7, 0])))
         self.sheet(human_score=[7, 0, "", ""], a=[7, 0, 7, 7])

@@ -54,6 +54,8 @@ class Details(Reports):
         self.assertIn(")  all-three-pass\n", key)  # So is the leader, of which it is a member.
         [leader] = [r for r in self.report()["tables"]["rules"]["rows"] if "gemma" in r["order"]]
         self.assertEqual((leader["system"], leader["needs"]), ("all-three-pass", "3 of 3"))
+        orders = [row["system"] for row in read_csv("o/tables/cost_replay.csv")]
+        self.assertEqual(orders.count("all-three-pass"), 6)
 
     def test_a_lead_that_may_be_large_is_not_equivalence(self):
         # Judge c ranks a above b on 70 proofs; b is ahead on all 100.
