@@ -41,9 +41,10 @@ def open_text(path: Path, newline: str | None = None) -> Iterator[TextIO]:
         with path.open(encoding="utf-8-sig", newline=newline) as file:
             yield file
     except UnicodeDecodeError:
-        raise InputError(
-            f"{path}: not UTF-8 text. Save it as UTF-8; in a spreadsheet, Save As 'CSV UTF-8'"
-        ) from None
+        cure = "Save it as UTF-8; in a spreadsheet, Save As 'CSV UTF-8'"
+        if path.suffix.lower() in (".tex", ".sty", ".cls", ".md", ".txt", ".json", ".jsonl"):
+            cure = "In its editor, save it with the encoding UTF-8"
+        raise InputError(f"{path}: not UTF-8 text. {cure}") from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from None
 
@@ -65,6 +66,11 @@ def write_bytes(path: Path, chunks: Iterable[bytes]) -> None:
         with partial.open("wb") as file:
             file.writelines(chunks)
         partial.replace(path)
+    except OSError as error:  # The user has never heard of the partial file.
+        is_open_elsewhere = isinstance(error, PermissionError) and partial.exists()
+        cure = ". If it is open in another program, close it and run the same command again"
+        cause = f"{error.strerror or error}{cure if is_open_elsewhere else ''}"
+        raise type(error)(error.errno, cause, str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
 

@@ -4,7 +4,9 @@ import contextlib
 import csv
 import io
 import json
+import logging
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -17,10 +19,13 @@ from typing import NamedTuple
 from unittest import mock
 
 from judge_lib.__main__ import main
-from judge_lib.run import pacing
+from judge_lib.run import world
 
 ROOT = Path(__file__).resolve().parent.parent
 SCORES = ROOT / "scores"
+# An engine with several models, which is free on loopback and takes any name in these tests.
+OWN_ENGINE = {"/v1/models": {"data": [{"id": name, "owned_by": "vllm"} for name in ("x", "y")]}}
+_ABOUT_ITSELF = re.compile(r"/(models|endpoints|props|server_info|info|api/tags|api/ps)$")
 
 
 def shared(name):
@@ -62,19 +67,27 @@ class Request(NamedTuple):
         return self.body["model"]
 
     @property
+    def is_control(self):
+        return "(Request " in self.prompt
+
+    @property
     def name(self):
         """The name that `proof` put in the candidate."""
         return self.prompt.partition("[[")[2].partition("]]")[0]
 
 
 class Server(ThreadingHTTPServer):
-    """`script(request)` returns a body, (status, body, headers), or a function of the handler."""
+    """`script(request)` returns a body, (status, body, headers), or a function of the handler.
+
+    `about` has its answers to questions about itself, by path. Those are kept in `asked`.
+    """
 
     request_queue_size = 1024
 
-    def __init__(self, script, tls=None):
+    def __init__(self, script, tls=None, about=None):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.script, self.requests = script, []
+        self.about, self.asked = OWN_ENGINE if about is None else about, []
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}/v1"
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
@@ -89,15 +102,20 @@ class Server(ThreadingHTTPServer):
         self.server_close()
 
     def names(self):
-        return sorted(request.name for request in self.requests)
+        """Those of the proofs that were asked about, without the controls."""
+        return sorted(request.name for request in self.requests if not request.is_control)
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         request = Request(json.loads(sent or "{}"), dict(self.headers), self.path)
-        self.server.requests.append(request)
-        answer = self.server.script(request)
+        if self.command == "GET" and _ABOUT_ITSELF.search(self.path):
+            self.server.asked.append(self.path)
+            answer = self.server.about.get(self.path, error(404))
+        else:
+            self.server.requests.append(request)
+            answer = self.server.script(request)
         if callable(answer):
             return answer(self)
         status, body, headers = answer if isinstance(answer, tuple) else (200, answer, {})
@@ -148,6 +166,14 @@ def read_lines(path):
     return [json.loads(line) for line in Path(path).read_bytes().splitlines()]
 
 
+class _CurrentStderr(logging.Handler):
+    """A command's warnings are caught with the rest of its output, and a Grader's are dropped."""
+
+    def emit(self, record):
+        if record.levelno >= logging.WARNING and isinstance(sys.stderr, io.StringIO):
+            print(record.getMessage(), file=sys.stderr)
+
+
 class Case(unittest.TestCase):
     """Runs in an empty folder, with no key and no cache; waits are recorded in `slept`."""
 
@@ -161,15 +187,22 @@ class Case(unittest.TestCase):
             os.environ.pop(name, None)
         self.slept = []
 
-        self.patch(mock.patch.object(pacing, "sleep", lambda wait, unless: self.slept.append(wait)))
-        self.patch(mock.patch.object(pacing, "now", lambda: time.monotonic() + sum(self.slept)))
+        later = world.later
+
+        def skip(seconds, action):
+            self.slept.append(seconds)
+            later(0, action)
+
+        self.patch(mock.patch.object(world, "later", skip))
+        self.patch(mock.patch.object(world, "now", lambda: time.monotonic() + sum(self.slept)))
+        self.patch(mock.patch.object(logging, "lastResort", _CurrentStderr()))
 
     def patch(self, patcher):
         patcher.start()
         self.addCleanup(patcher.stop)
 
-    def serve(self, script=lambda request: scored(7)):
-        self.server = Server(script)
+    def serve(self, script=lambda request: scored(7), about=None):
+        self.server = Server(script, about=about)
         self.addCleanup(self.server.close)
         return self.server
 

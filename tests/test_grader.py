@@ -3,12 +3,14 @@
 import asyncio
 import json
 import os
+import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 from unittest import mock
 
 from judge_lib import Grader, GradingError, InputError, Judge, Panel, Vote, grade, grade_batch
-from tests.support import Case, completion, error, proof, read_lines, scored
+from tests.support import Case, completion, error, proof, read_csv, read_lines, scored
 
 
 class Api(Case):
@@ -80,7 +82,7 @@ class Api(Case):
         self.assertEqual([result.mean_score for result in results], scores)
 
     def test_time_outs_in_a_row_do_not_abandon_a_batch(self):
-        self.serve(lambda request: error(504) if int(request.name) < 40 else scored(7))
+        self.serve(lambda request: error(504) if int(request.name or 99) < 40 else scored(7))
         for workers in (1, 32):
             results = grade_batch([proof(n) for n in range(200)], self.judge(), workers=workers)
             self.assertEqual([bool(result) for result in results], [False] * 40 + [True] * 160)
@@ -143,7 +145,7 @@ class LongLived(Case):
         self.assertEqual([r["decision"] for r in read_lines("run/results.jsonl")], ["pass", "fail"])
 
     def test_the_budget_is_5_dollars_and_a_spent_one_raises(self):
-        self.server.script = lambda request: scored(7, cost=1)
+        self.serve(lambda request: scored(7, cost=1), about={})
         grader = self.grader("a")
         with self.assertRaisesRegex(GradingError, "budget of .5 is reached"):
             self.reward(grader, *range(20))
@@ -159,7 +161,7 @@ class LongLived(Case):
         grader = self.grader("a")
         for _ in range(2):
             self.assertEqual(self.reward(grader, "long", "mute", "right"), [0, 0, 1])
-        self.assertEqual(self.server.names().count("mute"), 3)
+        self.assertEqual(self.server.names().count("mute"), 4)
         empty = grader.reward(["P"] * 2, ["", "x" * 3_000_000], reference=["R"] * 2)
         self.assertEqual(empty, [0, 0])
 
@@ -173,40 +175,62 @@ class LongLived(Case):
             self.server.script = healthy
             self.assertEqual(self.reward(grader, "wrong", "right"), [0, 1])
 
-    def test_a_judge_that_scores_nothing_is_no_batch_of_zeros(self):
-        self.server.script = lambda request: completion("Hm.")
-        with self.assertRaisesRegex(GradingError, "no <points> tag"):
-            self.reward(self.grader("a"), *range(8))
+    def test_no_failure_outlasts_a_restart(self):
+        self.server.script = lambda r: completion("Hm.") if r.name == "odd" else scored(7)
+        with self.grader("a", out="run") as grader:
+            self.assertEqual(self.reward(grader, "odd"), [0])
+        self.server.script = lambda request: scored(7)
+        with self.grader("a", out="run") as grader:
+            self.assertEqual(self.reward(grader, "odd"), [1])
+        self.assertEqual(len(self.calls()), 1)
 
-    def test_nor_is_one_that_breaks_later_and_its_failures_do_not_stick(self):
-        healthy = self.server.script
-        faults = (completion("Unavailable."), error(403), error(400, "maximum context length"))
-        for number, fault in enumerate(faults):
-            with self.grader("a", out=str(number), budget=None) as grader:
-                self.server.script = healthy
-                self.reward(grader, "right")
-                self.server.script = lambda request, fault=fault: fault
-                with self.assertRaises(GradingError):
-                    self.reward(grader, "right", *range(40))
-            self.server.script = healthy
-            with self.grader("a", out=str(number), budget=None) as grader:
-                self.assertEqual(self.reward(grader, *range(40)), [1] * 40)
-
-    def test_an_unexplained_refusal_earns_0_only_beside_proofs_that_were_scored(self):
-        self.server.script = lambda request: error(400) if request.name == "odd" else scored(7)
+    def test_proofs_that_fail_together_share_their_controls_and_no_two_are_alike(self):
+        self.server.script = lambda r: error(400) if r.name.isdigit() else scored(7)
         grader = self.grader("a")
-        self.assertEqual(self.reward(grader, "odd", "odd", "right"), [0, 0, 1])
-        with self.assertRaises(GradingError):
-            self.reward(grader, "odd")
+        self.assertEqual(self.reward(grader, "right", *range(3)), [1, 0, 0, 0])
+        controls = [request for request in self.server.requests if request.is_control]
+        self.assertEqual([control.name for control in controls], ["right"] * 6)
+        self.assertEqual(len({control.prompt for control in controls}), 6)
 
-    def test_a_higher_token_limit_asks_a_cut_off_proof_again(self):
-        self.server.script = lambda request: completion("So", "length")
-        for limit, calls in ((1000, 2), (1000, 2), (2000, 4)):
-            with Grader(
-                Judge("a", base_url=self.server.url, max_tokens=limit), out="run"
-            ) as grader:
-                self.assertIn("higher max_tokens", grader.grade("P", "R", "C").reason)
-            self.assertEqual(len(self.server.requests), calls)
+    def test_a_graded_reward_is_the_mean_of_the_votes_taken(self):
+        votes = {"right": "776", "late": "71", "wrong": "0", "mute": "?77"}
+
+        def script(request):
+            vote = votes.get(request.name, "777")["abc".index(request.model)]
+            return completion("Hm.") if vote == "?" else scored(vote)
+
+        self.server.script, grader = script, self.grader()
+        texts = [*(f"[[{name}]]" for name in votes), ""]
+        given = {"prompts": ["P"] * 5, "completions": texts, "reference": ["R"] * 5}
+        for reward, earned in zip(
+            grader.graded_reward(**given), (20 / 21, 4 / 7, 0, 0, 0), strict=True
+        ):
+            self.assertAlmostEqual(reward, earned)
+        self.assertEqual(grader.reward(**given), [1, 0, 0, 0, 0])
+        self.server.script = lambda request: error(500)
+        with self.assertRaises(GradingError):
+            grader.graded_reward(["P"], ["New."], reference=["R"])
+
+    def test_a_folder_has_a_row_for_each_completion_of_each_step_and_pays_for_each_text_once(self):
+        steps = {1: ["right", "wrong", "wrong"], 2: ["right", "right", "wrong"]}
+        for _ in range(2):
+            with self.grader("a", out="run") as grader:
+                for step, names in steps.items():
+                    state = SimpleNamespace(global_step=step)
+                    columns = {"reference": ["R"] * 3, "solver": ["policy"] * 3}
+                    texts = [f"[[{name}]]" for name in names]
+                    grader.reward(["P"] * 3, texts, trainer_state=state, **columns)
+            decisions = self.decisions()
+            rows = read_csv("run/instances.csv")
+            found = [(row["step"], row["solver"], decisions[row["grading_id"]]) for row in rows]
+            self.assertEqual(found.count(("1", "policy", "fail")), 2)
+            self.assertEqual(found.count(("2", "policy", "pass")), 2)
+            self.assertEqual((len(rows), len(self.server.requests)), (6, 2))
+            self.assertAlmostEqual(sum(float(row["cost_usd"]) for row in self.calls()), 0.002)
+
+    def test_pickling_names_the_cure(self):
+        with self.assertRaisesRegex(pickle.PicklingError, "module-level function"):
+            pickle.dumps(self.grader().reward)
 
     def test_another_process_is_refused(self):
         grader = self.grader()
@@ -257,4 +281,4 @@ class LongLived(Case):
     def test_calls_show_in_logging(self):
         with self.assertLogs("judge_lib", "INFO") as logs:
             self.reward(self.grader(), "wrong")
-        self.assertRegex(logs.output[0], r"a on \w+ answered 0 in .* s, for \$0.0010")
+        self.assertRegex(logs.output[-1], r"a on \w+ answered 0 in .* s, for \$0.0010")

@@ -26,6 +26,14 @@ DONE, INCOMPLETE, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 Arguments = Sequence[str] | None
 
 
+class Terminated(KeyboardInterrupt):
+    """SIGTERM, with which a cluster ends a job. Nobody is there to wait, or to send another."""
+
+
+def _terminate(*_: object) -> NoReturn:
+    raise Terminated
+
+
 class _Once(argparse.Action):
     """Stores an option's value. argparse would let a second one replace it without a word."""
 
@@ -91,7 +99,7 @@ def run(parser: Parser, command: Callable[[argparse.Namespace], int], argv: Argu
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # any name prints in any locale
     if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # as a cluster ends a job
+        signal.signal(signal.SIGTERM, _terminate)
     try:
         status = command(parser.parse_intermixed_args(argv))
         sys.stdout.flush()

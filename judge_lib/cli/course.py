@@ -2,11 +2,10 @@
 
 import argparse
 import sys
-import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -16,16 +15,13 @@ from typing import Any, Generic
 
 from judge_lib import cli
 from judge_lib.cli import options, plan
-from judge_lib.client.failures import Kind
 from judge_lib.errors import InputError
 from judge_lib.files import write_text
 from judge_lib.render.table import Table, as_csv, as_text, show
-from judge_lib.run import batch
+from judge_lib.run import batch, world
 from judge_lib.run.budget import DEFAULT_BUDGET, Budget, NeedsPrice, OverBudget
 from judge_lib.run.folder import RunFolder, Setup
-from judge_lib.run.ledger import Answer
-from judge_lib.run.pacing import OWN_FAULTS
-from judge_lib.run.runner import Runner, Stopped
+from judge_lib.run.runner import ABANDON, Runner, Stopped
 from judge_lib.tasks.critique import CritiqueTask
 from judge_lib.tasks.rubric import RubricTask
 from judge_lib.tasks.score import ScoreTask
@@ -40,7 +36,6 @@ TASKS: dict[str, type[Task[Any]]] = {
     "critique": CritiqueTask,
 }
 _QUICK_TO_WRITE = 5000  # calls and items; more would keep Ctrl-C waiting
-_BATCH_ATTEMPTS = 3
 
 
 def write_files_of(path: Path) -> None:
@@ -56,12 +51,6 @@ def write_files_of(path: Path) -> None:
 def show_and_save(table: Table, folder: Path) -> None:
     write_text(folder / f"{table.name}.csv", [as_csv(table)])
     cli.say(as_text(table))
-
-
-def _has_had_its_rounds(answer: Answer) -> bool:
-    """Without this, a proof that one judge cannot grade would be exported for ever."""
-    would_recur = answer.failure is not None and answer.failure.kind in (*OWN_FAULTS, Kind.EMPTY)
-    return would_recur and answer.attempts >= _BATCH_ATTEMPTS
 
 
 class Course(Generic[AnyItem]):
@@ -100,10 +89,8 @@ class Course(Generic[AnyItem]):
         folder.load(self._given)
         folder.refuse_to_mix(self._setup, kind.outputs)
         setup, ledger = folder.adopt(self._setup), folder.ledger
-        is_batch = options.uses_batch_files(args)
-        self._task = kind(setup, ledger, _has_had_its_rounds) if is_batch else kind(setup, ledger)
-        limit = DEFAULT_BUDGET if args.budget is None else args.budget
-        self._budget = Budget(limit, setup.callers, ledger, strict=args.budget is not None)
+        self._task = kind(setup, ledger, in_rounds=options.uses_batch_files(args))
+        self._budget = Budget(DEFAULT_BUDGET if args.budget is None else args.budget, ledger)
         self._dropped = [name for name in folder.places if name not in self._given]
 
     def _begin(self) -> None:
@@ -171,47 +158,53 @@ class Course(Generic[AnyItem]):
             cli.note(line)
         runner = Runner(task.setup.callers, ledger, self._budget, self._args.workers)
         self._begin()
+        stop = None
         try:
-            stop = self._work(runner, left)
-        except KeyboardInterrupt:
-            runner.stop(Stopped("interrupted"))
-            if ledger.calls + len(self.items) <= _QUICK_TO_WRITE:
-                self._publish()
-            where = self.folder.path
-            cli.note(f"Interrupted. All that was answered is in {where}; the same command goes on.")
-            return cli.INTERRUPTED
-        if stop and not isinstance(stop, Stopped | OverBudget):
-            raise stop
-        if stop:
-            cli.note(f"Stopped: {stop}.")
+            self._work(runner, left)
+        except KeyboardInterrupt as interruption:
+            return self._end_interrupted(runner, is_urgent=isinstance(interruption, cli.Terminated))
+        except (Stopped, OverBudget) as cause:
+            cli.note(f"Stopped: {cause}.")
+            stop = cause
         self._publish()
         summarise()
         status = self._conclude(str(stop or ""))
         return cli.BAD_INPUT if status and isinstance(stop, NeedsPrice) else status
 
-    def _work(self, runner: Runner, items: Sequence[AnyItem]) -> BaseException | None:
-        """Wait for the runner, and show its progress on a terminal. Returns why it stopped."""
-        started, on_terminal = time.monotonic(), sys.stderr.isatty()
-        ends: list[BaseException | None] = []
-        finished = threading.Event()
+    def _work(self, runner: Runner, items: Sequence[AnyItem]) -> None:
+        """Wait for the runner, and show its progress on a terminal. Raises what stopped it."""
+        started = time.monotonic()
+        work = runner.submit({item.id: partial(self._task.next_calls, item) for item in items})
 
-        def on_end(stop: BaseException | None) -> None:
-            ends.append(stop)
-            if len(ends) == len(items):
-                finished.set()
+        def show_progress() -> None:
+            done = runner.items_ended
+            line = f"{done:,}/{len(items):,} done, {show(self.folder.ledger.billed, 'usd')} spent"
+            if done:
+                seconds_left = (time.monotonic() - started) * (len(items) - done) / done
+                line += f", {timedelta(seconds=round(seconds_left))} left"
+            print(f"\r{line:<60}", end="", file=sys.stderr, flush=True)
 
-        runner.submit([(item.id, partial(self._task.next_calls, item)) for item in items], on_end)
-        while items:
-            is_over = finished.wait(0.25)
-            if on_terminal:
-                seconds = (time.monotonic() - started) * (len(items) / max(len(ends), 1) - 1)
-                left = f", {timedelta(seconds=round(seconds))} left" if ends else ""
-                spent = show(self.folder.ledger.billed, "usd")
-                line = f"{len(ends):,}/{len(items):,} done, {spent} spent{left}"
-                print(f"\r{line:<60}", end="\n" * is_over, file=sys.stderr, flush=True)
-            if is_over:
-                break
-        return next(filter(None, ends), None)
+        if items and sys.stderr.isatty():
+            try:
+                world.wait(work, show_progress)
+            finally:
+                print(file=sys.stderr)
+        world.wait(work)
+        work.result()
+
+    def _end_interrupted(self, runner: Runner, is_urgent: bool) -> int:
+        """Start no new call, and wait for those under way until a second Ctrl-C."""
+        with suppress(KeyboardInterrupt):
+            idle = runner.stop(Stopped("interrupted"))
+            if not is_urgent and not idle.done():
+                calls = counted(runner.under_way, "call")
+                cli.note(f"Starting no new call, and waiting for {calls} under way. {ABANDON}")
+                world.wait(idle)
+        if self.folder.ledger.calls + len(self.items) <= _QUICK_TO_WRITE:
+            self._publish()
+        where = self.folder.path
+        cli.note(f"Interrupted. All that was answered is in {where}; the same command goes on.")
+        return cli.INTERRUPTED
 
     def _use_batch_files(self, summarise: Callable[[], None]) -> int:
         args, task, ledger = self._args, self._task, self.folder.ledger
@@ -255,9 +248,10 @@ class Course(Generic[AnyItem]):
         if ledger.unknown_costs:
             unknown = f"{spent} recorded, and unknown for {ledger.unknown_costs:,}"
             spent = unknown if ledger.billed else "cost unknown"
-        cli.say(
-            f"{counted(ledger.calls, 'call')} in all; {spent}. Results are in {self.folder.path}"
-        )
+        calls = f"{counted(ledger.calls, 'call')} in all"
+        if ledger.controls:
+            calls += f", {ledger.controls:,} of them to test a judge"
+        cli.say(f"{calls}; {spent}. Results are in {self.folder.path}")
         if ledger.billed > limit + 1e-9:
             cli.note(f"That is over the budget of ${limit:g}.")
         failed, unfinished = self._note_failures(stop)

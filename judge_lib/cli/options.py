@@ -9,14 +9,15 @@ from typing import Any, TypeVar
 
 from judge_lib import cli
 from judge_lib.client import download
-from judge_lib.client.model import APIS, EFFORTS, PRESETS, Model, without_secrets
+from judge_lib.client.model import APIS, EFFORTS, PRESETS, Model
+from judge_lib.client.secrets import without_secrets
 from judge_lib.data.journal import JOURNAL, read_journal
 from judge_lib.data.problems import Problem, read_problems
 from judge_lib.data.proofs import STARTER
 from judge_lib.data.records import MAX_ROWS
 from judge_lib.run.batch import for_batch_files
 from judge_lib.run.folder import Item, Setup
-from judge_lib.run.runner import MAX_WORKERS, WORKERS
+from judge_lib.run.pacing import MAX_WORKERS, WORKERS
 from judge_lib.tasks.panel import MAX_REPEATS
 from judge_lib.text import digest, file_name
 
@@ -61,9 +62,8 @@ def parser_for(command: str, description: str | None, needs_model: bool = True) 
     add(
         "--workers",
         type=cli.whole_number(MAX_WORKERS),
-        default=WORKERS,
-        metavar=str(WORKERS),
-        help="calls at once",
+        metavar="N",
+        help=f"calls at once (default: up to {WORKERS}, while the server keeps up)",
     )
     add("--label", default="", metavar="TEXT", help="tells this run from others in a report")
     add("--limit", type=cli.whole_number(MAX_ROWS), metavar="N", help="only the first N items")
@@ -197,7 +197,7 @@ def run_folder(
         return Path(args.out)
     name = _folder_name(args, setup, about, args.extra_body)  # Format 1 hashed a key in it too.
     if not Path("results", name).exists():
-        name = _folder_name(args, setup, about, without_secrets(args.extra_body, []))
+        name = _folder_name(args, setup, about, without_secrets(args.extra_body))
     usual = Path("results", name)
     with_source = Path("results", f"{name}_{setup.source}"[-_MAX_NAME:])
     if with_source.exists() or _is_of_another_input(usual, setup.source, items):

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 from judge_lib.errors import InputError
 from judge_lib.render.table import show
 from judge_lib.run.batch import for_batch_files
-from judge_lib.run.budget import Budget, NeedsPrice, expected_cost
-from judge_lib.run.folder import RunFolder
+from judge_lib.run.budget import Budget
+from judge_lib.run.folder import KEEPS_ITS_PROMPT, RunFolder
 from judge_lib.run.ledger import Ledger
+from judge_lib.run.prices import expected_cost
 from judge_lib.run.question import Question
 from judge_lib.tasks.task import GradingTask, Task
 from judge_lib.text import counted
@@ -34,7 +35,8 @@ def estimate(outlook: Iterable[tuple[Question, float]], ledger: Ledger) -> Estim
     """`outlook` has each possible call with its chance."""
     chances, costs, unpriced = [], [], {}
     for question, chance in outlook:
-        cost = expected_cost(question, ledger)
+        seat = question.seat
+        cost = expected_cost(seat.model, ledger.accounts[seat.account], question.length)
         chances.append(chance)
         costs.append(chance * (cost or 0.0))
         if cost is None:
@@ -43,12 +45,7 @@ def estimate(outlook: Iterable[tuple[Question, float]], ledger: Ledger) -> Estim
 
 
 def check_money(task: Task[Any], expected: Estimate, budget: Budget) -> None:
-    """Raise `InputError` if the budget cannot be kept, or would not last to the end."""
-    try:
-        for seat in task.setup.callers if expected.most_calls else ():
-            budget.check_price(seat)
-    except NeedsPrice as cause:
-        raise InputError(str(cause)) from None
+    """Raise `InputError` if the budget would not last to the end."""
     needed = task.ledger.billed + expected.cost
     if expected.cost and needed > budget.limit + 1e-9:
         enough = math.ceil((budget.charged() + expected.cost) * 120) / 100
@@ -87,7 +84,7 @@ def describe_plan(task: Task[Any], items: int, expected: Estimate, budget: Budge
 
 def describe_folder(folder: RunFolder, dropped: Sequence[str]) -> list[str]:
     """What the user would not expect of the folder."""
-    lines = []
+    lines = [KEEPS_ITS_PROMPT] if folder.keeps_its_prompt else []
     if dropped:
         gone = counted(len(dropped), "earlier item")
         lines.append(f"Not in this input, and so kept only in the journal: {gone}.")

@@ -1,4 +1,8 @@
-"""Why a call gave no answer, and what is worth doing about it."""
+"""Why a call gave no answer.
+
+An error's wording chooses the message and its cure, and how soon the call is made again. It never
+decides whose fault the failure is, nor whether a run stops: see `run.blame`.
+"""
 
 import errno
 import json
@@ -14,8 +18,9 @@ from enum import Enum
 from typing import Any
 from urllib.error import URLError
 
+from judge_lib.client.completion import TooLarge, as_object
 from judge_lib.client.model import SILENCE, Model
-from judge_lib.client.transport import CERTIFICATE_HINT, TooLarge, as_object
+from judge_lib.client.transport import CERTIFICATE_HINT
 from judge_lib.text import printable
 
 MAX_WAIT = 600  # A server that asks for a wait of more seconds has a daily cap, or the like.
@@ -36,9 +41,7 @@ _BAD_SETTING = (
     r"(unsupported|unrecognized|unknown).(param|value|field|name|request arg)|(is un|not )support"
     r"|extra.(inputs|fields|forbidden)|reasoning|thinking|temperature|max_(completion_)?tokens"
 )
-_NAMED_CONTEXT = r"(?:context length (?:is|of)|max_model_len=(?:max_total_tokens=)?) ?(\d{1,9})"
-_NAMED_CAP = r"(?:at most|or equal to|<=|\d >|\[1,|maximum (?:value )?(?:is|of)) ?`?(\d{1,9})"
-_NAMED_PROMPT = r"(?<!least )\b(\d{1,9}) (?:input tokens|in the messages|tokens from the i|of text)"
+_RAN_OUT = r"^token limit reached|^max_tokens_exceeded$"
 
 
 class Kind(Enum):
@@ -52,7 +55,8 @@ class Kind(Enum):
     TOO_LONG = "too_long"  # The prompt does not fit the server's context.
     FILTERED = "filtered"  # Moderation or a content filter stopped the call.
     REJECTED = "rejected"  # The server refused this request for some other reason.
-    FATAL = "stopped"  # Every call would fail alike.
+    FATAL = "stopped"  # By its wording, every call would fail alike.
+    WRONG_JUDGE = "wrong_judge"  # The reply is known to come from another model, or effort.
     EMPTY = "empty"
     NO_SCORE = "no_score"
     QUOTED = "quoted"  # The score may be a quotation from the proof.
@@ -68,67 +72,110 @@ class Failure:
     message: str
     may_be_billed: bool = False
     retry_after: float | None = None
+    status: int = 0  # This is the HTTP status, or the code of an error inside a 200.
+    from_one_host: bool = False  # A router passed it on, and may choose another host next time.
+
+
+class _Error:
+    """An error's facts, wherever its server has put them."""
+
+    def __init__(self, status: int, body: dict[str, Any]) -> None:
+        error = body
+        while error.get("error"):  # vLLM's error is the body itself, and a batch wraps it twice.
+            inner = error["error"]
+            error = inner if isinstance(inner, dict) else {"message": inner}
+        facts = ChainMap(error, as_object(error.get("metadata")), body)
+        facts.maps.append(as_object(facts.get("availability")))
+        self.facts = facts
+        self.status = status if status >= 300 else _status_inside(facts)
+        self.is_refusal = 400 <= self.status < 500
+        self.wait = _seconds_to_wait(facts)
+        self.limit_source = str(facts.get("limit_source") or "")
+        # With the user's own key at the host, its error is about the user's own account.
+        self.from_one_host = bool(facts.get("provider_name")) and facts.get("is_byok") is not True
+        said = " ".join(str(facts[name]) for name in ("message", "raw", "param") if facts.get(name))
+        if not said:
+            said = "no reason given" if "message" in error else json.dumps(error)
+        self.said = " ".join(said[:500].split())
+        self._labels = [str(facts.get(name) or "") for name in ("type", "code", "error_type")]
+
+    def says(self, pattern: str) -> bool:
+        return any(re.search(pattern, words, re.I) for words in (self.said, *self._labels))
+
+
+def _status_inside(facts: Mapping[str, Any]) -> int:
+    for name in ("code", "http_status", "status"):
+        code = str(facts.get(name))
+        if re.fullmatch("[45][0-9][0-9]", code):
+            return int(code)
+    return 502
 
 
 def server_failure(status: int, body: dict[str, Any], key_env: str) -> Failure:
     """The failure for an error status, or for an error inside a 200. `body` holds the error."""
-    error = body
-    while error.get("error"):  # vLLM's error is the body itself, and in a batch is wrapped twice.
-        inner = error["error"]
-        error = inner if isinstance(inner, dict) else {"message": inner}
-    metadata = as_object(error.get("metadata"))
-    facts = ChainMap(error, metadata, body)  # Servers differ on where they put each fact.
-    facts.maps.append(as_object(facts.get("availability")))
-    if status < 300:
-        codes = (str(facts.get(name)) for name in ("code", "http_status", "status"))
-        status = next((int(code) for code in codes if re.fullmatch("[45][0-9][0-9]", code)), 502)
-    said = " ".join(str(facts[name]) for name in ("message", "raw", "param") if facts.get(name))
-    said = said or ("no reason given" if "message" in error else json.dumps(error))
-    said = " ".join(said[:500].split())
-    message, wait = f"{status}: {printable(said).rstrip('.!')}", _seconds_to_wait(facts)
-    labels = [str(facts.get(name) or "") for name in ("type", "code", "error_type")]
-    refused, limit = 400 <= status < 500, str(facts.get("limit_source") or "")
+    error = _Error(status, body)
+    kind, cure = _kind_and_cure(error, key_env)
+    if kind is Kind.CUT_OFF and status != 200:  # The model has written nothing.
+        kind = Kind.REJECTED
+    wait = error.wait
+    if error.from_one_host and kind in (Kind.FATAL, Kind.REJECTED, Kind.TOO_LONG):
+        # One host's credit, cap or context says nothing about the next host's.
+        kind, cure, wait = Kind.SERVER_ERROR, "", None
+    message = f"{error.status}: {printable(error.said).rstrip('.!')}"
+    return Failure(
+        kind,
+        f"{message}. {cure}" if cure else message,
+        may_be_billed=kind is Kind.TIMEOUT,  # After a gateway's time-out the model may go on.
+        retry_after=wait,
+        status=error.status,
+        from_one_host=error.from_one_host,
+    )
 
-    def says(pattern: str) -> bool:
-        return any(re.search(pattern, words, re.I) for words in (said, *labels))
 
-    def fatal(cure: str) -> Failure:
-        return Failure(Kind.FATAL, f"{message}. {cure}")
-
+def _kind_and_cure(error: _Error, key_env: str) -> tuple[Kind, str]:
+    """The first of these that fits."""
+    status, says = error.status, error.says
+    shorten = f"{MORE_CONTEXT}, or lower --max-tokens"
     if 300 <= status < 400:
-        return fatal("Redirects are not followed, to keep the key safe; give the final address")
-    # This comes early because it may quote the proof, whose words must not stop the run.
-    if status in (400, 403) and (says(_FILTERED) or "flagged_input" in facts) and not limit:
-        return Failure(Kind.FILTERED, message)
-    if wait is not None and wait > MAX_WAIT:
-        return fatal(f"The server asks for a wait of {wait:,.0f} seconds")
-    if status == 402 and "in_flight" in limit:
-        return Failure(Kind.RATE_LIMITED, message, retry_after=wait)
-    is_capped = (status == 403 and limit) or (status == 429 and says(_DAILY_CAP))
-    if status == 402 or is_capped or says(_NO_CREDIT):
-        return fatal("The account's credit, quota or budget is used up; add to it")
-    if status == 401 or (refused and says(_BAD_KEY)):
-        return fatal(f"Check the key in {key_env}")
+        cure = "Redirects are not followed, to keep the key safe; give the final address"
+        return Kind.FATAL, cure
+    if says(_RAN_OUT):
+        return Kind.CUT_OFF, ""
+    # This comes early because it may quote the proof, whose words could be any of those below.
+    was_flagged = says(_FILTERED) or "flagged_input" in error.facts
+    if status in (400, 403) and was_flagged and not error.limit_source:
+        return Kind.FILTERED, ""
+    if status == 413:  # Groq calls this a rate limit, but no wait lets such a request in.
+        return Kind.TOO_LONG, "Lower --max-tokens, or raise the server's limit or context"
+    if error.wait is not None and error.wait > MAX_WAIT:
+        return Kind.FATAL, f"The server asks for a wait of {error.wait:,.0f} seconds"
+    if status == 402 and "in_flight" in error.limit_source:
+        return Kind.RATE_LIMITED, ""
+    over_own_cap = status == 403 and bool(error.limit_source)
+    over_daily_cap = status == 429 and says(_DAILY_CAP)
+    if status == 402 or over_own_cap or over_daily_cap or says(_NO_CREDIT):
+        return Kind.FATAL, "The account's credit, quota or budget is used up; add to it"
+    if status == 401 or (error.is_refusal and says(_BAD_KEY)):
+        return Kind.FATAL, f"Check the key in {key_env}"
     if status in (429, 498) or says("rate_limit|server busy"):  # Groq is busy with a 498.
-        return Failure(Kind.RATE_LIMITED, message, retry_after=wait)
-    if status in (408, 504, 524):  # After a gateway's time-out the model may go on, for a fee.
-        return Failure(Kind.TIMEOUT, message, True, wait)
-    # In a 5xx, what is too long may be the server's queue, which is no fault of the proof.
-    if status == 413 or says(_TOO_LONG) or (refused and says("(?<!took )(?<!taking )too.long")):
-        return Failure(Kind.TOO_LONG, f"{message}. {MORE_CONTEXT}, or lower --max-tokens")
+        return Kind.RATE_LIMITED, ""
+    if status in (408, 504, 524):
+        return Kind.TIMEOUT, ""
+    # In a 5xx, a bare "too long" may be about the server's queue.
+    if says(_TOO_LONG) or (error.is_refusal and says("(?<!took )(?<!taking )too.long")):
+        return Kind.TOO_LONG, shorten
     if status == 503 and says("loading model"):
-        return Failure(Kind.LOADING, message, retry_after=wait)
-    if not refused or facts.get("retryable") is True:
-        return Failure(Kind.SERVER_ERROR, message, retry_after=wait)
+        return Kind.LOADING, ""
+    if not error.is_refusal or error.facts.get("retryable") is True:
+        return Kind.SERVER_ERROR, ""
     if status in (404, 405, 410) or says(_BAD_MODEL):
-        return fatal("Check the model's name, any pinned provider, and the /v1 of the address")
+        return Kind.FATAL, "Check the model's name, any pinned provider, and the /v1 of the address"
     if status == 407 or says("error code: 1010"):
-        return fatal("A proxy or firewall refuses this client; check the network's settings")
+        return Kind.FATAL, "A proxy or firewall refuses this client; check the network's settings"
     if says(_BAD_SETTING) and not says(r"\b(messages|prompt)\b"):
-        return fatal(
-            "The server refuses a setting; change the effort, --max-tokens or --extra-body"
-        )
-    return Failure(Kind.REJECTED, message)
+        cure = "The server refuses a setting; change the effort, --max-tokens or --extra-body"
+        return Kind.FATAL, cure
+    return Kind.REJECTED, ""
 
 
 def _seconds_to_wait(facts: Mapping[str, Any]) -> float | None:
@@ -146,25 +193,11 @@ def _seconds_to_wait(facts: Mapping[str, Any]) -> float | None:
     return wait if 0 <= wait < math.inf else None
 
 
-def named_limits(refusal: str) -> dict[str, int]:
-    """What a refusal of `max_tokens` names: a "context", maybe with the "prompt", or a "cap".
-
-    >>> named_limits("max_tokens is too large: 32768. This model supports at most 16384 tokens.")
-    {'cap': 16384}
-    """
-    if not re.search(r"max_\w*tokens|(the|of) (completion|output)|output tokens", refusal):
-        return {}
-    patterns = {"cap": _NAMED_CAP}
-    if re.search(_NAMED_CONTEXT, refusal):
-        patterns = {"context": _NAMED_CONTEXT, "prompt": _NAMED_PROMPT}
-    found = {name: re.search(pattern, refusal) for name, pattern in patterns.items()}
-    return {name: int(number[1]) for name, number in found.items() if number}
-
-
 def connection_failure(error: Exception, model: Model) -> Failure:
     """The failure for an exception from the transport."""
     # urllib wraps only what goes wrong before the request has been sent, which costs nothing.
-    cause, sent = (error.reason, False) if isinstance(error, URLError) else (error, True)
+    sent = not isinstance(error, URLError)
+    cause = error.reason if isinstance(error, URLError) else error
     if getattr(cause, "errno", None) in (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM):
         cure = "Use fewer --workers, or raise the limit (ulimit -n)"
         return Failure(Kind.RATE_LIMITED, f"no connection can be opened ({cause}). {cure}", sent)
@@ -173,12 +206,15 @@ def connection_failure(error: Exception, model: Model) -> Failure:
     if isinstance(cause, TooLarge):
         return Failure(Kind.REJECTED, str(cause), True)
     if sent and isinstance(cause, TimeoutError):
-        silent = f"no output for {SILENCE:g} seconds. To wait longer, give --timeout"
-        late = model.timeout and f"no whole reply within {model.timeout:g} seconds"
-        return Failure(Kind.TIMEOUT, late or silent, True)
-    if sent or isinstance(cause, BrokenPipeError | ConnectionResetError):
-        message = "the connection broke before the reply had ended"
-        return Failure(Kind.TIMEOUT if sent else Kind.SERVER_ERROR, message, sent)
+        message = f"no output for {SILENCE:g} seconds. To wait longer, give --timeout"
+        if model.timeout:
+            message = f"no whole reply within {model.timeout:g} seconds"
+        return Failure(Kind.TIMEOUT, message, True)
+    broke = "the connection broke before the reply had ended"
+    if sent:
+        return Failure(Kind.TIMEOUT, broke, True)
+    if isinstance(cause, BrokenPipeError | ConnectionResetError):
+        return Failure(Kind.SERVER_ERROR, broke)
     address = model.base_url
     if isinstance(cause, ssl.SSLCertVerificationError):
         return Failure(Kind.FATAL, f"{address} has no trusted certificate. {CERTIFICATE_HINT}")

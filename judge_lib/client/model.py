@@ -3,13 +3,13 @@
 import ipaddress
 import json
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, asdict, dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+from judge_lib.client.secrets import without_secrets
 from judge_lib.errors import InputError
 
 OPENROUTER = "https://openrouter.ai/api/v1"
@@ -20,14 +20,10 @@ UNSET = ("default", "adaptive")  # These are the paper's words for leaving the e
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", *UNSET)
 # GPT-OSS has three levels. OpenRouter picks the nearest itself, but vLLM answers 400.
 _NEAREST_GPT_OSS = {"none": "low", "minimal": "low", "xhigh": "high", "max": "high"}
+LIMIT_FIELDS = ("max_completion_tokens", "max_tokens")
 _OPENAI = ("api.openai.com", ".openai.azure.com")
 _SHORT_NAMES = ("api.deepseek.com", "api.cerebras.ai")  # These do not know the weights' names.
 _NO_TEMPLATE = (*_OPENAI, *_SHORT_NAMES, "api.groq.com", "api.anthropic.com", ".googleapis.com")
-_SECRET = re.compile(
-    r"(api|access|private|subscription).?key|authori[sz]ation|secret|password|credential"
-    r"|^(key|token|auth|cookie)$|(access|api|auth|bearer|hf|refresh|session).?token$",
-    re.I,
-)
 
 
 class Preset(NamedTuple):
@@ -162,6 +158,22 @@ class Model:
         return self.name if self.effort == usual else f"{self.name}@{self.effort}"
 
     @cached_property
+    def token_limit(self) -> int:
+        """The most tokens that a reply is allowed: `max_tokens`, unless the extra body sets it."""
+        for name in LIMIT_FIELDS:
+            own = self.extra_body.get(name)
+            if isinstance(own, int) and own > 0:
+                return own
+        return self.max_tokens
+
+    @cached_property
+    def asked_name(self) -> str:
+        """The name in the request, less a suffix by which OpenRouter picks a host."""
+        name = str(self.request().get("model", self.model))
+        stem, _, suffix = name.rpartition(":")
+        return stem if suffix in ("floor", "nitro", "free", "exacto") else name
+
+    @cached_property
     def host(self) -> str:
         """The server's host name or IP address."""
         return urlsplit(self.base_url).hostname or ""
@@ -199,6 +211,12 @@ class Model:
         levels = PRESETS[self.preset].levels if self.preset and self.api == "openai" else EFFORTS
         if self.host == "api.anthropic.com":  # It ignores `reasoning_effort`.
             levels = ("none",)
+            if self.effort == "adaptive":
+                raise InputError(
+                    f"{self.host} does not offer adaptive thinking in OpenAI's format. Ask "
+                    f"{self.name} through OpenRouter, or give {self.model}@default to ask it "
+                    "without thinking"
+                )
         if self.effort not in (*levels, *UNSET):
             raise InputError(
                 f"{self.name} cannot be given the effort {self.effort} at {self.host}; "
@@ -257,29 +275,15 @@ class Model:
 
     def shown_request(self) -> dict[str, Any]:
         """`request()` without its secrets, to print, store or hash."""
-        return dict(without_secrets(self.request(), []))
+        return dict(without_secrets(self.request()))
 
     def stored(self) -> dict[str, Any]:
         """The settings without their secrets, as JSON holds them and `Model(**them)` takes them."""
-        return dict(without_secrets(asdict(self), []))
+        return dict(without_secrets(asdict(self)))
 
 
 class Judge(Model):
     """A model that grades. `Model` describes its settings."""
-
-
-def without_secrets(value: Any, secrets: list[str], is_secret: bool = False) -> Any:
-    """A copy of a JSON value without the fields named like keys, whose texts go to `secrets`."""
-    if isinstance(value, dict):
-        copy = {}
-        for name, item in value.items():
-            copy[name] = without_secrets(item, secrets, is_secret or bool(_SECRET.search(name)))
-        return {name: item for name, item in copy.items() if not _SECRET.search(name)}
-    if isinstance(value, list | tuple):
-        return [without_secrets(item, secrets, is_secret) for item in value]
-    if is_secret and isinstance(value, str):
-        secrets.append(value.removeprefix("Bearer ").strip())
-    return value
 
 
 def is_loopback(host: str) -> bool:

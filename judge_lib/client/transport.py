@@ -2,7 +2,6 @@
 
 import encodings.idna  # noqa: F401 (Sockets import it late, when no file may be left to open.)
 import io
-import json
 import math
 import ssl
 import time
@@ -17,30 +16,30 @@ from judge_lib import __version__
 from judge_lib.client.model import is_loopback
 
 MAX_BODY = 16 << 20
-_BYTES_A_TOKEN = 2048  # A stream may be this much longer, since it wraps each token in an event.
 CERTIFICATE_HINT = "On macOS, run Python's 'Install Certificates.command'"
-_OUTPUTS = ("content", "reasoning", "reasoning_content", "refusal")
-_parse = json.JSONDecoder().raw_decode
-
-
-class TooLarge(HTTPException):
-    """The body is over its size limit."""
 
 
 class Deadline:
-    """The time by which a request must have ended."""
+    """The time by which a request must have ended.
 
-    def __init__(self, seconds: float) -> None:
+    `queued_until` gives the last moment at which the request is known to have stood in a queue.
+    The time runs from then.
+    """
+
+    def __init__(self, seconds: float, queued_until: Callable[[], float] = lambda: 0.0) -> None:
         self._seconds = seconds
+        self._queued_until = queued_until
         self.renew()
 
     def renew(self) -> None:
         """Allow the whole time again, from this moment."""
-        self._end = time.monotonic() + self._seconds
+        self._start = time.monotonic()
 
     def left(self) -> float:
         """The seconds that remain. If none do, it raises TimeoutError."""
-        if (seconds := self._end - time.monotonic()) <= 0:
+        start = max(self._start, self._queued_until())
+        seconds = start + self._seconds - time.monotonic()
+        if seconds <= 0:
             raise TimeoutError
         return seconds
 
@@ -59,10 +58,17 @@ class _TimedReader(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        left = self._deadline.left()
-        if not math.isclose(left, self._sock.gettimeout(), rel_tol=0.01):  # It is a system call.
-            self._sock.settimeout(left)
-        return int(self._sock.recv_into(buffer))
+        while True:
+            left = self._deadline.left()
+            # Setting a time-out is a system call, and this runs for every token.
+            if not math.isclose(left, self._sock.gettimeout(), rel_tol=0.01):
+                self._sock.settimeout(left)
+            try:
+                return int(self._sock.recv_into(buffer))
+            except TimeoutError as error:
+                if error.errno:  # The system has given the connection up.
+                    raise
+                # The deadline may have moved while we waited, so it has the last word.
 
     def close(self) -> None:
         self._file.close()
@@ -128,94 +134,3 @@ class Transport:
             if response.length or len(body) == MAX_BODY:
                 raise HTTPException("it ends early, or is too large")
             return response.status, body
-
-
-def as_object(value: object) -> dict[str, Any]:
-    """A JSON object, or an empty one in place of anything else."""
-    return value if isinstance(value, dict) else {}
-
-
-def first_choice(body: dict[str, Any]) -> dict[str, Any]:
-    """The one choice in a completion or in an event of a stream, or else an empty object."""
-    choices = body.get("choices")
-    return as_object(choices[0]) if choices and isinstance(choices, list) else {}
-
-
-def words(value: object) -> str:
-    """Text, which may come as a list of parts. The parts that are thinking are left out."""
-    if isinstance(value, list):
-        parts = map(as_object, value)
-        return "".join(str(part.get("text", "")) for part in parts if part.get("type") == "text")
-    return value if isinstance(value, str) else ""
-
-
-class Completion:
-    """Gathers a body, plain or streamed, into what a plain one holds, even if it breaks off."""
-
-    def __init__(self, on_output: Callable[[], None]) -> None:
-        self._on_output, self._done = on_output, False
-        self._pieces: dict[str, list[str]] = {name: [] for name in _OUTPUTS}
-        self._streamed: dict[str, Any] = {}
-        self._choice: dict[str, Any] = {}
-        self._unparsed = ""  # An event may span several lines.
-        self._plain: list[str] = []
-
-    def read(self, response: HTTPResponse, max_tokens: float) -> None:
-        """Read to the end, calling `on_output` whenever the model has written more."""
-        held, size, stream_limit = bytearray(), 0, MAX_BODY + _BYTES_A_TOKEN * max_tokens
-        while not self._done and (block := response.read1(1 << 16)):
-            held += block
-            size += len(block)
-            if b"\n" in block:
-                lines, _, held = held.rpartition(b"\n")
-                self._add(lines.decode(errors="replace"))
-            limit = stream_limit if self._streamed else MAX_BODY
-            if size + (response.length or 0) > limit:
-                raise TooLarge(f"the reply is over the limit of {limit / 2**20:.0f} MB")
-        self._add(held.decode(errors="replace"))
-        text = "".join(self._plain).strip()
-        is_whole = text and (text[0] != "{" or text[-1] == "}") and not response.length
-        if not self._done and (self._streamed or not is_whole):
-            raise HTTPException("The body has ended early.")
-
-    def _add(self, lines: str) -> None:
-        """Take in whole lines. This runs for every token, so it is kept short."""
-        for line in lines.split("\n"):
-            if not line.startswith("data:"):
-                if self._unparsed:
-                    raise HTTPException("An event of the stream is not JSON.")
-                if line.strip() and not line.startswith((":", "event:", "id:", "retry:")):
-                    self._plain.append(line)
-            elif (data := self._unparsed + line[5:].lstrip()).startswith("{"):
-                try:
-                    event, self._unparsed = _parse(data)[0], ""
-                except ValueError:
-                    self._unparsed = data
-                else:
-                    self._add_event(event)
-            elif data.startswith("[DONE]"):
-                self._done = True
-
-    def _add_event(self, event: dict[str, Any]) -> None:
-        choice, has_output = first_choice(event), False
-        for name, value in as_object(choice.get("delta", choice.get("message"))).items():
-            if value and name in _OUTPUTS:
-                self._pieces[name].append(words(value))
-                has_output = True
-        if has_output:
-            self._on_output()
-        says_more = choice.get("finish_reason") or event.get("usage") or event.get("error")
-        if says_more or not has_output or not self._streamed:
-            self._streamed |= {name: value for name, value in event.items() if value}
-            self._choice |= {name: value for name, value in choice.items() if value}
-
-    def body(self) -> dict[str, Any]:
-        """What has come so far. Text that is no JSON object is taken for an error's `message`."""
-        body, text = self._streamed, "\n".join(self._plain)
-        if body:
-            message = {name: "".join(pieces) for name, pieces in self._pieces.items()}
-            body["choices"] = [self._choice | {"message": message}]
-        try:
-            return body | (as_object(json.loads(text)) or {"message": text})
-        except (ValueError, RecursionError):
-            return body | {"message": text}

@@ -1,6 +1,6 @@
 """A training step's prompts, completions and dataset columns, read as proofs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from typing import Any
 
 from judge_lib.data.markers import BARE_CLOSER, ends_in_thinking
@@ -18,6 +18,7 @@ def rows_of_completions(
         "problem": columns.get("problem", prompts),
         "reference": next((columns[name] for name in _REFERENCE_COLUMNS if name in columns), None),
         "guidelines": columns.get("guidelines"),
+        "solver": _for_each(len(completions), columns.get("solver")),
     }
     given = {name: column for name, column in found.items() if column is not None}
     for name, column in {"completions": completions, **given}.items():
@@ -33,6 +34,25 @@ def rows_of_completions(
         row = {name: _text(column[position], "user") for name, column in given.items()}
         rows.append(row | {"candidate": candidate})
     return rows
+
+
+def steps_of_completions(count: int, columns: Mapping[str, Any]) -> list[str]:
+    """The training step of each completion: TRL's own, or else `step`. It is empty if unknown."""
+    step = getattr(columns.get("trainer_state"), "global_step", columns.get("step"))
+    steps = _for_each(count, step)
+    if steps is None:
+        return [""] * count
+    if len(steps) != count:
+        raise InputError("step must be a number, or a list with one for each completion")
+    return ["" if step is None else str(step) for step in steps]
+
+
+def _for_each(count: int, given: Any) -> Any:
+    """One value stands for a column that holds it in every row."""
+    if given is None:
+        return None
+    is_column = isinstance(given, Sized) and not isinstance(given, str)
+    return given if is_column else [given] * count
 
 
 def _text(entry: object, role: str) -> object:

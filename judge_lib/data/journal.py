@@ -26,6 +26,8 @@ _SHAPES: dict[str, dict[str, type | tuple[type, ...]]] = {
     "dropped": {"ids": list},
     "typed": {"id": str, "proof_hash": str, "cells": dict},
     "sent": {"key": str, "reserved": _NUMBER},
+    "receipt": {"key": str, "fingerprint": str, "generation_id": str, "reserved": _NUMBER},
+    "bill": {"generation_id": str, "cost": _NUMBER},
     "call": {
         **dict.fromkeys(("key", "fingerprint", "reply", "failure", "error"), str),
         **dict.fromkeys(("provider", "finish_reason", "cost_basis"), str),

@@ -18,7 +18,7 @@ from judge_lib.text import csv_line, file_name, unguard_formula
 T = TypeVar("T")
 Cell = TypeVar("Cell", str, tuple[str, float])
 
-FORMAT = 2  # of run.json
+FORMAT = 3  # of run.json
 RESULTS = "results.jsonl"  # A run folder keeps the judges' reasons in this file.
 DEFAULT_MAX_POINTS = 7.0
 SAMPLES = ("prior", "validation", "remaining")
@@ -194,11 +194,11 @@ def read_manifest(folder: Path) -> Manifest | None:
     text = read_text(path)
     try:
         saved = json.loads(text)
-        if saved["format"] in (1, FORMAT):
+        if saved["format"] in range(1, FORMAT + 1):
             return _manifest(saved)
     except (KeyError, TypeError, ValueError, OverflowError, RecursionError):
         raise InputError(f"{path}: damaged; run the command that made it again") from None
-    raise InputError(f"{path}: not in format 1 or {FORMAT}, which this judge_lib reads; upgrade it")
+    raise InputError(f"{path}: not in format 1 to {FORMAT}, which this judge_lib reads; upgrade it")
 
 
 def _manifest(saved: Any) -> Manifest:

@@ -9,10 +9,11 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
-from judge_lib.client.chat import reply_from
 from judge_lib.client.model import Model
+from judge_lib.client.reply import reply_from
 from judge_lib.errors import InputError, row_error
 from judge_lib.files import open_text, write_text
+from judge_lib.run.attempt import Attempt
 from judge_lib.run.ledger import Ledger
 from judge_lib.run.question import Question
 from judge_lib.text import digest, file_name
@@ -129,8 +130,9 @@ def _take(result: dict[str, Any], question: Question, ledger: Ledger) -> str:
     status, body = response.get("status_code"), response.get("body")
     if result.get("error") or not isinstance(body, dict):
         body = {"error": result.get("error") or "the result has no body"}
-    reply = reply_from(
-        status if isinstance(status, int) else 200, body, question.seat.model.max_tokens
-    )
-    failure = ledger.record_reply(question, reply, time.time(), batch_line=line)
-    return FAILED if failure else ANSWERED
+    if not isinstance(status, int):
+        status = 200
+    reply = reply_from(status, body, question.seat.model.token_limit)
+    attempt = Attempt.of(question, reply, batch_line=line)
+    ledger.record(question, attempt, time.time())
+    return FAILED if attempt.failure else ANSWERED

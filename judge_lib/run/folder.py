@@ -6,16 +6,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
-from judge_lib.client.model import PRESETS, Model
+from judge_lib.client.model import Model
 from judge_lib.data.journal import JOURNAL, Journal, Record, read_journal
 from judge_lib.data.scores import FORMAT, PanelEntry, RunKey
 from judge_lib.errors import InputError
+from judge_lib.run import upgrade
 from judge_lib.run.ledger import Ledger
 from judge_lib.run.prompts import Template
-from judge_lib.run.question import Question, Seat
+from judge_lib.run.question import Seat
 from judge_lib.run.typed import TypedCells
 from judge_lib.text import digest
 
+KEEPS_ITS_PROMPT = (
+    "This folder goes on with the prompt that it began with, which is in its journal."
+)
 _JOURNAL_OPENS = b'{"type":"run","format":'
 
 
@@ -101,9 +105,11 @@ class RunFolder:
         self.typed = TypedCells(path, self.journal)
         self.setup: Setup | None = None  # the latest command's
         self.damaged_lines = 0
+        self.keeps_its_prompt = False  # whether `adopt` put the journal's wording in place of ours
         self.places: dict[str, int] = {}  # where the journal has each item of the results
         self.unchanged: set[str] = set()  # the given items that it has as they now are
         self._seats: dict[RunKey, Seat] = {}  # every seat that the folder has had
+        self._callers: list[Seat] = []  # the seats and raters of every command, in order
         self._accounts: dict[tuple[str, str, str], str] = {}  # by the seat's identity
         self._last_run: Record = {}
         self._began_in_format_1 = False
@@ -125,13 +131,14 @@ class RunFolder:
                     self._load_run(record)
                 elif record["type"] == "instance":
                     self._load_item(record["proof"], offset, given)
+                    if "same_as" in record:
+                        self.ledger.same_as[record["proof"]["id"]] = str(record["same_as"])
                 elif record["type"] == "dropped":
                     self._drop(record["ids"])
                 elif record["type"] == "typed":
                     self.typed.load(record)
                 else:
-                    self.ledger.load(record, offset)
-                    self._find_seat(record)
+                    self._load_call(record, offset)
             except (KeyError, TypeError):
                 self.damaged_lines += 1
 
@@ -139,6 +146,7 @@ class RunFolder:
         if not 1 <= record["format"] <= FORMAT:
             raise InputError(f"{self.journal.path}: made by a newer judge_lib; upgrade this one")
         self.setup, self._last_run = Setup.from_record(record), record
+        self._callers += self.setup.callers
         self._began_in_format_1 |= record["format"] == 1
         for seat in self.setup.seats:
             earlier = self._seats.get(seat.key, seat)
@@ -159,29 +167,17 @@ class RunFolder:
             self.places.pop(name, None)
             self.unchanged.discard(name)
 
-    def _find_seat(self, call: Record) -> None:
-        """Note under which fingerprint a seat's calls are filed.
-
-        A seat's fingerprint can change while its answers stay good, as it did from format 1 to 2.
-        """
-        if call["type"] != "call" or not self.setup:
+    def _load_call(self, record: Record, offset: int) -> None:
+        seats = self.setup.callers if self.setup else []
+        record = upgrade.in_todays_format(record, seats, self.stored_item)
+        self.ledger.load(record, offset)
+        if record["type"] != "call":
             return
-        named = [
-            seat
-            for seat in self.setup.callers
-            if (seat.model.name, seat.run) == (call["judge"], call["run"])
-            and call.get("effort", seat.model.effort) == seat.model.effort
-        ]
-        if len(named) > 1:  # format 1 does not say at which of two efforts a call was made
-            named = [seat for seat in named if self._has_key(seat, call)]
-        for seat in named:
-            if not call["failure"] or not self.ledger.accounts[self._account(seat)].answers:
-                self._accounts[_identity(seat)] = call["fingerprint"]
-
-    def _has_key(self, seat: Seat, call: Record) -> bool:
-        texts = self.journal.read(self.places[call["id"]])["proof"]
-        filed = replace(seat, stored_as=call["fingerprint"])
-        return bool(Question(filed, call["id"], texts, lambda *_: None).key == call["key"])
+        # A seat's fingerprint can change while its answers stay good, so note where they are filed.
+        caller = (record["judge"], record["effort"], record["run"])
+        for seat in seats:
+            if seat.key == caller and not (record["failure"] and self._has_answered(seat)):
+                self._accounts[_identity(seat)] = record["fingerprint"]
 
     def _account(self, seat: Seat) -> str:
         return self._accounts.get(_identity(seat), seat.fingerprint)
@@ -209,6 +205,12 @@ class RunFolder:
                     f"{self.path} holds answers of {seat.model.name} under other settings "
                     f"({changed}); go back to those, or {cure}"
                 )
+        # A row of instances.csv has one scale for all its scores.
+        tops = {seat.template.top_score for seat in current.values()}
+        tops |= {s.template.top_score for s in self._seats.values() if self._has_answered(s)}
+        if len(tops) > 1:
+            scales = " and out of ".join(map(str, sorted(tops)))
+            raise InputError(f"{self.path} cannot hold scores out of {scales}; {cure}")
 
     def _opens_like_a_journal(self) -> bool:
         with self.journal.path.open("rb") as file:
@@ -219,26 +221,28 @@ class RunFolder:
         label = setup.label or (self.setup.label if self.setup else "")
         seats = [self._adopted(self._with_its_prompt(seat)) for seat in setup.seats]
         raters = [self._adopted(self._with_its_prompt(seat)) for seat in setup.raters]
+        asked_for = [seat.template for seat in setup.callers]
+        self.keeps_its_prompt = [seat.template for seat in (*seats, *raters)] != asked_for
         panel = setup.panel and setup.panel._replace(order=[seat.key for seat in seats])
         return replace(setup, seats=seats, raters=raters, panel=panel, label=label)
 
     def _with_its_prompt(self, seat: Seat) -> Seat:
-        """Where the user named no prompt, a folder goes on with the wording that it began with."""
-        if not seat.template.is_default or not self.setup:
+        """The seat with the wording that the folder began with, unless the user named another.
+
+        That holds before any answer too, since exported batch requests may be paid for already.
+        """
+        held = [caller for caller in self._callers if seat.template.gives_way_to(caller.template)]
+        if not held:
             return seat
-        for earlier in (*self._seats.values(), *self.setup.raters):
-            same_slots = set(earlier.template.slots) == set(seat.template.slots)
-            if same_slots and self._has_answered(earlier):
-                return replace(seat, template=earlier.template)
-        return seat
+        own = [caller for caller in held if caller.key[:2] == seat.key[:2]]
+        answered = [caller for caller in held if self._has_answered(caller)]
+        latest = (own or answered or held)[-1]
+        return replace(seat, template=latest.template)
 
     def _adopted(self, seat: Seat) -> Seat:
-        model = seat.model
-        # Format 1 sent no effort for a preset under its long name. Such a run goes on as it began.
-        if model.preset and model.model not in PRESETS and model.title == model.name:
-            as_begun = replace(seat, model=replace(model, effort="default"))
-            if self._began_in_format_1 and self._has_answered(as_begun):
-                seat = as_begun
+        if self._began_in_format_1:  # Such a run goes on as it began.
+            as_begun = upgrade.as_in_format_1(seat)
+            seat = as_begun if self._has_answered(as_begun) else seat
         # A seat that was ever asked conditionally may have a biased sample here.
         conditional = seat.conditional or self._seats.get(seat.key, seat).conditional
         return replace(seat, stored_as=self._account(seat), conditional=conditional)
@@ -258,12 +262,19 @@ class RunFolder:
             self.journal.append({"type": "dropped", "ids": list(dropped)})
             self._drop(dropped)
 
-    def add(self, item: Item) -> None:
-        """Journal an item that is new or edited."""
-        record = item.as_record()
-        self.places[item.id] = self.journal.append({"type": "instance", "proof": record})
-        self.typed.note_input(record, self.places[item.id])
+    def add(self, item: Item, same_as: str = "") -> None:
+        """Journal an item that is new or edited. It may be the `same_as` an earlier one."""
+        stored = item.as_record()
+        record: Record = {"type": "instance", "proof": stored}
+        if same_as:
+            record["same_as"] = self.ledger.same_as[item.id] = same_as
+        self.places[item.id] = self.journal.append(record)
+        self.typed.note_input(stored, self.places[item.id])
+
+    def stored_item(self, name: str) -> Record:
+        record: Record = self.journal.read(self.places[name])["proof"]
+        return record
 
     def stored_items(self) -> Iterator[Record]:
         """The records of the items of the results, read one at a time."""
-        return (self.journal.read(place)["proof"] for place in list(self.places.values()))
+        return map(self.stored_item, list(self.places))

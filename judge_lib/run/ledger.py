@@ -1,30 +1,25 @@
-"""The answers and the spending of a run, as its journal has them.
+"""The answers and the spending of a run, as its journal has them. This keeps promise 4.
 
-The journal holds replies, and a score is read from its reply whenever a run is opened. So a
-mended parser repairs a paid run at no cost.
+**An answer is paid for once.** A call is in the journal before anyone is told of its answer, and a
+question that has an answer here is never asked again. The journal holds replies, and a score is
+read from its reply whenever a run is opened, so a mended parser repairs a paid run at no cost.
 """
 
 import sys
 import threading
-import time
 from collections import defaultdict
-from dataclasses import dataclass, field, fields
-from datetime import datetime, timezone
-from typing import Any
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from judge_lib.client.chat import Reply, fault_in
 from judge_lib.client.failures import Failure, Kind
+from judge_lib.client.server import Price
 from judge_lib.data.journal import Journal, Record
+from judge_lib.run.attempt import BILLED, ESTIMATED, UNKNOWN, Attempt
 from judge_lib.run.question import Question
+from judge_lib.run.upgrade import call_in_todays_format
 
-# An input token costs about this share of an output token.
+# An input token costs from about this share of an output token, up to as much as one.
 INPUT_PRICE_SHARE = 0.2
-_TOKENS = ("prompt_tokens", "completion_tokens", "reasoning_tokens")
-_REPLY_FIELDS = [f.name for f in fields(Reply) if f.name not in ("text", "cost", "failure")]
-# These failures are found by reading a reply, so a stored one is not taken on trust.
-_FOUND_BY_READING = {
-    kind.value for kind in (Kind.NO_SCORE, Kind.CUT_OFF, Kind.QUOTED, Kind.PROMPT_CUT, Kind.EMPTY)
-}
 
 
 @dataclass(slots=True)
@@ -34,11 +29,10 @@ class Answer:
     score: float | None = None
     failure: Failure | None = None  # why the last attempt failed, unless one has succeeded
     attempts: int = 0
-    in_doubt: bool = False  # it failed while its model seemed to fail on everything
-    first_failure: str = ""
+    # The kind of each failure, and the token limit at which it came.
+    failures: tuple[tuple[Kind, int], ...] = ()
     reply: int | str = ""  # its offset in the journal, or without a journal its text
     cut_off: bool = False
-    token_limit: int = 0  # the model's setting at the last attempt
     provider: str = ""
     finish_reason: str = ""
     cost: float | None = None
@@ -53,39 +47,93 @@ class Answer:
     def usable(self) -> bool:
         return self.attempts > 0 and self.failure is None
 
+    @property
+    def first_failure(self) -> str:
+        """Its word in a score file. A wrong key or model says nothing about the judge."""
+        for kind, _ in self.failures:
+            if kind not in (Kind.FATAL, Kind.WRONG_JUDGE):
+                return str(kind.value)
+        return ""
+
+    def add(self, attempt: Attempt, place: int | str) -> None:
+        """Take in an attempt. The first usable reply stands."""
+        reply = attempt.reply
+        if not self.usable:
+            self.score = attempt.score
+            self.failure = attempt.failure
+            self.reply = place
+            self.cut_off = reply.cut_off
+            self.provider = sys.intern(reply.provider)
+            self.finish_reason = sys.intern(reply.finish_reason)
+            if attempt.failure:
+                self.failures += ((attempt.failure.kind, attempt.token_limit),)
+        self.attempts += 1
+        if attempt.cost is not None and self.cost_basis != ESTIMATED:
+            self.cost_basis = sys.intern(attempt.cost_basis)
+        self.cost = _sum(self.cost, attempt.cost)
+        self.prompt_tokens = _sum(self.prompt_tokens, reply.prompt_tokens)
+        self.completion_tokens = _sum(self.completion_tokens, reply.completion_tokens)
+        self.reasoning_tokens = _sum(self.reasoning_tokens, reply.reasoning_tokens)
+
+
+def _sum(total: float | None, more: float | None) -> float | None:
+    return total if more is None else (total or 0) + more
+
 
 @dataclass
 class Account:
     """What one model's calls have shown about it, over all its repeats."""
 
     answers: int = 0
-    failing: set[str] = field(default_factory=set)  # keys of questions since its last answer
-    served: set[str] = field(default_factory=set)  # the names that its server gave it
+    served: set[str] = field(default_factory=set)  # the names that its replies gave it
+    weights: set[str] = field(default_factory=set)  # what its server said that it holds
     costs: int = 0  # live replies with a cost
     total: float = 0.0
     cheapest: float = 0.0  # of the costs above 0
     dearest: float = 0.0
-    token_price: float = 0.0  # the most that an output token seems to have cost
-    without_cost: int = 0  # live replies that came with none
+    highest_price: Price = (0.0, 0.0)  # the most that its bills can have been made at
     lost_probes: int = 0  # calls sent before any cost was known, whose own never arrived
+    answered_without_cost: bool = False  # a probe was answered, and still showed no cost
 
     @property
     def mean(self) -> float | None:
         return self.total / self.costs if self.costs else None
 
-    @property
-    def seems_broken(self) -> bool:
-        """Whether it has failed on too many items in a row for the items to be blamed."""
-        return len(self.failing) >= (32 if self.answers else 8)
+    def add(self, attempt: Attempt) -> None:
+        reply = attempt.reply
+        if not attempt.failure and not attempt.is_control:
+            self.answers += 1
+            self.served.update(filter(None, [str(reply.model or "")]))
+            self.weights.update(filter(None, [str(reply.weights or "")]))
+        if attempt.batch_line:  # Its price says nothing about live calls.
+            return
+        has_written = bool(reply.text or reply.completion_tokens)
+        if attempt.cost is None:
+            self.answered_without_cost |= attempt.reserved == 0 and not attempt.failure
+        elif attempt.cost or has_written:
+            billed_tokens = reply.completion_tokens if attempt.cost_basis == BILLED else None
+            self.add_cost(attempt.cost, reply.prompt_tokens, billed_tokens)
 
-    def add_cost(self, cost: float, call: Record) -> None:
+    def add_cost(self, cost: float, tokens_in: float | None, tokens_out: float | None) -> None:
         self.costs += 1
         self.total += cost
-        self.cheapest = min(self.cheapest or cost, cost or self.cheapest)
         self.dearest = max(self.dearest, cost)
-        if call["completion_tokens"] and call["cost_basis"] == "billed":
-            tokens = call["completion_tokens"] + INPUT_PRICE_SHARE * (call["prompt_tokens"] or 0)
-            self.token_price = max(self.token_price, cost / tokens)
+        if cost:
+            self.cheapest = min(self.cheapest or cost, cost)
+        if tokens_out:
+            # A bill does not say how it is split, so each price is taken at its highest.
+            price_in = 1e6 * cost / (tokens_out + (tokens_in or 0))
+            price_out = 1e6 * cost / (tokens_out + INPUT_PRICE_SHARE * (tokens_in or 0))
+            highest_in, highest_out = self.highest_price
+            self.highest_price = (max(highest_in, price_in), max(highest_out, price_out))
+
+
+class Receipt(NamedTuple):
+    """A call whose cost its server can be asked for."""
+
+    key: str
+    account: str
+    reserved: float
 
 
 class Ledger:
@@ -95,27 +143,33 @@ class Ledger:
         self.journal = journal
         self.accounts: dict[str, Account] = defaultdict(Account)
         self.calls = 0
+        self.controls = 0  # These are among the calls.
         self.billed = 0.0  # the costs that are known
         self.held = 0.0  # the most that can be billed for calls under way, or whose cost was lost
         self.unknown_costs = 0
         self.batch_lines: set[str] = set()  # hashes of the batch results that were imported
+        # An item that repeats another, as a training run's do, has that one's answers. By id:
+        self.same_as: dict[str, str] = {}
+        self.lost: dict[str, Receipt] = {}  # of calls whose cost never arrived, by generation id
+        self._awaited: dict[str, Receipt] = {}  # of calls under way
         self._answers: dict[str, Answer] = defaultdict(Answer)
-        self._items: set[object] = set()  # the ids of those that have had a call
+        self._items: set[str] = set()  # the ids of those that have had a call
         self._mutex = threading.Lock()
 
     def answer(self, question: Question) -> Answer | None:
         """What has come of the question; None if no attempt at it has ended."""
-        if question.item_id not in self._items:  # a new item's texts need not be hashed yet
+        if question.item_id not in self._items:  # A new item's texts need not be hashed yet.
             return None
         answer = self._answers.get(question.key)
-        if answer and answer.unread and self.journal:
-            with self._mutex:
+        if not answer:
+            return None
+        with self._mutex:  # No thread may see an answer half written.
+            if answer.unread and self.journal:
                 for offset in answer.unread:
-                    call = self.journal.read(offset)
-                    reply = _stored_reply(call)
-                    _add_attempt(answer, call, reply, _outcome(question, reply), offset)
+                    stored = Attempt.from_record(call_in_todays_format(self.journal.read(offset)))
+                    answer.add(stored.read_again(question), offset)
                 answer.unread = []
-        return answer if answer and answer.attempts else None
+            return answer if answer.attempts else None
 
     def is_answered(self, question: Question) -> bool:
         answer = self.answer(question)
@@ -128,155 +182,93 @@ class Ledger:
         return str(answer.reply)
 
     def load(self, record: Record, offset: int) -> None:
-        """Take in a `sent` or `call` record of an earlier run."""
-        self._count(record)
-        if record["type"] == "call":
+        """Take in a record of an earlier run."""
+        if record["type"] == "sent":
+            self._set_aside(record["key"], record["fingerprint"], record["reserved"])
+        elif record["type"] == "receipt":
+            receipt = Receipt(record["key"], record["fingerprint"], record["reserved"])
+            self.lost[record["generation_id"]] = receipt
+        elif record["type"] == "bill":
+            self._take_bill(record["generation_id"], record["cost"])
+        else:
+            self._settle(Attempt.from_record(record))
             self._answers[record["key"]].unread.append(offset)
 
     def record_sent(self, question: Question, reserved: float) -> None:
         """Note a call that may cost up to `reserved`. A probe, whose cost is unknown, has 0."""
-        record = {"type": "sent", "key": question.key, "reserved": reserved}
-        record["fingerprint"] = question.seat.account
+        key, account = question.key, question.seat.account
         if self.journal:
+            record = {"type": "sent", "key": key, "reserved": reserved, "fingerprint": account}
             self.journal.append(record)
         with self._mutex:
-            self._count(record)
+            self._set_aside(key, account, reserved)
 
-    def record_reply(
-        self,
-        question: Question,
-        reply: Reply,
-        started: float,
-        reserved: float | None = None,
-        batch_line: str = "",
-    ) -> Failure | None:
-        """Read and store a reply. `reserved` is as given to `record_sent`, if that was called."""
-        self.answer(question)  # earlier attempts come first
-        outcome = _outcome(question, reply)
-        call = _call_record(question, reply, outcome, started, reserved)
-        if batch_line:
-            call["batch_line"] = batch_line
-        place = self.journal.append(call) if self.journal else reply.text
+    def record_receipt(self, question: Question, reserved: float, generation_id: str) -> None:
+        """Note the server's id for a call that is under way, in case its end is never heard."""
+        receipt = Receipt(question.key, question.seat.account, reserved)
+        if self.journal:
+            record = {"type": "receipt", "key": receipt.key, "fingerprint": receipt.account}
+            self.journal.append(record | {"reserved": reserved, "generation_id": generation_id})
+        self._awaited[generation_id] = receipt
+
+    def record_bill(self, generation_id: str, cost: float) -> None:
+        """Note what one of the `lost` calls has cost."""
+        if self.journal:
+            self.journal.append({"type": "bill", "generation_id": generation_id, "cost": cost})
         with self._mutex:
-            self._count(call)
-            _add_attempt(self._answers[question.key], call, reply, outcome, place)
-        return outcome if isinstance(outcome, Failure) else None
+            self._take_bill(generation_id, cost)
 
-    def _count(self, record: Record) -> None:
-        """Add up the money. Until its reply is recorded, a call counts as billed at its worst."""
-        account, reserved = self.accounts[record.get("fingerprint", "")], record["reserved"]
-        if record["type"] == "sent":
-            self.held += reserved
-            account.lost_probes += not reserved
-            unknown = 1
-        else:
-            cost, was_probe = record["cost"], record.get("probe", False)
-            lost = record["cost_basis"] == "unknown"
-            replied = bool(record["reply"] or record["completion_tokens"])
-            self.calls += 1
-            self._items.add(record.get("id"))
-            self.billed += cost or 0.0
-            self.held -= 0.0 if lost else reserved
-            account.lost_probes -= was_probe and not lost
-            self._count_outcome(account, record)
-            if "batch_line" in record:  # its price says nothing about live calls
-                self.batch_lines.add(record["batch_line"])
-            elif replied and cost is None:
-                account.without_cost += 1
-            elif replied or cost:
-                account.add_cost(cost, record)
-            unknown = lost - bool(reserved or was_probe)
-        self.unknown_costs += unknown
-        self._answers[record["key"]].unknown_costs += unknown
+    def record(self, question: Question, attempt: Attempt, started: float) -> None:
+        """Store an attempt, which began at `started` seconds since 1970."""
+        self.answer(question)  # Earlier attempts come first.
+        place: int | str = attempt.reply.text
+        if self.journal:
+            place = self.journal.append(attempt.as_record(question, started))
+        with self._mutex:
+            self._answers[attempt.key].add(attempt, place)
+            self._settle(attempt)
 
-    def _count_outcome(self, account: Account, call: Record) -> None:
-        if not call["failure"]:
-            account.answers += 1
-            account.failing.clear()
-            account.served.update([str(call["model"])] if call.get("model") else [])
-        elif call["failure"] != Kind.QUOTED.value:
-            seemed_broken = account.seems_broken
-            account.failing.add(call["key"])
-            is_news = account.seems_broken and not seemed_broken
-            for key in account.failing if is_news else [call["key"]]:
-                self._answers[key].in_doubt = account.seems_broken
+    def _set_aside(self, key: str, account: str, reserved: float) -> None:
+        """Until its cost is known, a call counts as billed at its worst."""
+        self.held += reserved
+        if reserved == 0:
+            self.accounts[account].lost_probes += 1
+        self._count_unknown(key, 1)
 
+    def _settle(self, attempt: Attempt) -> None:
+        account = self.accounts[attempt.account]
+        account.add(attempt)
+        self.calls += 1
+        self.controls += attempt.is_control
+        self.billed += attempt.cost or 0.0
+        self._items.add(attempt.item_id)
+        if attempt.batch_line:
+            self.batch_lines.add(attempt.batch_line)
+        generation_id = attempt.reply.generation_id
+        receipt = self._awaited.pop(generation_id, None)
+        if attempt.cost_basis != UNKNOWN:
+            self.lost.pop(generation_id, None)
+            if attempt.reserved is not None:
+                self._release(attempt.key, attempt.account, attempt.reserved)
+        elif attempt.reserved is None:
+            self._count_unknown(attempt.key, 1)
+        elif receipt:
+            self.lost[generation_id] = receipt
 
-def at_price(price: tuple[float, float], tokens_in: float, tokens_out: float) -> float:
-    """Dollars for so many tokens, at a price in dollars a million."""
-    return (price[0] * tokens_in + price[1] * tokens_out) / 1e6
+    def _take_bill(self, generation_id: str, cost: float) -> None:
+        receipt = self.lost.pop(generation_id)
+        self._release(*receipt)
+        self.billed += cost
+        answer = self._answers[receipt.key]
+        answer.cost = _sum(answer.cost, cost)
 
+    def _release(self, key: str, account: str, reserved: float) -> None:
+        """Undo `_set_aside`, since the cost is now known."""
+        self.held -= reserved
+        if reserved == 0:
+            self.accounts[account].lost_probes -= 1
+        self._count_unknown(key, -1)
 
-def _outcome(question: Question, reply: Reply) -> float | Failure | None:
-    return reply.failure or fault_in(reply, question.prompt()) or question.read(reply)
-
-
-def _stored_reply(call: Record) -> Reply:
-    failure = None
-    if call["failure"] and call["failure"] not in _FOUND_BY_READING:
-        kind = next((kind for kind in Kind if kind.value == call["failure"]), Kind.SERVER_ERROR)
-        failure = Failure(kind, call["error"])
-    stored: dict[str, Any] = {name: call[name] for name in _REPLY_FIELDS if name in call}
-    return Reply(text=call["reply"], cost=call["cost"], failure=failure, **stored)
-
-
-def _add_attempt(
-    answer: Answer, call: Record, reply: Reply, outcome: float | Failure | None, place: int | str
-) -> None:
-    if not answer.usable:  # the first usable reply stands
-        answer.reply, answer.cut_off = place, reply.cut_off
-        answer.token_limit = call.get("token_limit", 0)
-        answer.provider = sys.intern(reply.provider)
-        answer.finish_reason = sys.intern(reply.finish_reason)
-        if not isinstance(outcome, Failure):
-            answer.score, answer.failure = outcome, None
-        else:
-            answer.failure = outcome
-            if outcome.kind is not Kind.FATAL:  # a wrong key says nothing about the judge
-                answer.first_failure = answer.first_failure or outcome.kind.value
-    answer.attempts += 1
-    if call["cost"] is not None:
-        answer.cost = (answer.cost or 0.0) + call["cost"]
-        if answer.cost_basis != "estimated":
-            answer.cost_basis = sys.intern(call["cost_basis"])
-    for name in _TOKENS:
-        if call[name] is not None:
-            setattr(answer, name, (getattr(answer, name) or 0) + call[name])
-
-
-def _call_record(
-    question: Question,
-    reply: Reply,
-    outcome: float | Failure | None,
-    started: float,
-    reserved: float | None,
-) -> Record:
-    seat, price = question.seat, question.seat.model.price
-    failure = outcome if isinstance(outcome, Failure) else None
-    cost, basis = reply.cost, "billed"
-    if cost is None and price and reply.prompt_tokens and reply.completion_tokens is not None:
-        cost, basis = at_price(price, reply.prompt_tokens, reply.completion_tokens), "estimated"
-    elif cost is None:
-        basis = "unknown" if not failure or failure.may_be_billed else ""
-    return {
-        "type": "call",
-        "id": question.item_id,
-        "judge": seat.model.name,
-        "effort": seat.model.effort,
-        "run": seat.run,
-        "score": None if failure else outcome,
-        "failure": failure.kind.value if failure else "",
-        "error": failure.message if failure else "",
-        "time": datetime.fromtimestamp(started, timezone.utc).isoformat(timespec="seconds"),
-        "seconds": round(time.time() - started, 3),
-        "cost": cost,
-        "cost_basis": basis,
-        "reserved": reserved or 0.0,
-        "probe": reserved == 0,
-        "charged": (reserved if basis == "unknown" else cost) or 0.0,
-        "key": question.key,
-        "fingerprint": seat.account,
-        "token_limit": seat.model.max_tokens,
-        "reply": reply.text,
-        **{name: getattr(reply, name) for name in _REPLY_FIELDS},
-    }
+    def _count_unknown(self, key: str, change: int) -> None:
+        self.unknown_costs += change
+        self._answers[key].unknown_costs += change

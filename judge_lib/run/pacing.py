@@ -1,64 +1,31 @@
-"""How many calls a server gets at once, and when to try again."""
+"""How many calls a server gets at once, and when it gets none.
 
-import random
-import sys
-import threading
+The number doubles with each answer, up to the number of workers. When the server shows that it is
+crowded, the number falls to what the server still holds. It then doubles again up to half of what
+it was, and from there grows slowly, as TCP's window does. When the server turns a call away, it
+gets none for a while.
+"""
+
 import time
-from collections import deque
 from dataclasses import dataclass
 
 from judge_lib.client.failures import Failure, Kind
-from judge_lib.client.model import SILENCE, Model
+from judge_lib.run import world
 
-# Other failures get one attempt. A time-out and a runaway reply are billed in full, so two.
-ATTEMPTS = {
-    Kind.SERVER_ERROR: 5,
-    Kind.UNREACHABLE: 7,
-    Kind.LOADING: 24,  # about ten minutes
-    Kind.RATE_LIMITED: 12,
-    Kind.TIMEOUT: 2,
-    Kind.CUT_OFF: 2,
-    Kind.NO_SCORE: 3,
-    Kind.EMPTY: 3,
-}
-# These failures can come from the text that was sent. All others are the server's.
-OWN_FAULTS = {
-    *(Kind.NO_SCORE, Kind.CUT_OFF, Kind.QUOTED),
-    *(Kind.TOO_LONG, Kind.PROMPT_CUT, Kind.FILTERED, Kind.REJECTED),
-}
-_MEGABYTE = 1 << 20
-
-
-def now() -> float:
-    return time.monotonic()
-
-
-def sleep(seconds: float, unless: threading.Event) -> None:
-    unless.wait(seconds)
+FIRST_WORKERS, WORKERS, MAX_WORKERS = 32, 256, 1000
+# These say "not now" to every call, so all of them wait.
+TURNED_AWAY = {Kind.RATE_LIMITED, Kind.LOADING, Kind.UNREACHABLE}
+_SLOW_GROWTH = 0.25  # calls for each answer
+_FIRST_WAIT, _LONGEST_WAIT = 0.5, 30.0  # seconds
 
 
 def back_off(failures: int, retry_after: float | None) -> float:
-    """Seconds to wait. The jitter keeps the workers from all coming back at once."""
+    """Seconds to wait. The jitter keeps many clients from all coming back at once."""
+    jitter = world.chance() / 2
     if retry_after is not None:
-        return retry_after + random.uniform(0, 0.25)
-    return min(30.0, 0.25 * 2.0**failures) * random.uniform(1, 1.5)
-
-
-def workers_that_fit(workers: int) -> int:
-    """As many of them as this process's limits on open files and on memory allow."""
-    if sys.platform == "win32":
-        return workers
-    import resource
-
-    # A thread needs a socket, and with its stack and its own heap about 80 MB of addresses.
-    for limit, kept_back, each in (
-        (resource.RLIMIT_NOFILE, 32, 1),
-        (resource.RLIMIT_AS, 256 * _MEGABYTE, 80 * _MEGABYTE),
-    ):
-        allowed = resource.getrlimit(limit)[0]
-        if allowed != resource.RLIM_INFINITY:
-            workers = min(workers, max(1, (allowed - kept_back) // each))
-    return workers
+        return retry_after + jitter * _FIRST_WAIT
+    doubled = _FIRST_WAIT * 2.0 ** (failures - 1)
+    return min(doubled, _LONGEST_WAIT) * (1 + jitter)
 
 
 @dataclass(slots=True)
@@ -67,92 +34,106 @@ class Turn:
 
     number: int
     wave: int
-    sent: float
-    started: float | None = None  # when the model began to write
+    starts_before: int  # how many calls had begun when it was sent
+    has_started: bool = False  # whether the model has begun to write
+    queued_until: float = 0.0
 
 
 class Pace:
-    """One server's traffic. The runner holds its lock around every use.
+    """One server's traffic. The runner holds its lock around every use that changes it."""
 
-    On a rate limit all workers pause, and then half as many go on. One's own server may have few
-    slots, and queue calls in silence. No more wait there than it has lately started in two thirds
-    of the time that a call can afford to wait.
-    """
-
-    def __init__(self, workers: int, model: Model) -> None:
-        self.reached = False
-        self.waves_in_a_row = 0  # of rate limits, with no other reply between them
-        self._workers, self._timeout, self._may_queue = workers, model.timeout, model.on_own_server
-        self._window = float(workers)
-        self._not_before = 0.0
-        self._wave = self._sent = self._under_way = self._writing = self._most_writing = 0
-        self._starts: deque[float] = deque(maxlen=workers)
+    def __init__(self, first: int, most: int, may_queue: bool) -> None:
+        self.was_reached = False
+        self.waves_in_a_row = 0  # of calls turned away, with no other reply between them
+        self.not_before = 0.0
+        self.slots: int | None = None  # as the server gives them
+        self._most = most
+        self._may_queue = may_queue
+        self._window = float(first)
+        self._doubles_up_to = float(most)
+        self._is_crowded = False  # It has shown so since its last answer.
+        self._wave = 0
+        self._sent = 0
+        self._under_way = 0
+        self._writing = 0
+        self._starts = 0
         self._last_started = 0  # the highest number of a turn that has begun
-        self._last_end = 0.0
-        self._durations: deque[float] = deque(maxlen=8)  # of the latest calls, from their sending
-        self._longest_writing = 0.0
-
-    def pause(self) -> float:
-        """Seconds until the server may be called again."""
-        return self._not_before - now()
+        self._last_output = 0.0
 
     def has_room(self) -> bool:
-        if self._under_way >= int(self._window):
+        """Where the slots are known, one call more than can start at once is enough to wait."""
+        silent = self._under_way - self._writing
+        if self.slots is not None and silent > self.slots:
             return False
-        if not self._may_queue:
-            return True
-        span = 2 / 3 * (self._timeout - self._longest_writing if self._timeout else SILENCE)
-        while self._starts and self._starts[0] < now() - span:
-            self._starts.popleft()
-        with_one_slot = int(span / max(self._durations, default=2.0))
-        return self._under_way - self._writing < max(1, len(self._starts), with_one_slot)
+        return self._under_way < int(self._window)
 
     def enter(self) -> Turn:
         self._under_way += 1
         self._sent += 1
-        return Turn(self._sent, self._wave, now())
+        return Turn(self._sent, self._wave, self._starts)
 
-    def start(self, turn: Turn) -> float:
-        """Note that the model has begun to write, and return since when."""
-        if turn.started is None:
-            turn.started = now()
-            self._writing += 1
-            self._most_writing = max(self._most_writing, self._writing)
-            self._starts.append(turn.started)
-            self._last_started = max(self._last_started, turn.number)
-        return turn.started
+    def start(self, turn: Turn) -> None:
+        """Note that the model has begun to write."""
+        self.queued_until(turn)
+        turn.has_started = True
+        self._writing += 1
+        self._starts += 1
+        self._last_started = max(self._last_started, turn.number)
+        self.waves_in_a_row = 0
 
-    def blame_the_queue(self, turn: Turn) -> bool:
-        """Whether a call timed out through waiting behind others."""
-        if not self._may_queue:
-            return False
-        if turn.started is None:
-            is_busy = self._writing > 0 or self._last_end > (turn.sent + now()) / 2
-            return is_busy and turn.number > self._last_started
-        waited = turn.started - turn.sent > (self._timeout or SILENCE) / 20
-        if waited and self._last_end > turn.sent:  # it got a slot only when another call had ended
-            self._workers = self._most_writing  # so that is how many slots there are
-            return True
-        return False
+    def note_output(self) -> None:
+        self._last_output = time.monotonic()  # A socket's deadline runs on this clock.
+
+    def queued_until(self, turn: Turn) -> float:
+        """The last moment at which a call may have been waiting behind our others.
+
+        One's own server may have few slots, and queue calls in silence. That time is not counted
+        against a call, until more calls have begun than can have been ahead of it.
+        """
+        may_be_behind = self._starts - turn.starts_before < self._most
+        if self._may_queue and not turn.has_started and may_be_behind:
+            turn.queued_until = self._last_output
+        return turn.queued_until
+
+    def was_still_queued(self, turn: Turn) -> bool:
+        """Whether the server has worked on earlier calls since this was sent, and on no later."""
+        has_worked = self._writing > 0 or self._starts > turn.starts_before
+        return self._may_queue and has_worked and turn.number > self._last_started
 
     def leave(self, turn: Turn, failure: Failure | None) -> None:
         """`failure` is the server's own; a reply with no score in it is none."""
-        if not failure:
-            started, self._last_end = self.start(turn), now()
-            self._longest_writing = max(self._longest_writing, self._last_end - started)
-            self._durations.append(max(self._last_end - turn.sent, 1e-3))
         self._under_way -= 1
-        self._writing -= turn.started is not None
-        kind = failure.kind if failure else None
-        self.reached |= kind is not Kind.UNREACHABLE
-        is_limited, is_news = kind is Kind.RATE_LIMITED, turn.wave == self._wave
-        # A time-out may have begun in a queue, unseen. Calls already under way bring no news.
-        if not is_limited and not (kind is Kind.TIMEOUT and self._may_queue):
-            self._window = min(self._workers, self._window + 0.25)
-        elif is_news:
+        if turn.has_started:
+            self._writing -= 1
+        if failure and failure.kind is Kind.RATE_LIMITED:
+            self.make_room()
+        if failure and failure.kind in TURNED_AWAY:
+            self.pause(failure, is_news=turn.wave == self._wave)
+        else:
+            self.was_reached = True
+            self.waves_in_a_row = 0
+
+    def widen(self) -> None:
+        """The server has given an answer."""
+        self._is_crowded = False
+        if self._window < self._doubles_up_to:
+            self._window = min(2 * self._window, self._doubles_up_to)
+        else:
+            self._window = min(self._window + _SLOW_GROWTH, self._most)
+
+    def make_room(self) -> None:
+        """The server is crowded, so it gets no more calls than it now holds."""
+        if not self._is_crowded:
+            self._doubles_up_to = self._window / 2
+        self._is_crowded = True
+        self._window = max(1.0, min(self._window, self._under_way))
+
+    def pause(self, failure: Failure, is_news: bool = True) -> None:
+        """The server has turned a call away. Those that were sent with it bring no news."""
+        if failure.kind is not Kind.UNREACHABLE:
+            self.was_reached = True
+        if is_news:
             self._wave += 1
-            self._window = max(1.0, min(self._workers, self._window / 2, self._under_way / 2 + 1))
-        self.waves_in_a_row = self.waves_in_a_row + is_news if is_limited else 0
-        if failure and is_limited:
-            pause = back_off(self.waves_in_a_row, failure.retry_after)
-            self._not_before = max(self._not_before, now() + pause)
+            self.waves_in_a_row += 1
+        wait = back_off(self.waves_in_a_row, failure.retry_after)
+        self.not_before = max(self.not_before, world.now() + wait)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from urllib.parse import urlsplit
 
-from judge_lib.client.chat import Reply
 from judge_lib.client.failures import Failure
 from judge_lib.client.model import Model
+from judge_lib.client.reply import Reply
 from judge_lib.data.scores import RunKey
 from judge_lib.errors import InputError
 from judge_lib.run.prompts import Template
@@ -72,6 +72,7 @@ class Question:
     """
 
     __slots__ = ("_keys", "item_id", "read", "seat", "texts")
+    is_control = False
 
     def __init__(
         self,

@@ -1,307 +1,389 @@
-"""The one runner. Its workers make every live call, with its retries, budget and records."""
+"""The one runner, which makes every live call. It carries out rules that others own.
 
+`blame` says what follows a failure, `pacing` when a server has room, and `budget` whether there is
+money. Whenever something happens, `_advance` starts all the calls that those three allow. Only the
+calls themselves run side by side; every decision is made under one lock.
+"""
+
+import heapq
 import logging
-import random
+import math
 import threading
 import time
-from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from typing import TypeVar
 
-from judge_lib.client.chat import Chat, Reply
 from judge_lib.client.failures import Failure, Kind
-from judge_lib.run import pacing
-from judge_lib.run.budget import Budget, OverBudget
+from judge_lib.client.model import Model
+from judge_lib.client.reply import Reply
+from judge_lib.client.server import Server
+from judge_lib.run import blame, pacing, world
+from judge_lib.run.attempt import Attempt
+from judge_lib.run.blame import Failures, GivenUp, Next, Tries, Wanted
+from judge_lib.run.budget import Budget
+from judge_lib.run.controls import Control
+from judge_lib.run.jobs import Job, Jobs
+from judge_lib.run.lanes import Call, Errand, Lane
 from judge_lib.run.ledger import Ledger
-from judge_lib.run.pacing import Pace, Turn
 from judge_lib.run.question import Question, Seat
 from judge_lib.run.served import ServedModels
+from judge_lib.run.servers import Servers
 from judge_lib.text import printable
 
-WORKERS, MAX_WORKERS = 32, 1000
-MAX_WAVES = 8  # of rate limits in a row: over a minute of waiting
-# So many items in a row may fail before the queue is shuffled, and before the work is stopped.
-# Neighbours often share a hard problem, so only a random sample shows that every item would fail.
-SHUFFLE_AFTER, OUTAGE_AFTER, HOPELESS_AFTER, HOPELESS_ONCE_ANSWERED = 6, 12, 16, 100
-
+T = TypeVar("T")
 log = logging.getLogger("judge_lib")
-_NO_REPLY = Reply()
-
-# The questions that an item needs next, given the keys of those that have been given up.
-Wanted = Callable[[set[str]], Sequence[Question]]
-# It is told why the item's work was stopped, or None if it ran its course.
-OnEnd = Callable[[BaseException | None], None]
+ABANDON = "Ctrl-C now abandons them, and they may be billed all the same."
 
 
 class Stopped(Exception):
     """Every further call would fail too. The message says why."""
 
 
-class _Switch(threading.Event):
-    """It stops the jobs that were submitted before it was thrown."""
-
-    cause: BaseException | None = None
-
-
-@dataclass(slots=True)
-class _Job:
-    name: str
-    wanted: Wanted
-    switch: _Switch
-    listeners: list[OnEnd] = field(default_factory=list)
-    given_up: set[str] = field(default_factory=set)
-    pending: int = 1  # its entries in the queue or with a worker
-
-
-@dataclass
-class _Streak:
-    """The items on which a model has failed since it last answered."""
-
-    items: set[str] = field(default_factory=set)
-    shuffled: bool = False
-
-
 class Runner:
-    """Any thread may submit work at any time. Workers are daemons, so Ctrl-C waits for none.
+    """Any thread may submit work at any time.
 
-    A `patient` runner stops for an outage, but never because many replies in a row are unusable.
+    Without a number of `workers`, it begins with a few calls at once, and grows.
     """
 
     def __init__(
-        self,
-        seats: Sequence[Seat],
-        ledger: Ledger,
-        budget: Budget,
-        workers: int = WORKERS,
-        patient: bool = False,
+        self, seats: Sequence[Seat], ledger: Ledger, budget: Budget, workers: int | None = None
     ) -> None:
-        self._ledger, self._budget, self._patient = ledger, budget, patient
-        self._workers = pacing.workers_that_fit(workers)
-        if self._workers < workers:
+        self._workers = world.workers_that_fit(workers or pacing.WORKERS)
+        if workers and self._workers < workers:
             log.warning("This process's limits leave room for only %d workers.", self._workers)
-        self._chats = {seat.model: Chat(seat.model) for seat in seats}
-        self._paces = {model.base_url: Pace(self._workers, model) for model in self._chats}
+        first_workers = min(self._workers, workers or pacing.FIRST_WORKERS)
+        self._seats = seats
+        self._ledger = ledger
+        self._threads = world.Threads()
+        self._lock = threading.RLock()  # It guards all that follows.
+        self._budget = budget
+        self._servers = Servers([seat.model for seat in seats], first_workers, self._workers)
         self._served = ServedModels(seats, ledger)
-        self._streaks: dict[str, _Streak] = defaultdict(_Streak)
-        self._notes: set[str] = set()
-        self._lock = threading.RLock()  # guards all that follows, the budget and the paces
-        self._changed, self._work_came = (threading.Condition(self._lock) for _ in range(2))
-        self._switch = _Switch()
-        self._jobs: dict[str, _Job] = {}
-        self._queue: deque[tuple[_Job, Question | None]] = deque()
-        self._threads = self._idle = 0
+        self._jobs = Jobs()
+        self._lanes: dict[tuple[Model, str], Lane] = {}
+        self._resting: list[Errand] = []  # a heap
+        self._errands: dict[Errand, None] = {}  # the open ones, in order
+        self._is_asking_servers = False
+        self._is_about_to_advance = False
+        self._alarm = math.inf
+        self._when_idle: list[Future[None]] = []
+        self.under_way = 0
 
-    def submit(self, items: Sequence[tuple[str, Wanted]], on_end: OnEnd) -> None:
-        """Work on named items, and call `on_end` once for each. Those under way are not redone."""
+    @property
+    def items_ended(self) -> int:
+        return self._jobs.ended
+
+    def submit(
+        self, items: Mapping[str, Wanted], tries: Mapping[str, Tries] | None = None
+    ) -> "Future[Failures]":
+        """Work on named items. One that is already being worked on is shared.
+
+        The future gives the questions that were given up, or raises what stopped the work. Once it
+        is cancelled, no further call is made for it.
+        """
         with self._lock:
-            for name, wanted in items:
-                if name not in self._jobs:
-                    self._jobs[name] = _Job(name, wanted, self._switch)
-                    self._queue.append((self._jobs[name], None))
-                self._jobs[name].switch = self._switch
-                self._jobs[name].listeners.append(on_end)
-            self._hire(len(items))
+            future = self._jobs.add(items, tries or {})
+            # Ctrl-C may strike the caller's thread at any point, so another does the deciding.
+            if not self._is_about_to_advance:
+                self._in_background(lambda: None, self._take_up_new_work)
+                self._is_about_to_advance = True
+        return future
 
-    def withdraw(self, names: Iterable[str], on_end: OnEnd) -> None:
-        """Undo `submit`. No further call is made for an item that nobody waits for."""
+    def controls(self, seat: Seat, count: int, others: Iterable[Question]) -> list[Control]:
         with self._lock:
-            for job in filter(None, map(self._jobs.get, names)):
-                job.listeners = [other for other in job.listeners if other is not on_end]
+            return self._lane(seat).health.controls(seat, count, others)
 
-    def stop(self, cause: BaseException) -> None:
-        """Make no further call for the work submitted so far. Later work gets a fresh start."""
+    def stop(self, cause: BaseException) -> "Future[None]":
+        """Make no further call for the work submitted so far. Later work gets a fresh start.
+
+        The future is done once no call is under way.
+        """
         with self._lock:
-            self._switch.cause = cause
-            self._switch.set()
-            self._switch = _Switch()
-            self._streaks.clear()
-            for pace in self._paces.values():
-                pace.waves_in_a_row = 0
-            self._work_came.notify_all()  # idle workers find no work, and end
-            self._changed.notify_all()
+            self._jobs.stop(cause)
+            self._resting.clear()
+            for lane in self._lanes.values():
+                lane.ready.clear()
+                lane.health.trust_again()
+            for errand in list(self._errands):
+                if not errand.is_under_way:
+                    self._close(errand)
+            self._servers.start_afresh()
+            self._budget.start_afresh()
+            idle: Future[None] = Future()
+            self._when_idle.append(idle)
+            self._tell_if_idle()
+            return idle
 
-    def drain(self) -> None:
-        """Wait for the calls under way, so that what is paid for is recorded."""
-        with self._lock:
-            while self._queue or self._threads > self._idle:
-                self._changed.wait(0.01)
+    def _tell_if_idle(self) -> None:
+        while self._when_idle and not self.under_way:
+            self._when_idle.pop().set_result(None)
 
-    def _hire(self, count: int) -> None:
-        self._work_came.notify(count)
-        for _ in range(min(count, len(self._queue) - self._idle, self._workers - self._threads)):
+    # Every event comes in through `_handle`.
+
+    def _in_background(self, work: Callable[[], T], then: Callable[[T | Exception], None]) -> None:
+        """Do the work without the lock. Its result, or what it raised, is an event."""
+
+        def attempt() -> T | Exception:
             try:
-                threading.Thread(target=self._work, daemon=True).start()
-            except RuntimeError:  # the system allows no more threads
-                if not self._threads:
-                    raise
-                self._workers = self._threads
-                return
-            self._threads += 1
-
-    def _work(self) -> None:
-        while True:
-            with self._lock:
-                if not self._queue:  # waking a thread costs far less than starting one
-                    self._idle += 1
-                    self._work_came.wait(timeout=1)
-                    self._idle -= 1
-                if not self._queue:
-                    self._threads -= 1
-                    return
-                job, question = self._queue.popleft()
-            try:
-                if question:
-                    self._ask(question, job)
-            except OSError as error:
-                cause = f"the journal cannot be written ({error.strerror or error})"
-                self._stop_for(job, Stopped(cause))
+                return work()
             except Exception as error:
-                self._stop_for(job, error)
-            self._advance(job)
+                return error
 
-    def _stop_for(self, job: _Job, cause: BaseException) -> None:
+        self._threads.start(attempt, lambda result: self._handle(partial(then, result)))
+
+    def _handle(self, event: Callable[[], None]) -> None:
         with self._lock:
-            if not job.switch.is_set():
-                log.info("Stopped: %s", printable(str(cause)))
-                self.stop(cause)
+            try:
+                event()
+                self._advance()
+            except OSError as error:
+                self.stop(Stopped(f"the journal cannot be written ({error.strerror or error})"))
+            except Exception as error:  # The callers' futures raise it.
+                self.stop(error)
+                log.info("Stopped: %s", printable(str(error)))
+            self._tell_if_idle()
 
-    def _advance(self, job: _Job) -> None:
-        """Once a round of the job's questions has ended, queue the next round or end the job."""
-        with self._lock:
-            job.pending -= 1
-            if job.pending:
-                return
-        questions: Sequence[Question] = ()
-        try:
-            questions = job.wanted(job.given_up)
-        except Exception as error:
-            self._stop_for(job, error)
-        with self._lock:
-            if questions and job.listeners and not job.switch.is_set():
-                job.pending = len(questions)
-                self._queue.extendleft((job, question) for question in reversed(questions))
-                self._hire(len(questions) - 1)
-                return
-            del self._jobs[job.name]
-        for on_end in job.listeners:
-            on_end(job.switch.cause)
+    def _take_up_new_work(self, _: object) -> None:
+        self._is_about_to_advance = False
 
-    def _ask(self, question: Question, job: _Job) -> None:
-        """Try until there is an answer, or the attempts are used up."""
-        seat, tries = question.seat, Counter[Kind]()
-        pace, streak = self._paces[seat.model.base_url], self._streaks[seat.account]
-        is_new = self._ledger.answer(question) is None  # a resume puts old failures side by side
-        while failure := self._attempt(question, job, pace):
-            tries[failure.kind] += 1
-            is_last = tries[failure.kind] >= pacing.ATTEMPTS.get(failure.kind, 1)
-            if _is_hopeless(failure, pace, is_last):
-                raise Stopped(f"{seat.model.name}: {failure.message}")
-            if is_last:
-                job.given_up.add(question.key)
-                if is_new:
-                    self._count_failure(question, failure, streak)
-                return
-            if failure.kind in (Kind.SERVER_ERROR, Kind.UNREACHABLE, Kind.LOADING):
-                wait = pacing.back_off(tries[failure.kind], failure.retry_after)
-                pacing.sleep(wait, unless=job.switch)
+    def _wake_at(self, moment: float) -> None:
+        def ring() -> None:
+            self._alarm = math.inf
 
-    def _count_failure(self, question: Question, failure: Failure, streak: _Streak) -> None:
-        account = question.seat.account
-        with self._lock:
-            if streak is not self._streaks[account]:  # it began before an answer or a shuffle
-                return
-            streak.items.add(question.item_id)
-            count = len(streak.items)
-            if count == SHUFFLE_AFTER and not streak.shuffled:
-                self._queue = deque(random.Random(0).sample(list(self._queue), len(self._queue)))
-                self._streaks[account] = _Streak(streak.items, shuffled=True)
-        if failure.kind not in pacing.OWN_FAULTS:
-            enough = OUTAGE_AFTER
-        elif self._patient:
-            return
-        else:
-            has_answered = self._ledger.accounts[account].answers
-            enough = HOPELESS_ONCE_ANSWERED if has_answered else HOPELESS_AFTER
-        if count >= enough:
-            name = question.seat.model.name
-            raise Stopped(f"{name} failed on {count} items in a row: {failure.message}")
+        if moment < self._alarm:
+            world.later(moment - world.now(), partial(self._handle, ring))
+            self._alarm = moment
 
-    def _attempt(self, question: Question, job: _Job, pace: Pace) -> Failure | None:
-        """Make and record one call, unless the job is stopped or withdrawn before its turn."""
-        if not (admitted := self._admit(question, job, pace)):
-            return None
-        (turn, reserved), seat, started = admitted, question.seat, time.time()
+    # Starting calls.
 
-        def on_start() -> None:
-            with self._lock:
-                pace.start(turn)
-                self._changed.notify_all()
+    def _advance(self) -> None:
+        while self._resting and self._resting[0].rests_until <= world.now():
+            errand = heapq.heappop(self._resting)
+            errand.lane.ready.appendleft(errand)
+        while self._open_jobs() and self._servers_are_known():
+            # A panel's later members go first, so that what has been begun is finished.
+            lanes = reversed(list(self._lanes.values()))
+            if not any(map(self._start_next, lanes)):
+                break
+        if self._resting:
+            self._wake_at(self._resting[0].rests_until)
 
-        reply = _NO_REPLY
-        try:
-            reply = self._chats[seat.model].complete(question.prompt(), on_start)
-            reply = self._checked(reply, seat, pace, turn)
-            if reply.failure and reply.failure.kind is Kind.FATAL:  # before another worker's turn
-                self._stop_for(job, Stopped(f"{seat.model.name}: {reply.failure.message}"))
-            failure = self._ledger.record_reply(question, reply, started, reserved)
-            if not failure:
-                self._streaks[seat.account] = _Streak()
-        finally:
-            with self._lock:
-                pace.leave(turn, reply.failure)
-                self._budget.leave(reserved)
-                self._changed.notify_all()
-        self._log(question, reply, failure, time.time() - started)
-        return failure
-
-    def _admit(self, question: Question, job: _Job, pace: Pace) -> tuple[Turn, float | None] | None:
-        """Wait until both the server and the budget have room. Returns the turn and reservation."""
+    def _open_jobs(self) -> bool:
+        """Keep as many questions open as there are workers. Returns whether any is ready."""
         while True:
-            with self._lock:
-                if job.switch.is_set() or not job.listeners:
-                    return None
-                if (pause := pace.pause()) <= 0:
-                    reserved = self._budget.reservation(question.seat, question.length)
-                    try:
-                        if pace.has_room() and self._budget.allows(question, reserved):
-                            self._budget.enter(question, reserved)
-                            return pace.enter(), reserved
-                    except OverBudget as cause:
-                        self._stop_for(job, cause)
-                        return None
-                    self._changed.wait()
-                    continue
-            pacing.sleep(pause, unless=job.switch)
+            for lane in list(self._lanes.values()):
+                while lane.ready and not lane.ready[0].job.is_wanted:
+                    self._close(lane.ready.popleft())
+            job = self._jobs.next_unopened() if len(self._errands) < self._workers else None
+            if not job:
+                return any(lane.ready for lane in self._lanes.values())
+            self._next_round(job)
 
-    def _checked(self, reply: Reply, seat: Seat, pace: Pace, turn: Turn) -> Reply:
+    def _next_round(self, job: Job) -> None:
+        for question in self._jobs.next_questions(job):
+            tries = job.tries.get(question.key) if job.tries else None
+            errand = self._open(question, job, tries or Tries())
+            errand.lane.ready.append(errand)
+
+    def _open(self, question: Question, job: Job, tries: Tries) -> Errand:
+        errand = Errand(question, job, self._lane(question.seat), tries)
+        job.open_questions += 1
+        self._errands[errand] = None
+        return errand
+
+    def _close(self, errand: Errand) -> None:
+        if errand.tries.is_lifeline:
+            errand.lane.has_lifeline = False
+        del self._errands[errand]
+        errand.job.open_questions -= 1
+        if not errand.job.open_questions:
+            self._next_round(errand.job)
+
+    def _lane(self, seat: Seat) -> Lane:
+        judge = (seat.model, seat.account)
+        if judge not in self._lanes:
+            self._lanes[judge] = Lane(seat.model)
+        return self._lanes[judge]
+
+    def _start_next(self, lane: Lane) -> bool:
+        """Start the lane's next call, if the judge, its server and the budget all allow it."""
+        if not lane.ready:
+            return False
+        if lane.health.is_in_doubt and not self._only_lifeline_is_next(lane):
+            return False
+        line = self._servers.line(lane.model)
+        if world.now() < line.pace.not_before:
+            self._wake_at(line.pace.not_before)
+            return False
+        if not line.pace.has_room():
+            return False
+        errand = lane.ready[0]
+        self._budget.meet(errand.question.seat, line.server)
+        reserved = self._budget.reservation(errand.question, line.server)
+        if not self._budget.allows(errand.question, reserved):
+            self._ask_for_bills()
+            return False
+        self._budget.enter(errand.question, reserved)
+        lane.ready.popleft()
+        errand.is_under_way = True
+        lane.under_way += 1
+        self.under_way += 1
+        turn = line.pace.enter()
+        call = Call(errand, line, turn, reserved, time.time(), self._ledger, self._handle)
+        try:
+            self._in_background(call.make, partial(self._finish, call))
+        except RuntimeError:  # The system allows no more threads.
+            failure = Failure(Kind.RATE_LIMITED, "no thread can be started. Use fewer --workers")
+            self._finish(call, Reply(failure=failure))
+        return True
+
+    def _only_lifeline_is_next(self, lane: Lane) -> bool:
+        """A judge in doubt gets a control, unless a call that is under way may still clear it."""
+        if lane.under_way:
+            return False
+        if not lane.has_lifeline:
+            first = lane.ready[0]
+            tries = Tries(is_lifeline=True)
+            lane.ready.appendleft(self._open(self._control(first, tries), first.job, tries))
+            lane.has_lifeline = True
+        lifeline = next((errand for errand in lane.ready if errand.tries.is_lifeline), None)
+        if lifeline:  # Other questions may have ended their rest after it.
+            lane.ready.remove(lifeline)
+            lane.ready.appendleft(lifeline)
+        return lifeline is not None
+
+    def _control(self, errand: Errand, tries: Tries) -> Control:
+        """Another one for each attempt, as far as there are several."""
+        waiting = (other.question for other in errand.lane.ready)
+        others = chain([errand.question], waiting, self._jobs.sample_of_unopened())
+        return errand.lane.health.controls(errand.question.seat, tries.failures + 1, others)[-1]
+
+    # Asking the servers what they are.
+
+    def _servers_are_known(self) -> bool:
+        unasked = self._servers.unasked()
+        if not unasked or self._is_asking_servers:
+            return not unasked
+        not_before = max(self._servers.pace(model).not_before for model in unasked)
+        if world.now() < not_before:
+            self._wake_at(not_before)
+        else:
+            self._in_background(partial(self._servers.ask, unasked), self._meet_servers)
+            self._is_asking_servers = True
+        return False
+
+    def _meet_servers(self, answers: Mapping[Model, Server | Failure] | Exception) -> None:
+        self._is_asking_servers = False
+        if isinstance(answers, Exception):
+            raise answers
+        away = {}
+        for model, answer in answers.items():
+            if isinstance(answer, Failure):
+                away[model.base_url] = (model, answer)
+            else:
+                self._servers.meet(model, answer)
+        for model, failure in away.values():
+            pace = self._servers.pace(model)
+            pace.pause(failure)
+            if blame.is_outage(failure, pace):
+                raise Stopped(f"{model.name}: {failure.message}")
+        known = self._servers.known()
+        if mismatch := self._served.check_servers(known):
+            raise Stopped(mismatch)
+        for seat in self._seats:
+            if seat.model in known:
+                self._budget.meet(seat, known[seat.model])
+                self._servers.introduce(seat.model)
+
+    def _ask_for_bills(self) -> None:
+        def take(costs: Mapping[str, float] | Exception) -> None:
+            self._budget.take_bills({} if isinstance(costs, Exception) else costs)
+
+        if calls := self._budget.bills_to_ask_for():
+            self._in_background(partial(self._servers.ask_bills, calls), take)
+
+    # One call.
+
+    def _finish(self, call: Call, reply: Reply | Exception) -> None:
+        errand = call.errand
+        errand.is_under_way = False
+        errand.lane.under_way -= 1
+        self.under_way -= 1
+        self._budget.leave(call.reserved)
+        attempt = self._record(call, reply)
+        self._log(call, attempt)
+        if attempt.failure and not blame.is_an_answer(attempt.failure):
+            self._follow_failure(call, attempt.failure)
+            return
+        errand.lane.health.note_answer(errand.question, errand.tries, has_score=not attempt.failure)
+        call.line.pace.widen()
+        self._close(errand)
+
+    def _record(self, call: Call, reply: Reply | Exception) -> Attempt:
+        question, pace = call.errand.question, call.line.pace
+        if isinstance(reply, Exception):
+            pace.leave(call.turn, None)
+            raise reply
+        reply = self._with_what_others_show(call, reply)
+        pace.leave(call.turn, reply.failure)
+        attempt = Attempt.of(question, reply, call.reserved, call.line.server.highest_price)
+        self._ledger.record(question, attempt, call.started)
+        return attempt
+
+    def _with_what_others_show(self, call: Call, reply: Reply) -> Reply:
         """The reply, with the failures that only the other calls can reveal."""
         failure = reply.failure
-        with self._lock:
-            if failure and failure.kind is Kind.TIMEOUT and pace.blame_the_queue(turn):
-                message = "the call timed out in the server's queue"
-                failure = replace(failure, kind=Kind.RATE_LIMITED, message=message)
-            elif not failure and (mismatch := self._served.mismatch(seat, reply.model)):
-                failure = Failure(Kind.FATAL, mismatch, may_be_billed=True)
-        return reply if failure is reply.failure else replace(reply, failure=failure)
+        if not failure:
+            mismatch = self._served.check_reply(call.errand.question.seat, reply.model)
+            if mismatch:
+                return replace(reply, failure=Failure(Kind.WRONG_JUDGE, mismatch, True))
+        elif failure.kind is Kind.TIMEOUT and call.line.pace.was_still_queued(call.turn):
+            message = f"{failure.message}, while it waited in the server's queue"
+            return replace(reply, failure=replace(failure, kind=Kind.RATE_LIMITED, message=message))
+        return reply
 
-    def _log(self, question: Question, reply: Reply, failure: Failure | None, took: float) -> None:
-        name = question.seat.model.title
-        if reply.note and reply.note not in self._notes:
-            self._notes.add(reply.note)
-            log.warning("%s", printable(f"{name}: {reply.note}"))
-        if log.isEnabledFor(logging.INFO):
-            answer = self._ledger.answer(question)
-            score = "" if not answer or answer.score is None else f" {answer.score:g}"
-            outcome = f"failed ({failure.message})" if failure else f"answered{score}"
-            cost = "an unknown cost" if reply.cost is None else f"${reply.cost:.4f}"
-            line = f"{name} on {question.item_id} {outcome} in {took:.1f} s, for {cost}"
-            log.info("%s", printable(line))
+    def _follow_failure(self, call: Call, failure: Failure) -> None:
+        errand, pace = call.errand, call.line.pace
+        lane, tries = errand.lane, errand.tries
+        if not errand.job.is_wanted:
+            self._close(errand)
+            return
+        step = tries.after(failure, pace)
+        if step is Next.STOP:
+            raise Stopped(f"{lane.model.name}: {failure.message}")
+        if step is Next.WAIT_FOR_THE_SERVER:
+            lane.ready.appendleft(errand)
+            if failure.kind is not Kind.RATE_LIMITED:
+                self._servers.forget(lane.model.base_url)
+            return
+        lane.health.note_failure(errand.question, failure)
+        is_servers = failure.kind in (Kind.SERVER_ERROR, Kind.TIMEOUT)
+        if is_servers and lane.health.is_in_doubt:  # Not every crowded server says that it is.
+            pace.make_room()
+        if step is Next.GIVE_UP:
+            errand.job.failed[errand.question.key] = GivenUp(errand.question, tries.failures)
+            self._close(errand)
+            return
+        wait = pacing.back_off(tries.failures, failure.retry_after) if is_servers else 0.0
+        errand.rests_until = world.now() + wait
+        heapq.heappush(self._resting, errand)
+        if tries.is_lifeline:
+            errand.question = self._control(errand, tries)
 
-
-def _is_hopeless(failure: Failure, pace: Pace, is_last: bool) -> bool:
-    """Whether every other call would fare the same."""
-    if failure.kind is Kind.UNREACHABLE:
-        return is_last or not pace.reached  # a server that has answered may be restarting
-    if failure.kind in (Kind.FATAL, Kind.LOADING):
-        return is_last
-    return pace.waves_in_a_row >= MAX_WAVES
+    def _log(self, call: Call, attempt: Attempt) -> None:
+        name = call.errand.question.seat.model.title
+        if attempt.reply.note:
+            self._servers.say_once(f"{name}: {attempt.reply.note}")
+        if not log.isEnabledFor(logging.INFO):
+            return
+        outcome = "answered" if attempt.score is None else f"answered {attempt.score:g}"
+        if attempt.failure:
+            outcome = f"failed ({attempt.failure.message})"
+        took = time.time() - call.started
+        cost = "an unknown cost" if attempt.cost is None else f"${attempt.cost:.4f}"
+        line = f"{name} on {attempt.item_id} {outcome} in {took:.1f} s, for {cost}"
+        log.info("%s", printable(line))

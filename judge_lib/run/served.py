@@ -1,52 +1,85 @@
-"""Noticing that a server answers with another model than the one that was asked for."""
+"""Noticing that a server answers with another model than the one that was asked for.
 
-import re
-from collections.abc import Sequence
+llama.cpp, SGLang and TGI answer every name with the one model that they hold. So two names must not
+lead to one model, and a folder's judge must stay the model that it was.
+"""
 
+from collections.abc import Mapping, Sequence
+
+from judge_lib.client.model import Model
+from judge_lib.client.server import Server
 from judge_lib.run.ledger import Ledger
 from judge_lib.run.question import Seat
 
 
 class ServedModels:
-    """Some servers, such as llama.cpp, answer every name with the one model that they hold."""
+    """Each check returns why the judges are not what they should be, or else nothing."""
 
     def __init__(self, seats: Sequence[Seat], ledger: Ledger) -> None:
-        self._earlier = {seat.account: set(ledger.accounts[seat.account].served) for seat in seats}
-        self._asked: dict[str, set[str]] = {}  # by server
+        self._seats = seats
+        self._ledger = ledger
+        self._names_at: dict[str, set[str]] = {}  # the names that each address is asked for
         self._asked_for: dict[tuple[object, str], str] = {}  # by server and served model
+        # A proxy may give one model several names in a run, so only earlier runs count.
+        self._earlier = {seat.account: set(ledger.accounts[seat.account].served) for seat in seats}
         for seat in seats:
-            self._asked.setdefault(seat.model.base_url, set()).add(_asked_name(seat))
-            for served in self._earlier[seat.account]:
-                self._asked_for.setdefault(_place(seat, served), _asked_name(seat))
+            model = seat.model
+            self._names_at.setdefault(model.base_url, set()).add(model.asked_name)
+            for served in ledger.accounts[seat.account].served:
+                self._asked_for.setdefault(_place(seat, served), model.asked_name)
 
-    def mismatch(self, seat: Seat, served: str) -> str:
-        """Why a reply from `served` cannot count for this seat; empty if it can."""
-        model, earlier = seat.model, self._earlier.get(seat.account)
-        if not served:
-            return ""
-        if model.on_own_server and earlier and _file_name(served) not in map(_file_name, earlier):
-            return (
-                f"the server answers with {served}, but this folder's answers came from "
-                f"{min(earlier)}. Serve that model, or choose another --out"
-            )
-        # A panel may stop before its second member is asked, so a preset is checked by name too.
-        is_shared = len(self._asked[model.base_url]) > 1
-        family = (model.preset or "").partition("-")[0] if is_shared and model.on_own_server else ""
-        is_stranger = family not in served.lower() and _asked_name(seat) != served
-        asked = _asked_name(seat)
-        first_asked = self._asked_for.setdefault(_place(seat, served), asked)
-        if is_stranger or first_asked != asked:
-            return (
-                f"the server answers with {served} whichever model is asked for, and one model is "
-                f"not several. Give --model {served}, or serve each member's own model"
-            )
+    def check_servers(self, servers: Mapping[Model, Server]) -> str:
+        """Go by what the servers say of themselves, before any call."""
+        asked_for: dict[str, str] = {}  # by weights
+        for seat in self._seats:
+            model = seat.model
+            server = servers.get(model)
+            if not server:
+                continue
+            if not server.is_listed and self._is_shared(model):
+                return _not_several(server.served)
+            if not server.weights:
+                continue
+            if asked_for.setdefault(server.weights, model.asked_name) != model.asked_name:
+                return _not_several(server.served or _file_name(server.weights))
+            if changed := _changed(server.weights, self._ledger.accounts[seat.account].weights):
+                return changed
         return ""
 
+    def check_reply(self, seat: Seat, served: str) -> str:
+        """Go by the name in a reply, for the servers that said nothing."""
+        model = seat.model
+        if not served:
+            return ""
+        earlier = self._earlier.get(seat.account, set())
+        if model.on_own_server and (changed := _changed(served, earlier)):
+            return changed
+        # A panel may stop before its second member is asked, so a preset is checked by name too.
+        if model.preset and model.on_own_server and self._is_shared(model):
+            family = model.preset.partition("-")[0]
+            if family not in served.lower() and served != model.asked_name:
+                return _not_several(served)
+        first_asked = self._asked_for.setdefault(_place(seat, served), model.asked_name)
+        return _not_several(served) if first_asked != model.asked_name else ""
 
-def _asked_name(seat: Seat) -> str:
-    """Without one of OpenRouter's suffixes that pick a host, and not a model."""
-    name = str(seat.settings.get("model", seat.model.model))
-    return re.sub(":(floor|nitro|free|exacto)$", "", name)
+    def _is_shared(self, model: Model) -> bool:
+        return len(self._names_at[model.base_url]) > 1
+
+
+def _not_several(served: str) -> str:
+    return (
+        f"the server answers with {served} whichever model is asked for, and one model is not "
+        f"several. Give --model {served}, or serve each member's own model"
+    )
+
+
+def _changed(served: str, earlier: set[str]) -> str:
+    if not earlier or _file_name(served) in map(_file_name, earlier):
+        return ""
+    return (
+        f"the server answers with {_file_name(served)}, but this folder's answers came from "
+        f"{_file_name(min(earlier))}. Serve that model, or choose another --out"
+    )
 
 
 def _place(seat: Seat, served: str) -> tuple[object, str]:
@@ -55,5 +88,5 @@ def _place(seat: Seat, served: str) -> tuple[object, str]:
 
 
 def _file_name(served: str) -> str:
-    """llama.cpp names a model by its path, which may differ from job to job."""
-    return served.replace("\\", "/").rpartition("/")[2]
+    """An engine may name a model by its path, which may differ from job to job."""
+    return served.replace("\\", "/").rstrip("/").rpartition("/")[2]

@@ -45,12 +45,14 @@ class TypedCells:
         """Learn from a proof in the journal which cells came from the input, and were not typed."""
         self._input_columns.update(proof.get("labels", ()))
         for column in _GRADES:
-            name, grade = proof["id"], proof.get(column)
-            if grade is None or grade in (known := self._from_input[name, column]):
+            if proof.get(column) is None:
+                continue
+            name, grade = proof["id"], _on_one_scale(proof[column], proof["max_points"])
+            if grade in (known := self._from_input[name, column]):
                 continue
             if offset < (self._written or 0):  # the file has been written since
                 known.clear()
-            known.update((grade, out_of_seven(grade, proof["max_points"])))
+            known.add(grade)
             if self._typed:
                 self.of(name, _hash_of(proof)).pop(column, None)
 
@@ -85,12 +87,18 @@ class TypedCells:
         cells: dict[str, object] = {
             column: grade
             for column, grade in grades.items()
-            if grade is not None and grade not in self._from_input.get((name, column), ())
+            if grade is not None
+            and _on_one_scale(grade, most) not in self._from_input.get((name, column), ())
         }
         for column, cell in fields.items():
             if cell.strip() and unguard_formula(column) not in self._input_columns:
                 cells[unguard_formula(column)] = unguard_formula(cell)
         return cells
+
+
+def _on_one_scale(grade: float | bool, max_points: float) -> float | bool:
+    """The file may show the input's grade on another scale, the prompt's, and so rounded."""
+    return grade if isinstance(grade, bool) else round(out_of_seven(grade, max_points), 6)
 
 
 def _hash_of(proof: Record) -> str:

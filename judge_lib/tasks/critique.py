@@ -9,8 +9,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from judge_lib.client.chat import Reply
 from judge_lib.client.model import Model
+from judge_lib.client.reply import Reply
 from judge_lib.data.proofs import Proof
 from judge_lib.data.scores import RESULTS, out_of_seven
 from judge_lib.run.folder import Setup

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from judge_lib.client.chat import Reply
+from judge_lib.client.reply import Reply
 from judge_lib.run.disguises import alike, plain
 from judge_lib.stats.consensus import PASS_MARK
 from judge_lib.tasks.thinking import after_opening_thinking, markers_in, strip_thinking, unwrapped

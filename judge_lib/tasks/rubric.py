@@ -12,8 +12,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from judge_lib.client.chat import Reply
 from judge_lib.client.model import Model
+from judge_lib.client.reply import Reply
 from judge_lib.data import values
 from judge_lib.data.escapes import with_latex
 from judge_lib.data.proofs import Category, Proof

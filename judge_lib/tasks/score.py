@@ -12,14 +12,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from judge_lib.client.chat import Reply
+from judge_lib.client.reply import Reply
 from judge_lib.data.feedback import Feedback, write_feedback
 from judge_lib.data.proofs import Proof
 from judge_lib.data.scores import RESULTS, PanelEntry
 from judge_lib.files import write_text
-from judge_lib.run.budget import recorded_run
 from judge_lib.run.folder import RunFolder, Setup
 from judge_lib.run.ledger import Answer
+from judge_lib.run.prices import recorded_run
 from judge_lib.run.prompts import USUAL_TOP_SCORE, Template
 from judge_lib.run.question import Question, seats_for
 from judge_lib.stats import consensus

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from judge_lib.client.chat import Reply
 from judge_lib.client.model import Model
+from judge_lib.client.reply import Reply
 from judge_lib.data.problems import Problem
 from judge_lib.files import MAX_TEXT
 from judge_lib.run.folder import Setup

@@ -8,9 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from judge_lib.client.chat import Reply
 from judge_lib.client.failures import Failure, Kind
-from judge_lib.data.proofs import Proof
+from judge_lib.client.reply import Reply
+from judge_lib.data.proofs import Proof, problem_id_of
 from judge_lib.data.scores import (
     DEFAULT_MAX_POINTS,
     JudgeEntry,
@@ -23,6 +23,8 @@ from judge_lib.data.scores import (
     write_scores,
 )
 from judge_lib.files import write_text
+from judge_lib.run import blame
+from judge_lib.run.attempt import BILLED
 from judge_lib.run.folder import Item, RunFolder, Setup
 from judge_lib.run.ledger import Answer, Ledger
 from judge_lib.run.prompts import Template
@@ -48,21 +50,16 @@ class Vote:
     cost: float | None
 
 
-def _only_a_quotation(answer: Answer) -> bool:
-    """The proof has caused this failure, and asking again would let it multiply its cost."""
-    return answer.failure is not None and answer.failure.kind is Kind.QUOTED
-
-
 class Task(ABC, Generic[AnyItem]):
-    """A failed question is asked again, unless `is_final` and the token limit is unchanged."""
+    """A failed question is asked again; `in_rounds` of batch files, only a few times."""
 
     outputs: tuple[str, ...]  # its own files in the run folder
     item_type: Any  # its `from_record` reads an item back from the journal
 
-    def __init__(
-        self, setup: Setup, ledger: Ledger, is_final: Callable[[Answer], bool] = lambda _: False
-    ) -> None:
-        self.setup, self.ledger, self._is_final = setup, ledger, is_final
+    def __init__(self, setup: Setup, ledger: Ledger, in_rounds: bool = False) -> None:
+        self.setup = setup
+        self.ledger = ledger
+        self._in_rounds = in_rounds
         self._keys: dict[tuple[Seat, str], str] = {}
 
     @abstractmethod
@@ -75,7 +72,8 @@ class Task(ABC, Generic[AnyItem]):
 
     def question(self, seat: Seat, item: AnyItem) -> Question:
         read = partial(outcome_of, self.read, item)
-        return Question(seat, item.id, vars(item), read, self._keys)
+        name = self.ledger.same_as.get(item.id, item.id)
+        return Question(seat, name, vars(item), read, self._keys)
 
     def questions(self, item: AnyItem) -> list[Question]:
         """All that can be asked about the item so far."""
@@ -95,12 +93,13 @@ class Task(ABC, Generic[AnyItem]):
 
     def is_open(self, question: Question, given_up: Collection[str] = ()) -> bool:
         answer = self.ledger.answer(question)
-        if answer and (answer.usable or _only_a_quotation(answer)):
+        if not answer:
+            return True
+        if blame.is_an_answer(answer.failure):
             return False
-        same_limit = answer and answer.token_limit == question.seat.model.max_tokens
-        if answer and same_limit and self._is_final(answer):
+        if self._in_rounds and blame.has_had_its_rounds(answer, question.seat.model.token_limit):
             return False
-        return not answer or question.key not in given_up
+        return question.key not in given_up
 
     def is_done(self, item: AnyItem) -> bool:
         return all(map(self.ledger.is_answered, self.questions(item)))
@@ -153,8 +152,10 @@ class GradingTask(Task[Proof]):
         def noted() -> Iterator[tuple[Proof, Answers]]:
             for proof, answers in answered:
                 instances.append(self._instance(proof, folder))
+                is_repeat = proof.id in self.ledger.same_as
                 for seat, answer in answers.items():
-                    calls[seat.key].append(_call_line(proof, seat, answer))
+                    own = _free_of_charge(answer) if is_repeat else answer
+                    calls[seat.key].append(_call_line(proof, seat, own))
                 yield proof, answers
 
         self.write(folder.path, noted())
@@ -178,8 +179,14 @@ class GradingTask(Task[Proof]):
             "solver": proof.solver or None,
             "empty_proof": None if proof.candidate else "yes",
             "proof_hash": proof_hash,
+            "problem_hash": problem_id_of(proof.problem) if proof.problem else None,
             **folder.typed.of(proof.id, proof_hash),
         }
+
+
+def _free_of_charge(answer: Answer) -> Answer:
+    """An answer that several rows share is billed in the first, so that the column adds up."""
+    return Answer(answer.score, provider=answer.provider, cost=0.0, cost_basis=BILLED)
 
 
 def _call_line(proof: Proof, seat: Seat, answer: Answer) -> str:
@@ -216,7 +223,8 @@ def ready_to_grade(proof: Proof, template: Template) -> Proof:
             raise ValueError(f"the proof has no {slot}{cures.get(slot, '')}")
     if (proof.human_score or 0) > proof.max_points:
         raise ValueError(
-            f"the human score {proof.human_score:g} is outside 0 to {proof.max_points:g}"
+            f"the human score {proof.human_score:g} is outside 0 to {proof.max_points:g}; give its "
+            "scale in a max_points column"
         )
     candidate = proof_without_thinking(proof.candidate)
     return proof if candidate == proof.candidate else replace(proof, candidate=candidate)

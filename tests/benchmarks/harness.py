@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[2]
+ENGINE = {"data": [{"id": name, "owned_by": "vllm"} for name in "xy"]}
 
 
 class Usage(NamedTuple):
@@ -85,6 +86,10 @@ async def _serve(delay, reply_size, chunks, framed):
 
     async def handle(reader, writer):
         head = (await reader.readuntil(b"\r\n\r\n")).lower()
+        if head.startswith(b"get"):  # It says that it is an engine, which is free.
+            writer.write(b"HTTP/1.0 200 OK\r\n\r\n" + json.dumps(ENGINE).encode())
+            writer.close()
+            return
         body = await reader.readexactly(int(head.split(b"content-length:")[1].split()[0]))
         await asyncio.sleep(delay)
         writer.write(next(answer for mark, answer in answers.items() if mark in body))

@@ -13,10 +13,12 @@ from pathlib import Path
 from unittest import mock
 
 from judge_lib.client import chat, transport
-from judge_lib.client.chat import Chat, fault_in
+from judge_lib.client import completion as body_reader
+from judge_lib.client.chat import Chat, Watcher
 from judge_lib.client.failures import Kind
 from judge_lib.client.model import Model
-from judge_lib.errors import InputError
+from judge_lib.client.reply import Reply, fault_in
+from judge_lib.client.server import Server as Known
 from tests.support import ROOT, Case, Server, completion, error, scored
 
 HEAD = b"HTTP/1.0 200 OK\r\nContent-Type: text/event-stream\r\n\r\n"
@@ -50,14 +52,28 @@ def writing(*blocks, pause=0.0, forever=b""):
     return answer
 
 
+class Asked(Watcher):
+    """A chat that notes whether the model has written."""
+
+    def __init__(self, model, server):
+        self.chat, self.starts = Chat(model, server, model.key()), []
+
+    def on_output(self):
+        self.starts[:] = [1]
+
+    def complete(self, prompt):
+        return self.chat.complete(prompt, self)
+
+
 class ChatCase(Case):
-    def chat(self, script, name="m", **settings):
-        return Chat(Model(name, base_url=self.serve(script).url, **settings))
+    def chat(self, script, name="m", known=None, about=None, **settings):
+        model = Model(name, base_url=self.serve(script, about).url, **settings)
+        return Asked(model, known or Known())
 
     def ask(self, answer, name="m", **settings):
-        self.starts = []
         asked = self.chat(lambda request: answer, name, **settings)
-        return asked.complete("prompt", lambda: self.starts.append(1))
+        self.starts = asked.starts
+        return asked.complete("prompt")
 
     def assertFails(self, reply, kind, billed, words=""):
         self.assertEqual((reply.failure.kind, reply.failure.may_be_billed), (kind, billed), reply)
@@ -82,7 +98,7 @@ class Streams(ChatCase):
             reply = self.ask(writing(head + chunked + b"0\r\n\r\n"))
             expected = {"finish_reason": "stop", "model": "served", "generation_id": "gen-1"}
             expected |= {"provider": "Host", "max_tokens": 32768} | usage
-            self.assertEqual(reply, chat.Reply("a\u2028\u2264 b!", "hm", **expected))
+            self.assertEqual(reply, Reply("a\u2028\u2264 b!", "hm", **expected))
             self.assertEqual(self.starts, [1])
         self.assertIs(self.server.requests[0].body["stream"], True)
 
@@ -145,7 +161,7 @@ class Streams(ChatCase):
         token = event(reasoning="so", padding="x" * 600)
         reply = self.ask(writing(HEAD, token * 32768, event("length"), DONE))
         self.assertEqual((len(reply.reasoning), reply.failure), (65536, None))
-        self.patch(mock.patch.object(transport, "MAX_BODY", 1 << 20))
+        self.patch(mock.patch.object(body_reader, "MAX_BODY", 1 << 20))
         reply = self.ask(writing(HEAD, forever=token * 100), max_tokens=512)
         self.assertFails(reply, Kind.REJECTED, True, "of 2 MB")
         self.assertEqual(reply.reasoning, "")
@@ -260,16 +276,16 @@ class MendedRequests(ChatCase):
         ):
             asked = self.with_context(20000, wording)
             self.assertEqual(asked.complete("word " * 12000).max_tokens, 7999)
-            self.assertEqual(asked.complete("word " * 1000).max_tokens, 17400)
+            self.assertEqual(asked.complete("word " * 1000).max_tokens, 18000)
             for words in (17000, 30000):
                 self.assertFails(asked.complete("word " * words), Kind.TOO_LONG, False, "context")
-            self.assertEqual(self.limits_sent(), [32768, 7999, 17400, 4096, 4096])
+            self.assertEqual(self.limits_sent(), [32768, 7999, 18000, 4096, 4096])
 
     def test_a_refusal_that_does_not_count_the_prompt(self):
         wording = "You requested {limit} output tokens; your prompt has at least 1 input tokens."
         asked = self.with_context(20000, wording)
-        self.assertEqual(asked.complete("word " * 1000).max_tokens, 17400)
-        with mock.patch.object(Chat, "_room", return_value=19500):
+        self.assertEqual(asked.complete("word " * 1000).max_tokens, 18000)
+        with mock.patch.object(Chat, "_limit_for", return_value=19500):
             self.assertEqual(asked.complete("word " * 1000).max_tokens, 9750)
         self.assertFails(asked.complete("word " * 19000), Kind.TOO_LONG, False)
 
@@ -300,31 +316,66 @@ class KnownServers(ChatCase):
         plain = writing(head, event("stop", content="a"), DONE)
         thinking = writing(head, event("stop", content="a", reasoning_content="hm"), DONE)
         for name, answer in (("m@high", plain), ("m@none", thinking)):
-            self.assertFails(self.ask(answer, name), Kind.FATAL, True, "ignores the effort")
+            self.assertFails(self.ask(answer, name), Kind.WRONG_JUDGE, True, "ignores the effort")
         for name, answer in (("m@none", plain), ("m", plain), ("gpt-oss-120b@default", plain)):
             self.assertIsNone(self.ask(answer, name).failure)
         answers = [plain, thinking]
         asked = self.chat(lambda request: answers.pop(), "m@high")
         self.assertEqual([asked.complete("p").failure for _ in range(2)], [None, None])
 
-    def test_an_effort_that_the_model_lacks_is_refused_before_any_call(self):
-        self.assertRaises(InputError, self.chat, None, "gemma-4-31b@low")
-
-    def test_ollama_is_asked_for_its_context(self):
+    def test_ollama_may_lose_neither_the_prompt_nor_its_start_while_it_writes(self):
         def script(request):
-            if request.path == "/api/ps":
-                loaded = [("other:latest", 99999), ("m:latest", 3000)]
-                return {"models": [{"name": n, "context_length": size} for n, size in loaded]}
             counted = min(3000, len(request.prompt.split()))
-            return scored(7, prompt_tokens=counted) | {
-                "model": "m",
-                "system_fingerprint": "fp_ollama",
-            }
+            reply = scored(7, prompt_tokens=counted, completion_tokens=100)
+            return reply | {"system_fingerprint": "fp_ollama"}
 
-        asked = self.chat(script)
-        prompts = ["so " * count for count in (2048, 2990, 3001)]
-        faults = [fault_in(asked.complete(prompt), prompt) for prompt in prompts]
-        self.assertEqual([fault and fault.kind for fault in faults], [None, None, Kind.PROMPT_CUT])
+        loaded = [("other:latest", 99999), ("m:latest", 3000)]
+        about = {"/api/ps": {"models": [{"name": n, "context_length": c} for n, c in loaded]}}
+        asked, kinds = self.chat(script, about=about), []
+        for count in (2048, 2890, 2900, 3001):
+            reply = asked.complete("so " * count)
+            fault = reply.failure or fault_in(reply, "so " * count)
+            kinds.append(fault and fault.kind)
+        self.assertEqual(kinds, [None, None, Kind.TOO_LONG, Kind.PROMPT_CUT])
+        self.assertEqual(self.server.asked, ["/api/ps"])
+
+    def test_a_known_context_is_fitted_without_a_refusal(self):
+        for engine, context, limit in (
+            ("SGLang", 20000, 18000),
+            ("llama.cpp", 20000, 20000),
+            ("vLLM", 99999, 32768),
+        ):
+            asked = self.chat(lambda request: scored(7), known=Known(engine, context=context))
+            asked.complete("word " * 1000)
+            self.assertEqual([r.body["max_tokens"] for r in self.server.requests], [limit])
+
+    def test_one_hosts_cap_is_not_the_models_unless_that_host_is_pinned(self):
+        raw = "max_tokens is too large. This model supports at most 8192 completion tokens."
+        capped = error(400, "Provider returned error", metadata={"provider_name": "H", "raw": raw})
+
+        def script(request):
+            return capped if request.body["max_tokens"] > 8192 else scored(7)
+
+        asked = self.chat(script, api="openrouter")
+        self.assertFails(asked.complete("p"), Kind.SERVER_ERROR, False, "at most 8192")
+        pinned = self.chat(script, api="openrouter", provider="h")
+        self.assertEqual(pinned.complete("p").max_tokens, 8192)
+
+    def test_a_token_limit_that_is_reported_as_an_error_keeps_the_opening_score(self):
+        opening = event(content="<points>7</points> So")
+        for ending in (
+            event("length") + data(error={"code": 400, "message": "Token limit reached"}),
+            data(error={"code": 400, "metadata": {"error_type": "max_tokens_exceeded"}}),
+        ):
+            reply = self.ask(writing(HEAD, opening, ending))
+            self.assertEqual((reply.failure, reply.ran_out), (None, True))
+            self.assertIn("<points>7", reply.text)
+
+    def test_an_event_that_is_named_an_error_is_one(self):
+        for said in (b'{"message": "gone"}', b"gone"):
+            broke = b"event: error\ndata: %b\n\n" % said
+            reply = self.ask(writing(HEAD, event(content="<points>0</points>"), broke, DONE))
+            self.assertFails(reply, Kind.SERVER_ERROR, True, "gone")
 
     def test_a_round_count_is_a_coincidence_once_a_longer_prompt_has_fitted(self):
         asked = self.chat(lambda request: scored(7, prompt_tokens=len(request.prompt.split())))
@@ -378,10 +429,10 @@ class Connections(ChatCase):
     def in_a_process(self, setup="pass", **env):
         """The kind and message of the failure, if any, of one call from a new Python."""
         code = f"""if True:
-            from judge_lib.client.chat import Chat, Model
-            chat = Chat(Model("m", base_url={self.server.url!r}))
+            from judge_lib.client.chat import Chat, Model, Server, Watcher
+            chat = Chat(Model("m", base_url={self.server.url!r}), Server(), "")
             {setup}
-            failure = chat.complete("p").failure
+            failure = chat.complete("p", Watcher()).failure
             print(failure and (failure.kind.name, failure.message))"""
         env = {**os.environ, "PYTHONPATH": str(ROOT), **env}
         return subprocess.check_output([sys.executable, "-c", code], env=env, text=True).strip()

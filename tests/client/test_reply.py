@@ -7,8 +7,8 @@ import unittest
 from dataclasses import asdict
 from email.utils import formatdate
 
-from judge_lib.client.chat import Reply, fault_in, reply_from
 from judge_lib.client.failures import Kind
+from judge_lib.client.reply import Reply, fault_in, reply_from
 from tests.support import completion, read_csv, shared
 
 

@@ -49,12 +49,12 @@ class Folders(Case):
             with self.assertRaisesRegex(InputError, cause):
                 self.folder([], instances)
 
-    def test_run_json_of_both_formats_and_no_other(self):
+    def test_run_json_of_each_format_and_no_other(self):
         saved = {"task": "call", "label": "", "judges": [], "panel": None}
         for more, shard in (({"format": 1}, None), ({"format": 2, "shard": [1, 3]}, (1, 3))):
             self.write("f/run.json", json.dumps(saved | more))
             self.assertEqual(self.folder([]).manifest.shard, shard)
-        for more, cause in (({"format": 3}, "upgrade"), ({"format": 2, "judges": [1]}, "damaged")):
+        for more, cause in (({"format": 4}, "upgrade"), ({"format": 2, "judges": [1]}, "damaged")):
             self.write("f/run.json", json.dumps(saved | more))
             with self.assertRaisesRegex(InputError, cause):
                 self.folder([])

@@ -108,6 +108,16 @@ class Batches(Case):
         )
         self.assertEqual((sizes, self.decisions()), ([1, 1, 1, 1], {"p": "fail"}))
 
+    def test_a_batch_that_expires_uses_up_no_round(self):
+        words = ("call", "--model", "a", "--input", self.proofs("p"), "--out", "run")
+        run(*words, "--export-batch", "todo")
+        for number in range(5):
+            [request] = self.exported()
+            expired = result(request, None, id=number, error={"code": "batch_expired"})
+            done = self.write("done.jsonl", [expired])
+            run(*words, "--export-batch", "todo", "--import-batch", done)
+        self.assertEqual(len(self.exported()), 1)
+
     def test_partial_doubled_failed_and_foreign_results_then_live_calls(self):
         self.proofs(*"abcdefg")
         self.serve()

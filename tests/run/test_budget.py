@@ -1,20 +1,34 @@
 """The bill passes the limit by one call at most."""
 
+import heapq
+import itertools
 import random
 import threading
+from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
-from judge_lib.client.chat import Reply
+from judge_lib import Grader, Judge
 from judge_lib.client.model import PRESETS, Model
+from judge_lib.client.reply import Reply
+from judge_lib.client.server import Server
 from judge_lib.run import budget
-from judge_lib.run.ledger import Ledger
+from judge_lib.run.attempt import Attempt
+from judge_lib.run.ledger import Account, Ledger
+from judge_lib.run.prices import worst_cost
 from judge_lib.run.prompts import Template
 from judge_lib.run.question import Question, Seat
-from tests.support import SCORES, Case, completion, error, read_csv, scored
+from tests.support import OWN_ENGINE, SCORES, Case, completion, error, read_csv, scored
+
+TEXT = "x" * 11_000
 
 
 class Budget(Case):
+    """The server does not say what it is, unless a test has it do so."""
+
+    def serve(self, script=lambda request: scored(7), about=None):
+        return super().serve(script, about or {})
+
     def setUp(self):
         super().setUp()
         self.proofs(*range(20))
@@ -64,16 +78,77 @@ class Budget(Case):
             {(r["cost_usd"], r["cost_basis"]) for r in self.calls()}, {("0.003", "estimated")}
         )
 
-    def test_a_remote_server_must_report_costs_or_be_given_a_price(self):
-        self.patch(mock.patch.object(Model, "on_loopback", False))
+    def test_a_server_that_is_no_engine_must_report_costs_or_be_given_a_price(self):
         server = self.serve()
-        for _ in range(2):
-            ran = self.call()
+        for words in ((), ("--budget", 5)):
+            ran = self.call(*words)
             self.assertEqual((ran.status, len(server.requests)), (2, 1))
             self.assertIn("give --price IN,OUT", ran.err)
-        self.assertEqual(self.call("--budget", "none").status, 0)
-        self.serve(lambda request: scored(7, cost=0.01))
-        self.assertEqual(self.call(out="reported").status, 0)
+        self.assertEqual(self.call("--budget", "none", "--limit", 2).status, 0)
+        self.assertEqual(self.call("--price", "0,0").status, 0)
+
+    def test_an_engine_is_free_under_any_budget_but_only_on_loopback(self):
+        self.serve(about=OWN_ENGINE)
+        ran = self.call("--budget", 0.01)
+        self.assertEqual((ran.status, ran.err.count("and so is free")), (0, 1))
+        self.patch(mock.patch.object(Model, "on_loopback", False))
+        self.assertIn("give --price IN,OUT", self.call(out="remote").err)
+
+    def test_every_price_and_limit_that_is_known_counts_in_the_worst_case(self):
+        def worst(model, server=None, bills=(), length=0):
+            account = Account()
+            for bill in bills:
+                account.add_cost(*bill)
+            return worst_cost(model, server or Server(), account, length)
+
+        priced = Model("m", price=(0, 10), max_tokens=1000)
+        self.assertEqual(worst(priced), 0.01)
+        for name in ("max_tokens", "max_completion_tokens"):
+            self.assertEqual(worst(replace(priced, extra_body={name: 50_000})), 0.5)
+        self.assertAlmostEqual(worst(priced, bills=[(0.01, 0, 100)]), 0.1)
+        self.assertEqual(worst(priced, Server(highest_price=(0, 50))), 0.05)
+        self.assertIsNone(worst(Model("m")))
+        self.assertEqual(worst(Model("m"), Server(is_free=True)), 0)
+        self.assertGreater(worst(Model("m"), Server(is_free=True), [(0.01, 0, 100)]), 3)
+        gemini = Model("gemini-3.1-pro")
+        self.assertAlmostEqual(worst(replace(gemini, max_tokens=65536)), 2 * worst(gemini))
+        self.assertGreater(worst(gemini, length=400_000) - worst(gemini), 160_000 * 4 / 1e6)
+
+    def test_a_cost_of_0_does_not_outweigh_the_users_price(self):
+        self.serve(lambda request: scored(7, cost=0, prompt_tokens=1000, completion_tokens=9000))
+        self.assertIn("cost $0.20", self.call("--price", "1,1").out)
+
+    def test_a_free_refusal_is_not_charged(self):
+        self.serve(lambda request: error(400) if request.name != "19" else scored(7, cost=0.01))
+        self.call("--price", "0,1", "--limit", 3)
+        self.assertNotIn("charged so far", self.call("--price", "0,1", "--dry-run").out)
+
+    def test_a_proof_without_a_reference_is_under_the_same_budget(self):
+        server = self.serve(lambda request: error(504))
+        with Grader(Judge("m", base_url=server.url), budget=3) as grader:
+            for number in range(20):
+                grader.grade("P", None, str(number))
+        self.assertEqual(len(server.requests), 3)
+
+    def test_the_router_is_asked_what_lost_calls_have_cost(self):
+        numbers, billed = itertools.count(), {}
+
+        def script(request):
+            if not request.body:
+                cost = billed.get(request.path.partition("/generation?id=")[2])
+                return error(404) if cost is None else {"data": {"total_cost": cost}}
+            receipt = {"X-Generation-Id": f"gen-{next(numbers)}"}
+            return 200, scored(7, cost=0.001) if billed else b"\n", receipt
+
+        server = self.serve(script)
+        words = ("--api", "openrouter", "--price", "0,10", "--budget", 2)
+        self.assertIn("held for calls whose cost never arrived", self.call(*words).err)
+        billed.update({f"gen-{number}": 0.01 for number in range(next(numbers))})
+        total = f"cost ${0.01 * len(billed) + 0.02:.4f}. Results"
+        self.assertIn(total, self.call(*words).out)
+        server.requests.clear()
+        self.assertIn(total, self.call(*words).out)
+        self.assertEqual(server.requests, [])
 
     def test_a_resume_remembers_what_was_spent(self):
         server = self.serve(lambda request: scored(7, cost=0.25))
@@ -82,16 +157,9 @@ class Budget(Case):
         self.assertRefused(self.call("--budget", 1), "about $1.25 in all")
         self.assertEqual(len(server.requests), 3)
 
-    def test_an_explicit_limit_on_loopback_needs_a_cost_or_a_price(self):
-        server = self.serve()
-        ran = self.call("--budget", 0.01)
-        self.assertEqual((ran.status, len(server.requests)), (2, 1))
-        self.assertIn("--price", ran.err)
-        self.assertEqual(self.call("--budget", 0.01, "--price", "0,0").status, 0)
-
-    def test_replies_that_cost_nothing_or_name_no_cost_do_not_open_the_gate(self):
+    def test_replies_that_cost_nothing_do_not_open_the_gate(self):
         self.proofs(*range(60))
-        for number, (first_costs, words) in enumerate((([None], ()), ([0] * 9, ("--budget", 5)))):
+        for number, (first_costs, words) in enumerate((([0], ()), ([0] * 9, ("--budget", 5)))):
             costs = iter(first_costs + [0.8] * 60)
 
             def script(request, costs=costs):
@@ -139,38 +207,34 @@ def recorded(name):
 
 
 def spend(limit, calls):
-    """Play (model, reply) pairs through 32 workers, the cheapest under way always ending first.
+    """Play (model, reply) pairs through 256 workers, the cheapest under way always ending first.
 
-    Returns the bill, and how many calls were under way as each was sent.
+    Returns the bill, and how many calls were sent.
     """
     seats = {model: Seat(model, Template("{candidate}")) for model, _ in calls}
-    ledger, under_way, crowds = Ledger(), [], []
-    money = budget.Budget(limit, list(seats.values()), ledger, strict=True)
+    ledger, under_way = Ledger(), []
+    money = budget.Budget(limit, ledger)
 
     def end_one():
-        under_way.sort(key=lambda call: call[0].cost)
-        reply, question, reserved = under_way.pop(0)
-        ledger.record_reply(question, reply, 0, reserved)
+        _, _, reply, question, reserved = heapq.heappop(under_way)
+        ledger.record(question, Attempt.of(question, reply, reserved), 0)
         money.leave(reserved)
 
     try:
         for number, (model, reply) in enumerate(calls):
-            question = Question(
-                seats[model], str(number), {"candidate": "x" * 11_000}, lambda *_: 7
-            )
+            question = Question(seats[model], str(number), {"candidate": TEXT}, lambda *_: 7)
             while True:
-                reserved = money.reservation(question.seat, question.length)
-                if len(under_way) < 32 and money.allows(question, reserved):
+                reserved = money.reservation(question, Server())
+                if len(under_way) < 256 and money.allows(question, reserved):
                     break
                 end_one()
             money.enter(question, reserved)
-            under_way.append((reply, question, reserved))
-            crowds.append(len(under_way))
+            heapq.heappush(under_way, (reply.cost, number, reply, question, reserved))
     except budget.OverBudget:
         pass
     while under_way:
         end_one()
-    return ledger.billed, crowds
+    return ledger.billed, ledger.calls
 
 
 class RecordedCosts(Case):
@@ -188,7 +252,7 @@ class RecordedCosts(Case):
                             bill, _ = spend(limit, [(model, reply) for reply in order[:150]])
                             self.assertLessEqual(bill, limit + dearest, (model, run, limit))
 
-    def test_the_default_panel_on_1000_proofs_runs_unthrottled_within_5_dollars(self):
+    def test_the_default_panel_on_1000_proofs_ends_within_5_dollars(self):
         trio = ("gpt-oss-120b", "deepseek-v4-flash", "gemma-4-31b")
         runs = [read_csv(SCORES / f"runs/{n}_{PRESETS[n].effort}_orig.csv") for n in trio]
         models, calls = list(map(Model, trio)), []
@@ -197,7 +261,5 @@ class RecordedCosts(Case):
                 calls.append((model, Reply("A", cost=float(row["cost_usd"] or 0))))
                 if int(row["score"]) < 6:
                     break
-        bill, crowds = spend(5, calls)
-        self.assertEqual((round(bill, 2), len(crowds)), (4.51, 1734))
-        self.assertEqual(set(crowds[32:1650]), {32})
-        self.assertGreaterEqual(min(crowds[32:]), 24)
+        bill, sent = spend(5, calls)
+        self.assertEqual((round(bill, 2), sent), (4.51, 1734))

@@ -10,10 +10,11 @@ from unittest import mock
 from judge_lib import Grader, InputError, Judge
 from judge_lib.cli.prompt_choice import EARLIER_WORDINGS
 from judge_lib.client import download
+from judge_lib.run.folder import KEEPS_ITS_PROMPT
 from judge_lib.run.prompts import Template, bundled_template
 from judge_lib.text import digest
 from tests.run import test_formats
-from tests.support import ROOT, Case, completion, proof, read_lines, run, scored
+from tests.support import ROOT, Case, completion, error, proof, read_lines, run, scored
 
 FIXTURES = ROOT / "tests/fixtures"
 COMMANDS = {
@@ -76,10 +77,12 @@ class EachCommand(OldFolders):
 
     def test_a_grader_goes_on_too(self):
         server, held = self.start(), prompts_of("grader")
-        with Grader(Judge("a", base_url=server.url), out="grader") as grader:
+        judge = Judge("a", base_url=server.url)
+        with self.assertLogs("judge_lib", "WARNING") as logs, Grader(judge, out="grader") as grader:
             results = [grader.grade("P", "R", f"[[{name}]]") for name in ("right", "wrong", "new")]
         self.assertEqual([result.passed for result in results], [True, False, True])
         self.assertEqual((server.names(), prompts_of("grader")), (["new"], held))
+        self.assertEqual(sum(KEEPS_ITS_PROMPT in line for line in logs.output), 1)
 
     def test_a_named_prompt_with_other_text_is_refused(self):
         for version in COMMANDS:
@@ -97,6 +100,57 @@ class EachCommand(OldFolders):
         self.assertEqual(
             (self.resume("call", "--prompt", "old.md").status, server.requests), (0, [])
         )
+
+    def test_prompt_default_means_any_wording_of_ours_and_never_the_users(self):
+        for version in COMMANDS:
+            server = self.start(version)
+            ran = self.resume("call", "--prompt", "default")
+            self.assertEqual((ran.status, server.requests), (0, []))
+        self.call("--prompt", self.write("mine.md", MINE))
+        self.assertRefused(self.call("--prompt", "default"), "other settings")
+
+    def test_the_user_is_told_once_and_only_where_the_wording_is_another(self):
+        for version, name in itertools.product(COMMANDS, BUNDLED):
+            self.start(version)
+            self.assertEqual(self.resume(name).err.count(KEEPS_ITS_PROMPT), 1, name)
+        self.assertNotIn(KEEPS_ITS_PROMPT, self.call().err + self.call().err)
+
+    def test_requests_that_were_exported_with_the_old_wording_can_be_imported(self):
+        self.start()
+        words = ("call", "--model", "m", "--input", "proofs.jsonl", "--out", "run")
+        run(
+            *words,
+            "--prompt",
+            self.write("old.md", prompts_of("call").pop()),
+            "--export-batch",
+            "b",
+        )
+        response = {"status_code": 200, "body": scored(7)}
+        requests = read_lines(next(Path("b").iterdir()))
+        results = [{"custom_id": line["custom_id"], "response": response} for line in requests]
+        ran = run(*words, "--import-batch", self.write("results.jsonl", results))
+        self.assertEqual((ran.status, set(self.decisions().values())), (0, {"pass"}), ran.err)
+
+    def test_each_judge_keeps_its_own_prompt(self):
+        server = self.start()
+        self.call("--model", "c", "--prompt", self.write("mine.md", MINE), out="call")
+        for model in "aca":
+            self.assertEqual(self.call("--model", model, out="call").status, 0)
+        self.assertEqual(len(server.requests), 3)
+
+    def test_a_rater_that_never_answered_does_not_cost_the_first_its_ratings(self):
+        server = self.start()
+        server.script = lambda request: error(404)
+        words = ("--model", "a", "--samples", 2, "--input", "proofs.jsonl", "--out", "critique")
+        run("critique", *words, "--rater", "mistyped", "--base-url", server.url)
+        server.requests.clear()
+        self.assertEqual((self.resume("critique").status, server.requests), (0, []))
+
+    def test_a_folder_has_one_scale(self):
+        self.start()
+        ten = self.write("ten.md", MINE.replace("7", "10"))
+        ran = self.call("--model", "c", "--prompt", ten, out="call")
+        self.assertRefused(ran, "out of 7 and out of 10")
 
     def test_the_earlier_wordings_are_known_with_and_without_a_reference(self):
         self.start()
@@ -168,7 +222,7 @@ class ThePapersExperiment(OldFolders):
 
     def test_old_folders_go_on_and_need_no_download_of_the_prompt(self):
         os.rename("experiments", "results")
-        for model, *words in (("a",), ("b",)):
+        for model, *words in (("a",), ("a", "--prompt", "default"), ("b",)):
             ran = self.experiment(model, *words)
             self.assertEqual((ran.status, self.server.requests), (0, []), ran.err)
         self.assertEqual(self.prompt_host.requests, [])

@@ -4,12 +4,24 @@ import os
 import random
 import shutil
 import signal
+import subprocess
 import sys
 import threading
 import unittest
 from pathlib import Path
 
-from tests.support import Case, completion, error, proof, read_csv, read_lines, run, scored, spawn
+from tests.support import (
+    ROOT,
+    Case,
+    completion,
+    error,
+    proof,
+    read_csv,
+    read_lines,
+    run,
+    scored,
+    spawn,
+)
 
 posix_only = unittest.skipIf(sys.platform == "win32", "needs signals and resource limits")
 
@@ -117,7 +129,7 @@ class Resume(Case):
             self.assertTrue(Path("run/calls.jsonl").read_bytes().startswith(damaged))
 
     def test_a_newer_format_is_refused(self):
-        self.write("run/calls.jsonl", [{"type": "run", "format": 3}])
+        self.write("run/calls.jsonl", [{"type": "run", "format": 4}])
         self.assertRefused(self.call(), "upgrade")
 
     def test_scores_are_read_from_the_replies_and_not_trusted(self):
@@ -207,6 +219,10 @@ class TypedGrades(Case):
             self.assertIn(row, Path("run/instances.csv").read_text())
 
 
+def hear_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @posix_only
 class Signals(Case):
     def start_and_hang_on_c(self, **options):
@@ -220,22 +236,59 @@ class Signals(Case):
             return scored(7, cost=0.01)
 
         self.serve(script)
+        self.release = release.set
         self.addCleanup(release.set)
         process = spawn(*self.call_words("--workers", 1), **options)
         self.addCleanup(process.kill)
         self.assertTrue(hanging.wait(20))
         return process
 
-    def test_ctrl_c_does_not_wait_for_calls_under_way(self):
-        process = self.start_and_hang_on_c(
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-        )
+    def interrupted(self, process):
+        """The process, once it has said that it waits after a first Ctrl-C."""
         process.send_signal(signal.SIGINT)
-        _, err = process.communicate(timeout=10)
+        while "under way" not in (line := process.stderr.readline()):
+            self.assertTrue(line, "it ended without waiting")
+        return process
+
+    def test_ctrl_c_waits_for_the_calls_under_way_and_keeps_their_answers(self):
+        process = self.interrupted(self.start_and_hang_on_c(preexec_fn=hear_ctrl_c))
+        self.release()
+        process.communicate(timeout=20)
+        self.assertEqual((process.returncode, self.decisions()["c"]), (130, "pass"))
+
+    def test_a_second_ctrl_c_abandons_them(self):
+        process = self.interrupted(self.start_and_hang_on_c(preexec_fn=hear_ctrl_c))
+        process.send_signal(signal.SIGINT)
+        _, err = process.communicate(timeout=20)
         self.assertEqual((process.returncode, "Traceback" in err), (130, False))
         self.assertEqual(self.decisions(), {"a": "pass", "b": "pass", "c": "undecided"})
 
-    def test_sigterm_acts_as_ctrl_c(self):
+    def test_a_grader_says_what_it_waits_for_and_writes_its_files_after_a_second_ctrl_c(self):
+        hanging, release = threading.Event(), threading.Event()
+        self.addCleanup(release.set)
+
+        def script(request):
+            if request.name == "b":
+                hanging.set()
+                release.wait(30)
+            return scored(7)
+
+        self.serve(script)
+        code = f"""if True:
+            from judge_lib import Grader, Judge
+            with Grader(Judge("m", base_url={self.server.url!r}), out="run") as grader:
+                for name in "ab":
+                    grader.grade("P", "R", f"[[{{name}}]]")"""
+        options = {"stderr": subprocess.PIPE, "text": True, "preexec_fn": hear_ctrl_c}
+        env = {**os.environ, "PYTHONPATH": str(ROOT)}
+        process = subprocess.Popen([sys.executable, "-c", code], env=env, **options)
+        self.addCleanup(process.kill)
+        self.assertTrue(hanging.wait(20))
+        self.interrupted(process).send_signal(signal.SIGINT)
+        process.communicate(timeout=20)
+        self.assertEqual(list(self.decisions().values()), ["pass", "undecided"])
+
+    def test_sigterm_waits_for_nothing(self):
         process = self.start_and_hang_on_c()
         process.terminate()
         process.communicate(timeout=10)

@@ -2,11 +2,11 @@
 
 from unittest import mock
 
-from judge_lib import Grader, GradingError, Judge, Panel, grade
-from judge_lib.client.chat import Reply
+from judge_lib import Judge, Panel, grade
 from judge_lib.client.model import Model
-from judge_lib.run.budget import worst_cost
-from judge_lib.run.ledger import Account, Ledger
+from judge_lib.client.reply import Reply
+from judge_lib.run.attempt import Attempt
+from judge_lib.run.ledger import Ledger
 from judge_lib.run.prompts import bundled_template
 from judge_lib.run.question import Question, seats_for
 from judge_lib.tasks import solve
@@ -14,25 +14,14 @@ from tests.support import Case, completion, error, proof, read_lines, run, score
 
 
 class Running(Case):
-    def test_the_worst_cost_uses_a_token_limit_in_the_extra_body(self):
-        for name in ("max_tokens", "max_completion_tokens"):
-            model = Model("m", price=(0, 10), max_tokens=1000, extra_body={name: 50_000})
-            self.assertEqual(worst_cost(model, Account(), 0), 0.5)
-
     def test_the_first_usable_reply_stands(self):
         [seat] = seats_for([Model("m")], bundled_template("critic"), 1)
         question = Question(seat, "a", proof("a"), lambda reply: float(reply.text))
         ledger = Ledger()
         for text in ("0", "7"):
-            ledger.record_reply(question, Reply(text, finish_reason="stop"), 0)
+            ledger.record(question, Attempt.of(question, Reply(text, finish_reason="stop")), 0)
         answer = ledger.answer(question)
         self.assertEqual((answer.score, ledger.text(answer), answer.attempts), (0, "0", 2))
-
-    def test_failures_with_answers_between_them_are_no_outage(self):
-        self.proofs(*range(40))
-        self.serve(lambda request: error(500) if int(request.name) % 2 else scored(7))
-        ran = self.call("--workers", 1)
-        self.assertIn("20 done, 20 failed, 0 not finished", ran.err)
 
     def test_a_resume_asks_about_untried_proofs_before_failed_ones(self):
         self.proofs("failed", "untried")
@@ -101,21 +90,3 @@ class InPython(Case):
         self.serve(lambda request: completion(f"<points>7</points> Said by {request.model}."))
         panel = Panel([self.judge("first"), self.judge("last")], rule="all")
         self.assertEqual(grade("P", "R", "C", panel).feedback, "Said by last.")
-
-    def test_a_chosen_budget_needs_a_price_even_on_loopback(self):
-        self.serve()
-        with Grader(self.judge(), budget=1) as grader:
-            first, second = (grader.grade("P", "R", candidate) for candidate in "ab")
-        self.assertEqual((first.decision, second.decision), ("pass", "undecided"))
-        self.assertIn("price=(IN, OUT)", second.reason)
-
-    def test_a_judge_that_scores_some_of_a_batch_is_not_blamed_for_the_rest(self):
-        self.serve(lambda request: scored(7) if request.name == "good" else error(400, "too long"))
-
-        def reward(*names):
-            completions, given = [f"[[{name}]]" for name in names], ["Text"] * len(names)
-            return grader.reward(given, completions, reference=given)
-
-        with Grader(self.judge()) as grader:
-            self.assertEqual(reward("good", *range(8)), [1] + [0] * 8)
-            self.assertRaises(GradingError, reward, *range(8, 40))

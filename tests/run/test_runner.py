@@ -1,6 +1,5 @@
 """Servers that misbehave, are slow, or are not what they seem."""
 
-import itertools
 import json
 import os
 import sys
@@ -8,7 +7,6 @@ import threading
 import unittest
 from functools import partial
 
-from judge_lib import Judge
 from judge_lib.run import pacing
 from tests.support import Case, completion, error, everything_in, proof, read_lines, scored, spawn
 
@@ -88,7 +86,7 @@ class Retries(Case):
         self.assertEqual(self.call("--workers", 16).status, 0)
         self.assertLess(len(server.requests), 40 + 60)
 
-    def test_faults_of_the_account_stop_at_once_and_resumably(self):
+    def test_faults_of_the_account_stop_after_one_control_and_resumably(self):
         self.proofs(*range(5))
         for number, fault in enumerate(
             (
@@ -100,10 +98,11 @@ class Retries(Case):
                 error(403, "budget", metadata={"limit_source": "key"}),
             )
         ):
-            server = self.serve(first(fault))
+            server = self.serve(lambda request, fault=fault: fault)
             ran = self.call("--workers", 1, out=number)
-            self.assertEqual((ran.status, len(server.requests), self.slept), (1, 1, []))
+            self.assertEqual((ran.status, len(server.requests), self.slept), (1, 2, []))
             self.assertIn(fault[1]["error"]["message"], ran.err)
+            self.serve()
             self.assertEqual(self.call(out=number).status, 0)
 
     def test_a_server_that_fails_everything_stops_the_run_early(self):
@@ -117,36 +116,29 @@ class Retries(Case):
             self.assertRegex(ran.err, "Stopped: .*(why|no <points> tag)")
             self.assertLess(len(server.requests), 80)
 
-    def test_one_bad_proof_with_many_repeats_does_not_stop_the_run(self):
-        self.proofs(*range(8))
-        self.serve(lambda request: error(500) if request.name == "0" else scored(7))
-        self.assertNotIn("Stopped", self.call("--repeats", 8, "--workers", 1).err)
-
-    def test_a_server_that_starts_to_reject_everything_stops_a_resume_early(self):
-        self.proofs(*range(300))
-        server = self.serve(lambda request: scored(7) if request.name == "0" else error(403))
-        self.call("--limit", 1)
-        self.call("--workers", 1)
-        self.assertEqual(len(server.requests), 1 + 100)
-
     def test_a_server_that_is_down(self):
         self.serve().close()
         ran = self.call()
         self.assertEqual((ran.status, self.slept), (1, []))
         self.assertIn("Start the server", ran.err)
 
-    def test_proofs_that_are_always_refused_do_not_hold_up_the_rest(self):
-        self.proofs(*range(60))
-        self.serve(
-            lambda r: (
-                scored(7)
-                if 20 <= int(r.name) < 30
-                else error(500, "Context size has been exceeded.")
-            )
-        )
-        self.call("--workers", 1)
-        self.call("--workers", 1)
-        self.assertEqual(list(self.decisions().values()).count("pass"), 10)
+    def test_problems_that_are_too_long_for_the_judge_do_not_hold_up_the_rest(self):
+        long = [proof(n, reference=f"{n} too long " * 50) for n in range(40)]
+        self.write("proofs.jsonl", [*long, *map(proof, range(40, 50))])
+        self.serve(lambda request: error(400) if "too long" in request.prompt else scored(7))
+        self.assertIn("10 done, 40 failed", self.call("--workers", 1).err)
+
+    def test_one_hosts_error_is_tried_again_unless_the_key_is_the_users_own(self):
+        for status, is_byok, calls in ((402, False, 2), (404, False, 2), (402, True, 1)):
+            host = {"provider_name": "Host", "is_byok": is_byok}
+            server = self.serve(first(error(status, "Provider returned error", metadata=host)))
+            self.call(out=f"{status}{is_byok}")
+            self.assertEqual(len(server.requests), calls)
+
+    def test_a_request_over_a_limit_on_tokens_a_minute_names_the_cure_at_once(self):
+        said = "Request too large on tokens per minute (TPM): Limit 8000, Requested 34000"
+        self.serve(lambda request: error(413, said, code="rate_limit_exceeded"))
+        self.assertIn("--max-tokens", self.call().err)
         self.assertEqual(self.slept, [])
 
     def test_endless_blank_lines_end_at_the_time_out_and_stay_charged(self):
@@ -206,7 +198,7 @@ class Keys(Case):
 
 
 class FewSlots(Case):
-    def serve_slots(self, slots, seconds):
+    def serve_slots(self, slots, seconds, about=None):
         """A server that works on so many calls at once, and keeps the rest waiting in silence."""
         free, self.most_at_once = threading.Semaphore(slots), 0
         under_way = []
@@ -219,62 +211,39 @@ class FewSlots(Case):
             under_way.pop()
             return scored(7)
 
-        return self.serve(script)
+        return self.serve(script, about)
 
-    def test_no_more_calls_wait_than_one_slot_can_serve_in_time(self):
-        self.proofs(*range(40))
-        server = self.serve_slots(1, 0.04)
-        self.assertEqual(self.call("--timeout", 1, "--budget", "none").status, 0)
-        self.assertEqual(len(server.requests), 40)
-        self.assertLess(self.most_at_once, 25)
+    def test_time_in_the_queue_of_ones_own_server_does_not_count(self):
+        self.proofs(*range(60))
+        server = self.serve_slots(1, 0.05)
+        self.assertEqual(self.call("--timeout", 1.5, "--workers", 60).status, 0)
+        self.assertEqual(len(server.requests), 60)
 
-    def test_a_server_with_many_slots_gets_every_worker(self):
-        self.proofs(*range(34))
-        all_sent, arrivals = threading.Event(), itertools.count(1)
+    def test_an_engine_that_tells_its_slots_gets_one_call_more(self):
+        self.proofs(*range(20))
+        listed = {"data": [{"id": "m", "owned_by": "llamacpp"}]}
+        self.serve_slots(2, 0.01, {"/v1/models": listed, "/props": {"total_slots": 2}})
+        self.assertEqual(self.call().status, 0)
+        self.assertLessEqual(self.most_at_once, 3)
 
-        def script(request):
-            arrival = next(arrivals)
-            if arrival == 34:
-                all_sent.set()
-            return scored(7 if arrival <= 2 or all_sent.wait(20) else 0)
-
-        self.serve(script)
-        self.call()
-        self.assertEqual(set(self.decisions().values()), {"pass"})
-
-    def test_a_call_that_timed_out_in_the_queue_is_not_the_proofs_failure(self):
-        pace = pacing.Pace(4, Judge("m", base_url="http://localhost/v1"))
+    def test_a_gateways_time_out_behind_other_calls_is_no_attempt(self):
+        pace = pacing.Pace(4, 4, may_queue=True)
         writing, waiting = pace.enter(), pace.enter()
-        self.assertFalse(pace.blame_the_queue(waiting))
+        self.assertFalse(pace.was_still_queued(waiting))
         pace.start(writing)
-        self.assertEqual(
-            (pace.blame_the_queue(waiting), pace.blame_the_queue(writing)), (True, False)
-        )
-        pace.start(pace.enter())  # a later call has overtaken it, so there is no queue
-        self.assertFalse(pace.blame_the_queue(waiting))
+        self.assertEqual(list(map(pace.was_still_queued, (waiting, writing))), [True, False])
+        pace.start(pace.enter())  # A later call has overtaken it, so there is no queue.
+        self.assertFalse(pace.was_still_queued(waiting))
 
-    def test_long_calls_that_do_not_stream_keep_every_worker_busy(self):
-        pace, crowds = pacing.Pace(32, Judge("m", base_url="http://localhost/v1")), []
-        for _ in range(4):
-            turns = [pace.enter() for _ in range(32) if pace.has_room()]
-            crowds.append(len(turns))
-            self.slept.append(300)
-            for turn in turns:
-                pace.leave(turn, None)
-        self.assertEqual(crowds, [32] * 4)
-
-    def test_a_call_that_queued_and_then_ran_out_of_time_narrows_the_traffic(self):
-        pace = pacing.Pace(32, Judge("m", base_url="http://localhost/v1", timeout=600))
-        first, second = pace.enter(), pace.enter()
-        pace.start(first)
-        self.slept.append(400)
-        pace.leave(first, None)
-        pace.start(second)
-        self.slept.append(200)
-        self.assertTrue(pace.blame_the_queue(second))
-        pace.leave(second, None)
-        pace.start(pace.enter())
-        self.assertFalse(pace.has_room())
+    def test_a_call_that_hangs_is_not_excused_for_ever(self):
+        pace = pacing.Pace(4, 4, may_queue=True)
+        hung, excuses = pace.enter(), []
+        for _ in range(6):
+            pace.start(pace.enter())
+            pace.note_output()
+            excuses.append(pace.queued_until(hung))
+        self.assertGreater(excuses[0], 0)
+        self.assertEqual(excuses[2:], [excuses[2]] * 4)
 
     @unittest.skipUnless(sys.platform == "linux", "needs resource limits")
     def test_workers_fit_the_limits_of_the_process(self):
@@ -296,9 +265,9 @@ class ServedModels(Case):
         self.proofs(*range(20))
 
     def test_one_model_is_not_reported_as_the_default_panel(self):
-        server = self.serve(lambda request: scored(0) | {"model": "smol"})
+        server = self.serve(lambda request: scored(0) | {"model": "smol"}, about={})
         ran = self.call("--panel", "all-three-pass")
-        self.assertEqual((ran.status, len(server.requests) <= 2), (1, True))
+        self.assertEqual((ran.status, len(server.requests)), (1, 1))
         self.assertIn("--model smol", ran.err)
         self.assertEqual(set(self.decisions().values()), {"undecided"})
 
@@ -306,7 +275,7 @@ class ServedModels(Case):
         self.serve(lambda request: scored(7) | {"model": "smol"})
         for _ in range(2):
             self.assertIn("--model smol", self.call("--model", "a", "b", "--workers", 1).err)
-        self.assertEqual({row["judge"] for row in self.calls() if row["score"]}, {"a"})
+        self.assertEqual(len({row["judge"] for row in self.calls() if row["score"]}), 1)
 
     def test_nor_as_two_sizes_of_one_family_or_from_two_ports(self):
         other = self.serve(lambda request: scored(7) | {"model": "smol"})

@@ -3,7 +3,7 @@
 import random
 import unittest
 
-from judge_lib.client.chat import Reply
+from judge_lib.client.reply import Reply
 from judge_lib.run.prompts import bundled_template
 from judge_lib.tasks.replies import (
     POINTS,

@@ -4,7 +4,7 @@ import json
 import random
 import unittest
 
-from judge_lib.client.chat import Reply
+from judge_lib.client.reply import Reply
 from judge_lib.data.problems import read_problems
 from judge_lib.data.proofs import Category
 from judge_lib.tasks.replies import Quoted, Unscored

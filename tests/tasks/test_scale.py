@@ -4,7 +4,7 @@ import random
 from pathlib import Path
 
 from judge_lib import Grader, InputError, Judge
-from judge_lib.client.chat import Reply
+from judge_lib.client.reply import Reply
 from judge_lib.run.prompts import judge_template
 from judge_lib.tasks.replies import Quoted, Unscored, points_out_of
 from tests.support import Case, completion, proof, read_csv, read_lines
@@ -125,6 +125,17 @@ class AllAgree(Scale):
         self.call("--prompt", self.out_of(7), "--model", "seven", out="seven")
         systems = self.report("ten", "seven")["systems"]
         self.assertEqual([systems[name]["pass_agree"] for name in ("ten", "seven")], [0, 1])
+
+    def test_a_grade_that_leaves_the_input_was_not_typed_and_one_that_was_typed_stays(self):
+        file = self.out_of(10)
+        self.proofs(8, 9, human_score=6)
+        self.call("--prompt", file)
+        sheet = Path("run/instances.csv")
+        sheet.write_text(sheet.read_text().replace("8.571428571429", "6", 1))
+        self.call("--prompt", file)
+        self.proofs(8, 9)
+        self.call("--prompt", file)
+        self.assertEqual([row["human_score"] for row in read_csv(sheet)], ["6", ""])
 
     def test_a_corrected_human_score_reaches_the_folder(self):
         file = self.out_of(10)

@@ -1,0 +1,141 @@
+"""The body of a chat completion, plain or streamed."""
+
+import json
+from collections.abc import Callable
+from http.client import HTTPException, HTTPResponse
+from typing import Any
+
+from judge_lib.client.transport import MAX_BODY
+
+_BYTES_A_TOKEN = 2048  # A stream may be this much longer, since it wraps each token in an event.
+_OUTPUTS = ("content", "reasoning", "reasoning_content", "refusal")
+_parse = json.JSONDecoder().raw_decode
+
+
+class TooLarge(HTTPException):
+    """The body is over its size limit."""
+
+
+def as_object(value: object) -> dict[str, Any]:
+    """A JSON object, or an empty one in place of anything else."""
+    return value if isinstance(value, dict) else {}
+
+
+def amount(value: object) -> float | None:
+    """A count or a sum of money, or None in place of anything that cannot be one."""
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return None
+    return value if 0 <= value < 1e12 else None
+
+
+def first_choice(body: dict[str, Any]) -> dict[str, Any]:
+    """The one choice in a completion or in an event of a stream, or else an empty object."""
+    choices = body.get("choices")
+    return as_object(choices[0]) if choices and isinstance(choices, list) else {}
+
+
+def words(value: object) -> str:
+    """Text, which may come as a list of parts. The parts that are thinking are left out."""
+    if isinstance(value, list):
+        parts = map(as_object, value)
+        return "".join(str(part.get("text", "")) for part in parts if part.get("type") == "text")
+    return value if isinstance(value, str) else ""
+
+
+class Completion:
+    """Gathers a body, plain or streamed, into what a plain one holds, even if it breaks off."""
+
+    def __init__(self, on_output: Callable[[], None]) -> None:
+        self._on_output = on_output
+        self._done = False
+        self._pieces: dict[str, list[str]] = {name: [] for name in _OUTPUTS}
+        self._streamed: dict[str, Any] = {}
+        self._choice: dict[str, Any] = {}
+        self._unparsed = ""  # An event may span several lines.
+        self._error_follows = False
+        self._plain: list[str] = []
+
+    def read(self, response: HTTPResponse, max_tokens: float) -> None:
+        """Read to the end, calling `on_output` whenever the model has written more."""
+        held = bytearray()
+        size = 0
+        stream_limit = MAX_BODY + _BYTES_A_TOKEN * max_tokens
+        while not self._done and (block := response.read1(1 << 16)):
+            held += block
+            size += len(block)
+            if b"\n" in block:
+                lines, _, held = held.rpartition(b"\n")
+                self._add(lines.decode(errors="replace"))
+            limit = stream_limit if self._streamed else MAX_BODY
+            announced = response.length or 0
+            if size + announced > limit:
+                raise TooLarge(f"the reply is over the limit of {limit / 2**20:.0f} MB")
+        self._add(held.decode(errors="replace"))
+        if not self._done and not self._is_whole_plain_body(response):
+            raise HTTPException("The body has ended early.")
+
+    def _is_whole_plain_body(self, response: HTTPResponse) -> bool:
+        text = "".join(self._plain).strip()
+        if self._streamed or not text or response.length:
+            return False
+        return not text.startswith("{") or text.endswith("}")
+
+    def _add(self, lines: str) -> None:
+        """Take in whole lines. This runs for every token, so it is kept short."""
+        for line in lines.split("\n"):
+            if not line.startswith("data:"):
+                if self._unparsed:
+                    raise HTTPException("An event of the stream is not JSON.")
+                if line.strip():
+                    self._add_other(line)
+                continue
+            data = self._unparsed + line[5:].lstrip()
+            if data.startswith("{"):
+                try:
+                    event = _parse(data)[0]
+                except ValueError:
+                    self._unparsed = data
+                else:
+                    self._unparsed = ""
+                    self._add_event(event)
+            elif data.startswith("[DONE]"):
+                self._done = True
+            elif self._error_follows:
+                self._add_event({"message": data})
+
+    def _add_other(self, line: str) -> None:
+        if line.startswith("event:"):
+            self._error_follows = line[6:].strip() == "error"
+        elif not line.startswith((":", "id:", "retry:")):
+            self._plain.append(line)
+
+    def _add_event(self, event: dict[str, Any]) -> None:
+        if self._error_follows:
+            self._streamed["error"] = event or "no reason given"
+            self._error_follows = False
+            return
+        choice = first_choice(event)
+        has_output = False
+        for name, value in as_object(choice.get("delta", choice.get("message"))).items():
+            if value and name in _OUTPUTS:
+                self._pieces[name].append(words(value))
+                has_output = True
+        if has_output:
+            self._on_output()
+        says_more = choice.get("finish_reason") or event.get("usage") or event.get("error")
+        if says_more or not has_output or not self._streamed:
+            self._streamed |= {name: value for name, value in event.items() if value}
+            self._choice |= {name: value for name, value in choice.items() if value}
+
+    def body(self) -> dict[str, Any]:
+        """What has come so far. Text that is no JSON object is taken for an error's `message`."""
+        body = self._streamed
+        if body:
+            message = {name: "".join(pieces) for name, pieces in self._pieces.items()}
+            body["choices"] = [self._choice | {"message": message}]
+        text = "\n".join(self._plain)
+        try:
+            plain = as_object(json.loads(text))
+        except (ValueError, RecursionError):
+            plain = {}
+        return body | (plain or {"message": text})

@@ -1,0 +1,163 @@
+"""What came back from a chat completion, and what makes it unusable whatever the task."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from judge_lib.client import failures, quirks
+from judge_lib.client.completion import amount, as_object, first_choice, words
+from judge_lib.client.failures import Failure, Kind
+from judge_lib.text import printable
+
+_FINISHED = {"stop", "end_turn", "eos", "eos_token", "stop_sequence", "completed"}
+_RAN_OUT = {
+    "length",
+    "model_length",
+    "max_tokens",
+    "max_output_tokens",
+    "model_context_window_exceeded",
+}
+_ABORTED = {"error", "abort", "aborted", "insufficient_system_resource", "network_error"}
+_FILTERED = {"content_filter", "safety", "recitation", "prohibited_content", "sensitive"}
+
+
+@dataclass(frozen=True)
+class Reply:
+    """Whatever came back. With a `failure`, its text is no answer, though it may have a cost."""
+
+    text: str = ""
+    reasoning: str = ""
+    refusal: str = ""
+    finish_reason: str = ""
+    native_finish_reason: str = ""  # This is the host's own word, which a proxy may have changed.
+    model: str = ""
+    weights: str = ""  # This is what the server, when asked, said that it holds.
+    provider: str = ""
+    generation_id: str = ""
+    prompt_tokens: float | None = None
+    cached_tokens: float | None = None
+    completion_tokens: float | None = None  # This includes the thinking.
+    reasoning_tokens: float | None = None
+    cost: float | None = None
+    max_tokens: float | None = None  # This limit was in force for the call.
+    context: float | None = None  # The server is known to take at least this many tokens.
+    note: str = ""  # The user should be told this, once.
+    failure: Failure | None = None
+
+    def ended_by(self, reasons: set[str]) -> bool:
+        return self.finish_reason.lower() in reasons or self.native_finish_reason.lower() in reasons
+
+    @property
+    def ran_out(self) -> bool:
+        """Whether it hit the token limit."""
+        if self.ended_by(_RAN_OUT):
+            return True
+        return quirks.filled_its_limit(self.completion_tokens, self.max_tokens)
+
+    @property
+    def cut_off(self) -> bool:
+        """Whether anything but the model's own choice ended it."""
+        stopped = self.finish_reason.lower() in _FINISHED
+        return not stopped or self.ran_out or self.ended_by(_ABORTED | _FILTERED)
+
+
+def reply_from(
+    status: int, body: dict[str, Any], max_tokens: float | None, key_env: str = "its variable"
+) -> Reply:
+    """The reply in a chat completion or an error, whether it came over HTTP or in a batch file."""
+    choice = first_choice(body)
+    message = as_object(choice.get("message"))
+    native = choice | as_object(choice.get("provider_specific_fields"))  # LiteLLM puts it there.
+    finish_reason = _label(choice.get("finish_reason"))
+    native_finish_reason = _label(native.get("native_finish_reason"))
+    failure = _failure_in(status, body, key_env)
+    if failure and failure.kind is Kind.CUT_OFF:  # OpenRouter reports this ending as an error.
+        failure = None
+        finish_reason = native_finish_reason = "length"
+    return Reply(
+        text=words(message.get("content")),
+        reasoning=words(message.get("reasoning") or message.get("reasoning_content")),
+        refusal=words(message.get("refusal")),
+        finish_reason=finish_reason,
+        native_finish_reason=native_finish_reason,
+        model=_label(body.get("model")),
+        provider=_label(body.get("provider")),
+        generation_id=_label(body.get("id")),
+        max_tokens=max_tokens,
+        failure=failure,
+        **_usage(as_object(body.get("usage")))._asdict(),
+    )
+
+
+def _failure_in(status: int, body: dict[str, Any], key_env: str) -> Failure | None:
+    choice = first_choice(body)
+    if choice.get("error"):
+        failure = failures.server_failure(status, choice, key_env)
+    elif status != 200 or body.get("error") or body.get("object") == "error":
+        failure = failures.server_failure(status, body, key_env)
+    elif not choice:
+        said = str(body.get("message") or body)
+        excerpt = _label(" ".join(said.split()))
+        return Failure(Kind.SERVER_ERROR, f"the reply is no chat completion: {excerpt}", True)
+    else:
+        return None
+    message = as_object(choice.get("message"))
+    has_written = any(words(text) for name, text in message.items() if name != "role")
+    return replace(failure, may_be_billed=True) if has_written else failure
+
+
+def _label(value: object) -> str:
+    return printable(words(value)[:200])
+
+
+class _Usage(NamedTuple):
+    prompt_tokens: float | None
+    cached_tokens: float | None
+    completion_tokens: float | None
+    reasoning_tokens: float | None
+    cost: float | None
+
+
+def _usage(usage: dict[str, Any]) -> _Usage:
+    facts = usage.copy()
+    for details in ("prompt_tokens_details", "completion_tokens_details", "cost_details"):
+        facts |= as_object(usage.get(details))
+
+    def first(*names: str) -> float | None:
+        amounts = (amount(facts.get(name)) for name in names)
+        return next((found for found in amounts if found is not None), None)
+
+    prompt = first("prompt_tokens")
+    cached = first("cached_tokens", "cache_read_input_tokens", "prompt_cache_hit_tokens")
+    completion = first("completion_tokens")
+    reasoning = first("reasoning_tokens")
+    total = first("total_tokens")
+    # Some servers leave the thinking out of the completion's tokens, though they bill it.
+    if completion is not None and total and prompt is not None:
+        rest = total - prompt - completion
+        if rest > 0 and rest != cached:
+            completion += rest
+            reasoning = reasoning or rest
+    elif completion is not None and not total and reasoning and reasoning > completion:
+        completion += reasoning
+    cost = first("cost", "estimated_cost")
+    if usage.get("is_byok") is True:  # `cost` is then only the router's fee.
+        upstream = first("upstream_inference_cost")
+        cost = None if upstream is None else upstream + (cost or 0)
+    return _Usage(prompt, cached, completion, reasoning, cost)
+
+
+def fault_in(reply: Reply, prompt: str) -> Failure | None:
+    """Why a reply that arrived is no answer to its prompt, whatever the task."""
+    reason = reply.native_finish_reason or reply.finish_reason
+    if reply.ended_by(_ABORTED):
+        billed = reply.finish_reason != "error"
+        return Failure(Kind.SERVER_ERROR, f"the host gave up part-way ({reason})", billed)
+    if reply.ended_by(_FILTERED):
+        return Failure(Kind.FILTERED, f"a content filter stopped the reply ({reason})", True)
+    if quirks.prompt_was_cut(prompt, reply.prompt_tokens, reply.cached_tokens, reply.context):
+        cause = f"the server truncated the prompt to {reply.prompt_tokens:,.0f} tokens"
+        return Failure(Kind.PROMPT_CUT, f"{cause}. {failures.MORE_CONTEXT}", True)
+    has_words = reply.text.strip() or reply.reasoning.strip() or reply.refusal
+    if not has_words and not reply.ran_out:
+        return Failure(Kind.EMPTY, "the reply is empty", True)
+    return None

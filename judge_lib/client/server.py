@@ -1,0 +1,249 @@
+"""What a server says of itself: what it is, what it serves, with what context, at what price.
+
+Every server is asked for its list of models. The list shows which program it is, and some programs
+tell more at an endpoint of their own. A server that will not say is simply not known; it works all
+the same, if it reports its costs or has a price.
+"""
+
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from http.client import HTTPException
+from typing import Any
+from urllib.parse import quote
+
+from judge_lib.client import failures
+from judge_lib.client.completion import amount, as_object, words
+from judge_lib.client.failures import Failure, Kind
+from judge_lib.client.model import Model
+from judge_lib.client.transport import Transport
+from judge_lib.text import digest, printable
+
+Price = tuple[float, float]  # dollars a million tokens, in and out
+LLAMA_CPP, OLLAMA = "llama.cpp", "Ollama"
+_ENGINE_BY_OWNER = {
+    "llamacpp": LLAMA_CPP,
+    "vllm": "vLLM",
+    "sglang": "SGLang",
+    "organization_owner": "LM Studio",
+}
+_PATIENCE = 10  # seconds for one question
+
+
+@dataclass(frozen=True)
+class Server:
+    """What a server has said about one model. What it has not said is empty or None."""
+
+    engine: str = ""  # the program, if it is one that people run themselves
+    is_free: bool = False
+    served: str = ""  # the model that answers, by the server's own name for it
+    is_listed: bool = True  # whether the server knows that model by the name that we ask for
+    weights: str = ""  # what stands behind that name: a path, a digest or an upstream model
+    context: int | None = None  # tokens for a prompt and its reply
+    slots: int | None = None  # how many calls it can be counted on to work on at once
+    highest_price: Price | None = None
+
+
+class Enquiry:
+    """The questions to one address. Each is asked once, however many models it is about."""
+
+    def __init__(self, address: str, key: str) -> None:
+        self._address = address
+        self._root = address.removesuffix("/v1")
+        self._key = key
+        self._answers: dict[str, dict[str, Any]] = {}
+
+    def about(self, model: Model) -> Server | Failure:
+        """What the server says about the model, or why it cannot be asked yet."""
+        if model.api == "openrouter":
+            return self._openrouter(model)
+        if failure := self._list_models(model):
+            return failure
+        listed = _objects(self._get(f"{self._address}/models").get("data"))
+        if not listed:
+            return Server()
+        server = self._by_its_list(model, listed)
+        return replace(server, is_free=server.is_free and model.on_loopback)
+
+    def _list_models(self, model: Model) -> Failure | None:
+        """Only a server that is away or loading is worth asking again."""
+        url = f"{self._address}/models"
+        if url in self._answers:
+            return None
+        try:
+            status, body = self._fetch(url)
+        except (OSError, HTTPException) as error:
+            failure = failures.connection_failure(error, model)
+            status, body = 0, {}
+        else:
+            failure = failures.server_failure(status, body if status == 503 else {}, model.key_env)
+        if failure.kind in (Kind.UNREACHABLE, Kind.LOADING):
+            return failure
+        self._answers[url] = body if status == 200 else {}
+        return None
+
+    def _by_its_list(self, model: Model, listed: list[dict[str, Any]]) -> Server:
+        entry = _entry_for(model, listed)
+        example = entry or listed[0]
+        owner, name = words(example.get("owned_by")), words(example.get("id"))
+        # Ollama gives a name's own prefix as its owner, so "vllm/tiny" there is no sign of vLLM.
+        if owner == "library" or name.startswith(f"{owner}/"):
+            return self._ollama(model, is_certain=owner == "library")
+        if owner == "openai" and model.host != "api.openai.com":
+            return self._litellm(model)
+        engine = _ENGINE_BY_OWNER.get(owner, "")
+        if owner == name and model.on_own_server:
+            engine = "TGI" if "max_total_tokens" in self._get(f"{self._root}/info") else ""
+        if not engine:
+            return Server()
+        if not entry and len(listed) > 1:  # It will refuse the name itself.
+            return Server(engine, is_free=True)
+        server = Server(
+            engine,
+            is_free=True,
+            served=_label(name),
+            is_listed=entry is not None,
+            weights=_label(example.get("root")),
+            context=_count(example.get("max_model_len")),
+        )
+        return self._with_details(server, example)
+
+    def _with_details(self, server: Server, entry: dict[str, Any]) -> Server:
+        if server.engine == LLAMA_CPP:
+            context = _count(as_object(entry.get("meta")).get("n_ctx"))
+            if "status" in entry:  # A router would load the model in order to tell more.
+                return replace(server, context=context)
+            facts = self._get(f"{self._root}/props")
+            weights, slots = _label(facts.get("model_path")), _count(facts.get("total_slots"))
+            return replace(server, context=context, weights=weights, slots=slots)
+        if server.engine == "SGLang":  # Its memory may allow less than its model does.
+            facts = self._get(f"{self._root}/server_info")
+            contexts = filter(None, (server.context, _count(facts.get("max_req_len"))))
+            weights = _label(facts.get("model_path")) or server.weights
+            return replace(server, context=min(contexts, default=None), weights=weights)
+        if server.engine == "TGI":
+            facts = self._get(f"{self._root}/info")
+            return replace(server, context=_count(facts.get("max_total_tokens")))
+        return server
+
+    def _ollama(self, model: Model, is_certain: bool) -> Server:
+        if not model.on_own_server:
+            return Server()
+        held = _objects(self._get(f"{self._root}/api/tags").get("models"))
+        if not held and not is_certain:
+            return Server()
+        tag = _entry_for(model, held, "name") or {}
+        # Ollama passes such models on to its own paid service.
+        is_forwarded = "remote_host" in tag or model.asked_name.endswith((":cloud", "-cloud"))
+        if is_forwarded:
+            return Server()
+        return Server(OLLAMA, is_free=True, weights=_label(tag.get("digest")), slots=1)
+
+    def ollama_context(self, model: Model) -> int | None:
+        """The context in force, which Ollama tells only once it has loaded the model."""
+        loaded = _objects(self._get(f"{self._root}/api/ps").get("models"))
+        entry = _entry_for(model, loaded, "name") or {}
+        return _count(entry.get("context_length"))
+
+    def _litellm(self, model: Model) -> Server:
+        listed = _objects(self._get(f"{self._address}/model/info").get("data"))
+        deployments = [entry for entry in listed if entry.get("model_name") == model.asked_name]
+        upstreams = set()
+        prices = []
+        for deployment in deployments:
+            route = as_object(deployment.get("litellm_params"))
+            # One model under other settings, or at another address, may be another judge.
+            settings = digest(json.dumps(route, sort_keys=True))
+            upstreams.add(f"{settings}/{_label(route.get('model'))}" if route else "")
+            facts = as_object(deployment.get("model_info"))
+            price = _price(facts.get("input_cost_per_token"), facts.get("output_cost_per_token"))
+            # It lists 0 for a model whose price it was not told.
+            prices.append(price if price and any(price) else None)
+        weights = upstreams.pop() if len(upstreams) == 1 else ""
+        return Server(weights=weights, highest_price=_highest(prices))
+
+    def _openrouter(self, model: Model) -> Server:
+        name = str(model.request().get("model"))
+        if not name.endswith(":free"):  # The other suffixes only choose among the same hosts.
+            name = model.asked_name
+        about = self._get(f"{self._address}/models/{quote(name, safe='/:')}/endpoints")
+        prices = []
+        for host in _objects(as_object(about.get("data")).get("endpoints")):
+            usual = as_object(host.get("pricing"))
+            for special in ({}, *_objects(usual.get("overrides"))):  # by length or by the hour
+                pricing = usual | special
+                prices.append(_price(pricing.get("prompt"), pricing.get("completion")))
+        return Server(highest_price=_highest(prices))
+
+    def bill_for(self, generation_id: str) -> float | None:
+        """What OpenRouter billed for a call. It knows that only a while after its end."""
+        url = f"{self._address}/generation?id={quote(generation_id, safe='')}"
+        bill = as_object(self._get(url).get("data"))
+        cost = amount(bill.get("total_cost"))
+        if cost is None or bill.get("is_byok") is not True:
+            return cost
+        upstream = amount(bill.get("upstream_inference_cost"))
+        return None if upstream is None else cost + upstream
+
+    def _get(self, url: str) -> dict[str, Any]:
+        """The JSON object at the address, or an empty one."""
+        if url not in self._answers:
+            self._answers[url] = {}
+            with suppress(OSError, HTTPException):
+                status, body = self._fetch(url)
+                self._answers[url] = body if status == 200 else {}
+        return self._answers[url]
+
+    def _fetch(self, url: str) -> tuple[int, dict[str, Any]]:
+        status, data = Transport(url, self._key).get(_PATIENCE)
+        try:
+            return status, as_object(json.loads(data))
+        except (ValueError, RecursionError):
+            return status, {}
+
+
+def _entry_for(
+    model: Model, listed: list[dict[str, Any]], field: str = "id"
+) -> dict[str, Any] | None:
+    asked = model.asked_name.removesuffix(":local")
+    for entry in listed:
+        aliases = entry.get("aliases")
+        names = [entry.get(field), *(aliases if isinstance(aliases, list) else ())]
+        if asked in names or f"{asked}:latest" in names:
+            return entry
+    return None
+
+
+def _objects(value: object) -> list[dict[str, Any]]:
+    return list(filter(None, map(as_object, value))) if isinstance(value, list) else []
+
+
+def _label(value: object) -> str:
+    return printable(words(value)[-500:])
+
+
+def _count(value: object) -> int | None:
+    return int(amount(value) or 0) or None
+
+
+def _price(a_token_in: Any, a_token_out: Any) -> Price | None:
+    try:
+        price_in, price_out = amount(float(a_token_in)), amount(float(a_token_out))
+    except (TypeError, ValueError, OverflowError):
+        return None
+    if price_in is None or price_out is None:
+        return None
+    return price_in * 1e6, price_out * 1e6
+
+
+def _highest(prices: Iterable[Price | None]) -> Price | None:
+    """With one price unknown, the highest is unknown."""
+    known = []
+    for price in prices:
+        if price is None:
+            return None
+        known.append(price)
+    if not known:
+        return None
+    return max(price_in for price_in, _ in known), max(price_out for _, price_out in known)
