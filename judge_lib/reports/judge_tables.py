@@ -84,7 +84,7 @@ def _ranking_caption(ranking: Ranking, has_gaps: bool) -> Iterator[str]:
     if bounds := ranking.leader.bounds:
         left_out = counted(bounds.graded - len(ranking.study.ids), "proof")
         yield (
-            f"The ranking leaves out {left_out} that some system left undecided. They could move "
+            f"The ranking leaves out {left_out} that some system left undecided. That could move "
             f"an agreement by up to {100 * max(map(_sway, ranking.places)):.1f} points, but could "
             "not overturn a difference that is shown."
         )
@@ -156,7 +156,7 @@ def false_pass_table(study: Study, rows: Sequence[Row]) -> Table:
 
     columns = [
         SYSTEM,
-        N,
+        replace(N, wide=True),
         false_passes(rows),
         Column("false_pass_rate", "Rate"),
         replace(CI, key="false_pass"),

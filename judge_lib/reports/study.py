@@ -6,12 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from judge_lib.data import scores
-from judge_lib.data.scores import ScoreFolder
+from judge_lib.data.scores import JudgeEntry, ScoreFolder
 from judge_lib.data.sheets import read_sheet
 from judge_lib.errors import InputError
 from judge_lib.files import bundled
 from judge_lib.reports.joining import Part, join_proofs
-from judge_lib.reports.shards import holds_critiques, join_shards, missing_shards, system_of
+from judge_lib.reports.shards import (
+    Sharded,
+    holds_critiques,
+    join_shards,
+    missing_shards,
+    system_of,
+)
 from judge_lib.reports.systems import Study, System, panel, rows_by
 from judge_lib.stats.consensus import PASS_MARK, majority
 
@@ -57,14 +63,15 @@ def study_of(
     study = replace(study, pass_mark=pass_mark)
     systems, labels, biased = [], [], []
     notes = list(study.notes)
-    for sharded in join_shards(parts):
+    everything = join_shards(parts)
+    for sharded in everything:
         notes += missing_shards(sharded)
         if system := system_of(sharded, study):
             systems.append(system)
             labels.append(sharded.label)
         else:
             source = f" ({sharded.label})" if len(folders) > 1 else ""
-            biased.append(sharded.entry.name + source)
+            biased.append(_with_its_effort(sharded, everything) + source)
     if biased:
         notes.append(
             f"There are no figures for {', '.join(biased)}. The panel stopped early at pass mark "
@@ -78,6 +85,16 @@ def study_of(
     labelled = zip(study.systems, labels, strict=True)
     in_sample = [(_as_run_here(system), label) for system, label in labelled if any(system.given)]
     return replace(study, systems=_told_apart(study, in_sample))
+
+
+def _with_its_effort(sharded: Sharded, everything: Sequence[Sharded]) -> str:
+    """Return a judge's name, and its effort too if it ran at several."""
+    entry = sharded.entry
+    judges = [each.entry for each in everything if isinstance(each.entry, JudgeEntry)]
+    efforts = {judge.reasoning for judge in judges if judge.name == entry.name}
+    if isinstance(entry, JudgeEntry) and len(efforts) > 1:
+        return f"{entry.name}@{entry.reasoning}"
+    return entry.name
 
 
 def _as_run_here(system: System) -> System:

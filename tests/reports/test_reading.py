@@ -170,6 +170,9 @@ class Folders(Reports):
             counts = [str(decisions.count(word)) for word in ("pass", "fail", "undecided")]
             self.assertEqual(first_row, counts, out)
 
+    def test_a_judge_without_figures_is_not_taken_for_its_namesake(self):
+        self.assertIn("no figures for a@low,", self.said(ROOT / "tests/fixtures/format1/call"))
+
     def test_out_writes_the_leaderboards(self):
         for task, names in (("rubric", ["totals"]), ("critique", ["summary", "by_solver"])):
             folder = ROOT / "tests/fixtures/format2" / task
