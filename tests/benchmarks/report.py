@@ -31,7 +31,10 @@ def side_by_side(name, paths, released):
 
 
 def released_run(released):
-    """A run folder of 100,000 calls, as the released code writes it."""
+    """Its own run folder of 100,000 calls, as the released code writes it.
+
+    Such a folder has no hashes of its problems, so today's report reads its journal for them.
+    """
     write_inputs(released, 100_000)
     with chat_server() as url:
         words = ("--model", *"abcde", "--input", "proofs.jsonl", "--base-url", url, "--out", "run")

@@ -133,6 +133,22 @@ class Loops(Reports):
         self.assertEqual((panel["proofs"], panel["passed"]), (len(passed), sum(passed.values())))
         self.assertEqual(self.report("r/2", "r/0", "r/1")["systems"], systems)
 
+    def test_a_reward_folders_steps_show_the_rewards_that_were_paid(self):
+        rng = random.Random(1)
+        self.serve(lambda request: scored(rng.choice([0, 1, 6, 7])))
+        panel = Panel([Judge(model, base_url=self.server.url) for model in "ab"])
+        paid = {step: [] for step in (2, 10, 100)}
+        for rank in "01":
+            with Grader(panel, budget=None, out=rank) as grader:
+                for step, rewards in paid.items():
+                    proofs = [f"Proof {n} of rank {rank} at step {step}." for n in range(6)]
+                    columns = {"reference": ["R"] * 6, "step": step}
+                    rewards += grader.graded_reward(["P"] * 6, proofs, **columns)
+        rows = self.report("0", "1", "--by", "step")["tables"]["breakdown_of_first"]["rows"]
+        self.assertEqual([row["group"] for row in rows], ["2", "10", "100"])
+        for row, rewards in zip(rows, paid.values(), strict=True):
+            self.assertAlmostEqual(row["mean_vote"], sum(rewards) / 12)
+
     def by_step(self, steps, *words):
         """Judge a gives a proof the first digit of its name, and b the second."""
         self.serve(lambda request: scored(request.name["ab".index(request.model)]))
@@ -171,7 +187,7 @@ class Folders(Reports):
             self.assertEqual(first_row, counts, out)
 
     def test_a_judge_without_figures_is_not_taken_for_its_namesake(self):
-        self.assertIn("no figures for a@low,", self.said(ROOT / "tests/fixtures/format1/call"))
+        self.assertIn("no figures for a@high,", self.said(ROOT / "tests/fixtures/format1/call"))
 
     def test_out_writes_the_leaderboards(self):
         for task, names in (("rubric", ["totals"]), ("critique", ["summary", "by_solver"])):
