@@ -115,7 +115,7 @@ def _rows(study: Study, systems: Sequence[System], groups: Groups) -> list[Row]:
         part = lean.on(members)
         human_rate = metrics.mean([said for said in part.human if said is not None])
         for whole, system in zip(systems, part.systems, strict=True):
-            given = [row for row in members if whole.undecided[row] is not None]
+            given = [row for row in members if whole.ever_given[row]]
             if not given:
                 continue
             mean_vote = metrics.mean([whole.mean_votes[row] for row in given])

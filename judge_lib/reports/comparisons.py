@@ -108,7 +108,7 @@ def against_leader(family: Sequence[Comparison], leader: str) -> list[Comparison
 def _cases(study: Study, a: System, b: System) -> list[Difference]:
     """Return `Comparison.cases`, of which there are none if the two share no decided proof."""
     seen, least, most = [], [], []
-    cells = study.count(a.passes, b.passes, a.given, b.given)
+    cells = study.count(a.passes, b.passes, a.ever_given, b.ever_given)
     for (problem, human, share_a, share_b, given_a, given_b), proofs in cells.items():
         if human is None or not (given_a and given_b):
             continue

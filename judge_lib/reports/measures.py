@@ -193,11 +193,10 @@ def measure(study: Study, system: System) -> Measured:
         agreements.append((problem, share_right(human, share), proofs))
         if not human:
             false_passes.append((problem, share, proofs))
-    was_given = (share is not None for share in system.undecided)  # in any of its runs
     return Measured(
         name=system.name,
         runs=len(system.runs),
-        problems=study.count_problems(was_given),
+        problems=study.count_problems(system.ever_given),
         accuracy=accuracy_of(verdicts),
         agreement_interval=rate(agreements),
         false_pass_interval=rate(false_passes),

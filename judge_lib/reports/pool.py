@@ -65,7 +65,7 @@ class Pool:
         self.folds = pick(folds, firsts)
         self.sizes = [len(rows) for rows in groups]
         # This order breaks every tie. It knows neither the judges' names nor the humans' grades.
-        in_order = sorted(judges, key=lambda judge: (judge.signature, judge.costs))
+        in_order = sorted(judges, key=lambda judge: judge.signature)
         self.judges = [_merged(judge, groups) for judge in in_order]
         self.named: dict[Rule, tuple[str, Order]] = {}
         for system in panels:

@@ -7,12 +7,12 @@ part in choosing the proofs, nor in the correction of the judges' tests.
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations, compress
 from math import inf
 
 from judge_lib.reports.comparisons import Comparison, Pair, against_leader, compare
 from judge_lib.reports.measures import Bounds, Measured, bounds, measure
-from judge_lib.reports.systems import Study, System, of_verdicts, rows_by
+from judge_lib.reports.systems import Signature, Study, System, of_verdicts, pick, rows_by
 from judge_lib.stats.intervals import Interval
 
 KEPT_SHARE = 0.6  # A system joins a ranking only if it leaves this share of the first one's proofs.
@@ -100,7 +100,7 @@ def _decided(system: System, rows: Sequence[int]) -> frozenset[int]:
 def _groups(decided: dict[System, frozenset[int]], users: Collection[str]) -> list[_Group]:
     """Let each system that is in no group yet start one, which the others join while it lasts."""
 
-    def turn(system: System) -> tuple[bool, int, tuple[bytes, ...]]:
+    def turn(system: System) -> tuple[bool, int, Signature]:
         return system.name not in users, -len(decided[system]), system.signature
 
     in_turn = sorted(decided, key=turn)
@@ -140,8 +140,7 @@ def _ranking(part: Study, ranks_replayed: bool) -> Ranking:
 
 def _given_to_all(systems: Sequence[System], rows: list[int]) -> list[int]:
     for system in systems:
-        undecided = system.undecided
-        rows = [row for row in rows if undecided[row] is not None]
+        rows = list(compress(rows, pick(system.ever_given, rows)))
     return rows
 
 

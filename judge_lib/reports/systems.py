@@ -22,6 +22,7 @@ from judge_lib.stats.metrics import ratio
 
 T = TypeVar("T")
 Ballot = tuple[Vote, ...]  # several votes on one proof
+Signature = tuple[list[bytes], float]
 
 
 def pick(cells: Sequence[T], rows: Iterable[int]) -> list[T]:
@@ -87,10 +88,18 @@ class System:
         return list(map(cache(_share_undecided), zip(*columns, strict=True)))
 
     @cached_property
-    def signature(self) -> tuple[bytes, ...]:
-        """A sort key made of the verdicts. Ties are broken by it, so that no name decides one."""
+    def ever_given(self) -> Sequence[bool]:
+        """For each proof, whether any run was given it."""
+        if not self.repeats:
+            return self.given
+        return list(map(any, zip(*(run.given for run in self.runs), strict=True)))
+
+    @cached_property
+    def signature(self) -> Signature:
+        """A sort key made of the votes and the cost. It breaks ties, so that no name does."""
         code = {None: 0, False: 1, True: 2}.__getitem__
-        return tuple(bytes(map(code, run.votes)) + bytes(run.given) for run in self.runs)
+        votes = [bytes(map(code, run.votes)) + bytes(run.given) for run in self.runs]
+        return votes, math.fsum(self.costs)
 
     @cached_property
     def mean_votes(self) -> Sequence[float]:

@@ -125,6 +125,11 @@ class Properties(Case):
         pair = self.report(self.folder(study, TRIO))["systems"]["pair"]
         self.assertEqual((pair["n"], pair["proofs"], pair["undecided"]), (2, 2, 0))
 
+    def test_a_proof_that_only_a_repeat_covers_is_compared_too(self):
+        study = Made([None, 7], ["", ""], [[{0: 7}, {1: 7}], [{0: 7, 1: 0}]], ["", ""])
+        [pair] = self.report(self.folder(study))["pairs"]
+        self.assertEqual((pair["n"], pair["difference"]), (1, -1))
+
     def test_every_number_and_name_in_a_sentence_is_printed_outside_it(self):
         for seed in range(60):
             findings, rest = self.screen(self.folder(made(seed)))
