@@ -150,7 +150,7 @@ def _table(
     if has_undecided:
         caption.append("An undecided proof counts as not passed; the interval covers its passing.")
     if is_numeric:
-        caption.append("Mean vote is the mean of the scores that a proof was given, over 7.")
+        caption.append("Mean vote is the mean of a proof's scores over 7, or 0 if it is undecided.")
     caption.append(interval_note(study))
     title = f"By {column}" if len(systems) > 1 else f"By {column}, for {systems[0].name}"
     return Table("breakdown", title, " ".join(caption), columns, rows, preview=_ROWS_ON_SCREEN)

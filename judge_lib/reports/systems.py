@@ -103,10 +103,11 @@ class System:
 
     @cached_property
     def mean_votes(self) -> Sequence[float]:
-        """For each proof, the mean of the scores that were taken, over 7; and 0 if none was."""
+        """For each proof, the mean of the scores that were taken, over 7; 0 if it is undecided."""
         voters = self.members or [self]
         scores = zip(*(run.scores for voter in voters for run in voter.runs), strict=True)
-        return list(map(cache(_mean_vote), scores))
+        means = zip(map(cache(_mean_vote), scores), self.passes, strict=True)
+        return [0.0 if share is None else mean for mean, share in means]
 
     def on(self, rows: Sequence[int]) -> "System":
         """Return the system on those rows only, which are numbered afresh."""

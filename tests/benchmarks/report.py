@@ -31,7 +31,7 @@ def side_by_side(name, paths, released):
 
 
 def released_run(released):
-    """Its own run folder of 100,000 calls, as the released code writes it.
+    """A run folder of 100,000 calls, as the released code writes it.
 
     Such a folder has no hashes of its problems, so today's report reads its journal for them.
     """
@@ -52,7 +52,7 @@ def main():
         for name, shape in SHEETS.items():
             write_sheet(sheet, *shape)
             side_by_side(name, [sheet], released)
-        side_by_side("A run folder of 100,000 calls", [released_run(released)], released)
+        side_by_side("Its own run folder of 100,000 calls", [released_run(released)], released)
         side_by_side("(the paper's scores)", [], released)
 
 

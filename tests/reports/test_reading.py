@@ -165,6 +165,10 @@ class Loops(Reports):
         expected = [("-1", 0, 0), ("9.25", 0, 2), ("9.5", 0.5, 5.25), ("100", 1, 6.75)]
         self.assertEqual(found, expected)
 
+    def test_an_undecided_proof_adds_nothing_to_the_mean_vote(self):
+        [row] = self.by_step([(1, ["77", "x7"])])["breakdown_of_first"]["rows"]
+        self.assertEqual((row["undecided"], row["mean_vote"]), (1, 0.5))
+
     def test_a_long_run_is_shown_from_end_to_end(self):
         tables = self.by_step([(step, ["77" if step > 50 else "00"]) for step in range(1, 101)])
         rows = tables["breakdown_of_first"]["rows"]
