@@ -4,8 +4,11 @@ import asyncio
 import json
 import os
 import pickle
+import random
 import threading
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from statistics import fmean
 from types import SimpleNamespace
 from unittest import mock
 
@@ -227,6 +230,34 @@ class LongLived(Case):
             self.assertEqual(found.count(("2", "policy", "pass")), 2)
             self.assertEqual((len(rows), len(self.server.requests)), (6, 2))
             self.assertAlmostEqual(sum(float(row["cost_usd"]) for row in self.calls()), 0.002)
+
+    def test_the_report_by_step_is_the_mean_reward_over_all_ranks(self):
+        """The policy repeats itself within a batch, between ranks and between steps."""
+        votes = {"right": "776", "late": "71", "wrong": "0"}
+        self.server.script = lambda r: scored(votes[r.name]["abc".index(r.model)], cost=0.001)
+        texts = [*(f"[[{name}]]" for name in votes), "<think>Cut off"]
+        chance, earned = random.Random(0), defaultdict(list)
+        for rank in ("run/0", "run/1"):
+            with self.grader(out=rank) as grader:
+                for step in range(12):
+                    batch = {"prompts": ["P"] * 4, "reference": ["R"] * 4, "step": step}
+                    batch["completions"] = chance.choices(texts, k=4)
+                    earned[step, "pass_rate"] += grader.reward(**batch)
+                    earned[step, "mean_vote"] += grader.graded_reward(**batch)
+        rows = self.report("run/0", "run/1", "--by", "step")["tables"]["breakdown"]["rows"]
+        of_step = {int(row["group"]): row for row in rows if row["system"] == "all-of-a+b+c"}
+        for (step, figure), rewards in earned.items():
+            self.assertEqual(of_step[step]["proofs"], 8)
+            self.assertAlmostEqual(of_step[step][figure], fmean(rewards))
+        costs = [float(row["cost_usd"]) for row in self.calls("run/0") + self.calls("run/1")]
+        self.assertAlmostEqual(sum(costs), 0.001 * len(self.server.requests))
+
+    def test_without_a_step_each_solver_of_a_proof_has_one_row(self):
+        for solvers in ("xxy", "yxx"):
+            with self.grader("a", out="run") as grader:
+                grader.reward(["P"] * 3, ["C"] * 3, reference=["R"] * 3, solver=list(solvers))
+            self.assertEqual([row["solver"] for row in read_csv("run/instances.csv")], ["x", "y"])
+        self.assertEqual(len(self.server.requests), 1)
 
     def test_pickling_names_the_cure(self):
         with self.assertRaisesRegex(pickle.PicklingError, "module-level function"):

@@ -263,7 +263,7 @@ class RunFolder:
             self._drop(dropped)
 
     def add(self, item: Item, same_as: str = "") -> None:
-        """Journal an item that is new or edited. It may be the `same_as` an earlier one."""
+        """Journal an item that is new or edited. It may take the answers of `same_as`."""
         stored = item.as_record()
         record: Record = {"type": "instance", "proof": stored}
         if same_as:

@@ -21,6 +21,8 @@ class LoopFolder:
     def __init__(self, path: Path, setup: Setup) -> None:
         self._folder = folder = RunFolder(path)
         self._mutex = threading.Lock()
+        # `report` counts a shared id once, but what two ranks both wrote was written twice.
+        self._rank = str(path.resolve())
         folder.journal.open()
         try:
             folder.load({})
@@ -43,20 +45,22 @@ class LoopFolder:
         times_written: Counter[tuple[str, str, str]] = Counter()
         with self._mutex:
             for proof in proofs:
-                step = proof.labels.get(STEP, "")
-                occasion = (proof.id, proof.solver, step)
-                earlier_copies = times_written[occasion] if step else 0
-                times_written[occasion] += 1
-                if proof.id not in self._folder.places:
-                    self._folder.add(proof)
-                elif earlier_copies or occasion != self._first_occasion(proof.id):
-                    name = digest(*occasion, str(earlier_copies))
-                    if name not in self._folder.places:
-                        self._folder.add(replace(proof, id=name), same_as=proof.id)
+                if step := proof.labels.get(STEP):
+                    occasion = (proof.id, proof.solver, step)
+                    times_written[occasion] += 1
+                    name = digest(self._rank, *occasion, str(times_written[occasion]))
+                else:
+                    name = self._name_without_step(proof)
+                if name not in self._folder.places:
+                    same_as = "" if name == proof.id else proof.id
+                    self._folder.add(replace(proof, id=name), same_as)
 
-    def _first_occasion(self, name: str) -> tuple[str, str, str]:
-        first = Proof.from_record(self._folder.stored_item(name))
-        return first.id, first.solver, first.labels.get(STEP, "")
+    def _name_without_step(self, proof: Proof) -> str:
+        """The first solver's row has the proof's own id."""
+        if proof.id not in self._folder.places:
+            return proof.id
+        first = Proof.from_record(self._folder.stored_item(proof.id))
+        return proof.id if proof.solver == first.solver else digest(proof.id, proof.solver)
 
     def close(self) -> None:
         """Write the folder's files, and free it."""

@@ -150,9 +150,12 @@ class GradingTask(Task[Proof]):
         calls: dict[RunKey, list[str]] = {seat.key: [] for seat in seats}
 
         def noted() -> Iterator[tuple[Proof, Answers]]:
+            billed = set()
             for proof, answers in answered:
                 instances.append(self._instance(proof, folder))
-                is_repeat = proof.id in self.ledger.same_as
+                asked_as = self.ledger.same_as.get(proof.id, proof.id)
+                is_repeat = asked_as in billed
+                billed.add(asked_as)
                 for seat, answer in answers.items():
                     own = _free_of_charge(answer) if is_repeat else answer
                     calls[seat.key].append(_call_line(proof, seat, own))
