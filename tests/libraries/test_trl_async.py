@@ -1,0 +1,93 @@
+"""The manual's reward for AsyncGRPOTrainer, in TRL's own rollout process.
+
+The trainer itself needs vLLM. Its worker does all that concerns a reward: it checks that the
+reward can be pickled, spawns the process, and calls the reward there.
+"""
+
+import importlib
+import os
+import pickle
+import sys
+import time
+from unittest import mock
+
+from judge_lib import Grader, Judge
+from tests import manual
+from tests.libraries import tiny
+from tests.libraries.test_trl import CHAT_ROWS, needs_trl
+from tests.support import Case, Server, read_lines, scored
+
+COST = 10  # The manual's budget pays for five such calls.
+
+
+@needs_trl
+class RolloutWorker(Case):
+    def setUp(self):
+        super().setUp()
+        self.serve(lambda request: scored(7 * (int(request.name) % 2), cost=COST), about={})
+        self.tokenizer = tiny.byte_tokenizer("{{ messages[0].content }}")
+        self.numbers = iter(range(10_000))
+        self.policy = Server(self.write_proof)
+        self.addCleanup(self.policy.close)
+
+    def write_proof(self, request):
+        """As vLLM's /v1/completions answers. No two proofs are the same."""
+        if not request.body:
+            return 404, {}, {}
+        ids = self.tokenizer.encode(f"[[{next(self.numbers)}]]{tiny.END}")
+        choice = {"token_ids": ids, "logprobs": {"token_logprobs": [-1.0] * len(ids)}}
+        return 200, {"choices": [choice]}, {"Content-Type": "application/json"}
+
+    def worker(self, reward):
+        from accelerate import PartialState
+        from datasets import Dataset
+        from trl import AsyncGRPOConfig
+        from trl.trainer.async_grpo_trainer import AsyncRolloutWorker
+
+        PartialState(cpu=True)
+        config = AsyncGRPOConfig(
+            "policy",
+            use_cpu=True,
+            bf16=False,
+            num_generations=4,
+            score_centering=False,
+            vllm_server_base_url=self.policy.url.removesuffix("/v1"),
+        )
+        worker = AsyncRolloutWorker(
+            config,
+            model_name="policy",
+            dataset=Dataset.from_list(CHAT_ROWS),
+            reward_funcs=[reward],
+            processing_class=self.tokenizer,
+            eos_token_ids=[self.tokenizer.eos_token_id],
+        )
+        self.addCleanup(worker.stop)
+        return worker
+
+    def test_a_graders_own_method_is_refused_with_the_cure(self):
+        with Grader(Judge("m", base_url=self.server.url)) as grader:
+            for reward in (grader.reward, grader.graded_reward):
+                with self.assertRaises(TypeError) as raised:
+                    self.worker(reward).start()
+                self.assertIsInstance(raised.exception.__cause__, pickle.PicklingError)
+                self.assertIn("docs/python.md", str(raised.exception.__cause__))
+
+    def test_the_manuals_function_rewards_until_the_budget_is_spent(self):
+        manual.save("async_reward.py", self.server.url)
+        self.patch(mock.patch.object(sys, "path", [os.getcwd(), *sys.path]))
+        self.addCleanup(sys.modules.pop, "async_reward")
+        worker = self.worker(importlib.import_module("async_reward").proof_reward)
+        worker.start()
+        for sample in [worker.rollout_buffer.get(timeout=60) for _ in range(4)]:
+            number = int(sample.completion[0]["content"].strip("[]"))
+            self.assertEqual(sample.metrics["reward_trained"], number % 2)
+        with self.assertRaisesRegex(RuntimeError, "child has failed") as raised:
+            for _ in range(600):
+                worker.check_health(60)
+                time.sleep(0.1)
+        self.assertRegex(str(raised.exception.__cause__), "GradingError.*budget of .50 is reached")
+        worker.stop()
+        self.assertEqual(len(self.server.requests), 5)
+        self.assertEqual(sum(float(row["cost_usd"]) for row in self.calls("rewards")), 50)
+        decisions = [result["decision"] for result in read_lines("rewards/results.jsonl")]
+        self.assertEqual((len(decisions), decisions.count("undecided")), (8, 3))
