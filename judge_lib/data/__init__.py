@@ -7,6 +7,10 @@ proofs       proofs, from a table or from Python
 submissions  a class's files: which are proofs, and what each one says
 latex        a LaTeX document, as its reader would see it
 tex_syntax   TeX's comments, arguments and definitions
+tex_switches which branch of a test is taken
+tex_files    the files that a document may read
+tex_output   what was kept of it, as one text
+pictures     the pictures in a proof, which no judge sees
 feedback     feedback/NAME.md, to hand back
 problems     problems and their marking schemes
 completions  a training step's completions, as proofs

@@ -16,6 +16,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from judge_lib.data.journal import JOURNAL
+from judge_lib.data.pictures import pictures_in
 from judge_lib.data.proofs import Proof
 from judge_lib.files import write_text
 from judge_lib.text import digest, printable, printable_lines
@@ -25,6 +26,7 @@ OUTDATED = "feedback-outdated"
 _VERSIONS = ".feedback.json"
 _HEADING = "# Feedback on "
 _FOOTER = "*This was marked by a language model, which can be wrong.*"
+_UNSEEN = "*The model saw your text, but not your pictures.*"
 _VERDICTS = {"pass": "Pass", "fail": "Fail", "undecided": "No verdict yet"}
 _LONGEST_NAME = 180  # bytes
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
@@ -51,7 +53,11 @@ class Feedback:
             scores = ", ".join(f"{score:g}" for score in self.scores)
             verdict += f" {label}: {scores} out of {self.top_score:g}."
         reasons = _OPENS_MARKUP.sub(r"\g<0> ", printable_lines(self.reasons))
-        paragraphs = (_HEADING + title, verdict, reasons, _FOOTER if self.scores else "")
+        paragraphs = [_HEADING + title, verdict, reasons]
+        if self.scores:
+            paragraphs.append(_FOOTER)
+            if pictures_in(self.proof.candidate):
+                paragraphs.append(_UNSEEN)
         return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 

@@ -14,11 +14,11 @@ from typing import Any
 
 from judge_lib.data import values
 from judge_lib.data.escapes import mended_fields
+from judge_lib.data.latex import read_document
 from judge_lib.data.proofs import NAMES, Category, Check, Proof, guidelines_from, problem_id_of
 from judge_lib.data.records import Fields, fold, read_records
 from judge_lib.data.scores import DEFAULT_MAX_POINTS
-from judge_lib.errors import InputError, row_error
-from judge_lib.files import read_text
+from judge_lib.errors import InputError, SeveralFaults, row_error
 
 SCHEME_FILE = "grading_scheme.json"
 _NAMES = {
@@ -102,7 +102,12 @@ def _problem(fields: Fields, folder: Path | None, for_grading: bool) -> Problem:
         if not name or Path(name).name != name:
             raise ValueError(f"the id {values.shown(name)} cannot be a file's name")
         file = folder / subfolder / f"{name}.tex"
-        return read_text(file).strip() if file.exists() or field == "problem" else ""
+        if field != "problem" and not file.exists():
+            return ""
+        document = read_document(file)
+        if document.faults:
+            raise SeveralFaults(document.faults)
+        return document.text
 
     statement, most = text("problem", "problems"), values.positive(cells["points"], "points")
     try:
@@ -112,13 +117,14 @@ def _problem(fields: Fields, folder: Path | None, for_grading: bool) -> Problem:
             raise
         scheme = ()  # Solving only passes the scheme on, as guidelines.
     numbered = (f"{n}. {c.title} (at most {c.points:g}): {c.desc}" for n, c in enumerate(scheme, 1))
+    total = math.fsum(category.points for category in scheme)
     return Problem(
         id=name or problem_id_of(statement),
         problem=statement,
         reference=text("reference", "solutions"),
         guidelines="\n".join(numbered) or guidelines_from(cells["scheme"]),
         scheme=scheme,
-        max_points=most or math.fsum(c.points for c in scheme) or DEFAULT_MAX_POINTS,
+        max_points=most or total or DEFAULT_MAX_POINTS,
     )
 
 
@@ -181,11 +187,13 @@ def _same_problem(given: str, expected: str) -> bool:
     Copies of a statement share most of their pairs of adjacent words, once the words that all
     problems use are left out. A mere title, such as "USAMO problem 5", cannot be checked.
     """
-    ours, theirs = (
-        set(pairwise(word for word in _WORD.findall(text) if word not in _COMMON_WORDS))
-        for text in (unicodedata.normalize("NFKC", each).lower() for each in (given, expected))
-    )
+    ours, theirs = _word_pairs(given), _word_pairs(expected)
     is_title = len(re.findall("[a-zA-Z]{2,}", given)) < 4
     shared = len(ours & theirs)
     holds_it = shared >= 0.9 * len(theirs)  # Some files put instructions around the statement.
     return is_title or holds_it or shared >= 0.5 * (len(ours) + len(theirs)) / 2
+
+
+def _word_pairs(statement: str) -> set[tuple[str, str]]:
+    words = _WORD.findall(unicodedata.normalize("NFKC", statement).lower())
+    return set(pairwise(word for word in words if word not in _COMMON_WORDS))

@@ -195,22 +195,26 @@ def _proof_from(fields: Fields) -> Proof:
     problem, solver, attempt = text("problem"), word("solver"), word("attempt")
     problem_id = word("problem_id") or (problem and problem_id_of(problem))
     name = values.identifier(cells.get("id"), "id")
+    if attempt and not name:
+        name = f"{problem_id}/{solver}/{attempt}"
     graders = ("human_score",) if "human_score" in cells else ("grader_1", "grader_2")
     points = [values.number(cells.get(g), layout.get(g, g)) for g in graders]
     given = [score for score in points if score is not None]
+    human_score = math.fsum(given) / len(given) if given else None
+    other_cells = {column: cell for column, cell in fields.items() if column not in layout.values()}
     return Proof(
-        id=name or (f"{problem_id}/{solver}/{attempt}" if attempt else ""),
+        id=name,
         problem=problem,
         reference=text("reference"),
         candidate=text("candidate"),
         problem_id=problem_id,
-        human_score=math.fsum(given) / len(given) if given else None,
+        human_score=human_score,
         human_verdict=_verdict(cells),
         max_points=values.positive(cells.get("max_points"), "max_points") or DEFAULT_MAX_POINTS,
         guidelines=guidelines_from(cells.get("guidelines")),
         solver=solver,
         expert_critique=text("expert_critique"),
-        labels=_labels({k: cell for k, cell in fields.items() if k not in layout.values()}),
+        labels=_labels(other_cells),
     )
 
 

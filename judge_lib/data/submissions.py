@@ -5,7 +5,6 @@ What may be a student's only work, but cannot be read, is refused, and all of it
 """
 
 import os
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,8 +14,10 @@ from typing import NamedTuple
 
 from judge_lib.data import feedback
 from judge_lib.data.latex import Document, read_document
+from judge_lib.data.pictures import is_only_pictures, pictures_in
 from judge_lib.data.proofs import Check, Proof, problem_id_of
-from judge_lib.errors import InputError
+from judge_lib.data.tex_files import real_path
+from judge_lib.errors import InputError, SeveralFaults
 from judge_lib.files import NOT_TEXT, read_text
 
 _TEXT_FILES = (".tex", ".md", ".txt")
@@ -27,12 +28,7 @@ _BY_PRODUCTS = (
     *(".aux", ".log", ".out", ".toc", ".fls", ".fdb_latexmk", ".synctex.gz", ".bbl", ".blg"),
     *(".bcf", ".run.xml", ".dvi", ".xdv", ".bib", ".bst", ".sty", ".cls", "~"),
 )
-_PICTURE = re.compile(
-    r"\\include(?:graphics|pdf)\*?\s*(?:\[[^\[\]]*\])?\s*\{([^{}]*)\}|!\[[^\[\]]*\]\(([^()]*)\)"
-)
-_MARKUP = re.compile(r"\\(?:begin|end)\{[^{}]*\}(?:\[[^\[\]]*\])?|\\[a-zA-Z]+")
 _HANDED_BACK = "feedback"
-_MOST_LISTED = 20
 
 
 class Submissions(NamedTuple):
@@ -75,7 +71,7 @@ def read_submissions(
 
     found = {file.real: file for path in paths for file in _files_at(path)}
     for path in teachers:
-        found.pop(_real(path), None)
+        found.pop(real_path(path), None)
     texts = {file: _read_found(file) for file in found.values() if file.is_text}
     passed_over = _texts_that_are_no_proofs(texts, teachers.values())
     graded = {file: document for file, document in texts.items() if file not in passed_over}
@@ -107,10 +103,6 @@ def read_submissions(
     return Submissions(proofs, _notes(passed_over, seen))
 
 
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))  # `Path.resolve` raises on a circle of links.
-
-
 def _read(path: Path) -> Document:
     if path.suffix.lower() == ".tex":
         return read_document(path)
@@ -122,7 +114,7 @@ def _read(path: Path) -> Document:
 
 def _read_found(file: _File) -> Document:
     """A link in a student's archive must not send one of the teacher's files to a judge."""
-    if file.folder and not file.real.is_relative_to(_real(file.folder)):
+    if file.folder and not file.real.is_relative_to(real_path(file.folder)):
         cause = f"a link that leads out of {file.folder}; copy the file in, or give it by name"
         return Document("", faults=(f"{file.path}: {cause}",))
     return _read(file.path)
@@ -133,14 +125,14 @@ def _files_at(path: Path) -> Iterator[_File]:
     if not path.is_dir():
         if path.suffix.lower() in _FILES_OF_ROWS:
             raise InputError(f"{path}: a file of rows goes with --input, not with --problem")
-        yield _File(path, _real(path))
+        yield _File(path, real_path(path))
         return
     for entry in sorted(path.rglob("*")):
         is_hidden = any(part.startswith((".", "~$")) for part in entry.relative_to(path).parts)
         if is_hidden or entry.name.endswith(_BY_PRODUCTS) or feedback.is_in_a_run(entry):
             continue
         if entry.is_symlink() or entry.is_file():
-            yield _File(entry, _real(entry), path)
+            yield _File(entry, real_path(entry), path)
 
 
 def _texts_that_are_no_proofs(
@@ -188,12 +180,18 @@ def _attachments(
     others: Sequence[_File], graded: Mapping[_File, Document], teachers: Mapping[Path, Document]
 ) -> dict[_File, str]:
     """Those of the files that are not text which need not stop the command, and what each is."""
-    documents = [*graded.values(), *teachers.values()]
-    sources = [*(file.real for file in graded), *map(_real, teachers)]
-    copies = {source.with_suffix("") for source in sources}
-    parts = {part for document in documents for part in document.parts}
-    pictures = {Path(name).stem for document in documents for name in _pictures(document)}
-    students_folders = {folder for file in graded for folder in file.subfolders()}
+    documents = {file.real: document for file, document in graded.items()}
+    documents |= {real_path(path): document for path, document in teachers.items()}
+    copies = {source.with_suffix("") for source in documents}
+    parts = {part for document in documents.values() for part in document.parts}
+    pictures = {
+        Path(os.path.normpath(source.parent / name))
+        for source, document in documents.items()
+        for name in pictures_in(document.text)
+    }
+    # A folder with several proofs may be a whole class's, where a PDF is another student's work.
+    proofs_in = Counter(folder for file in graded for folder in file.subfolders())
+    students_folders = {folder for folder, proofs in proofs_in.items() if proofs == 1}
 
     def what_it_is(file: _File) -> str:
         subfolders = file.subfolders()
@@ -205,7 +203,8 @@ def _attachments(
             return "not .tex, .md or .txt"
         if file.real.with_suffix("") in copies:
             return "beside its text"
-        if file.path.stem in pictures or _PICTURE_FOLDERS & {f.name.lower() for f in subfolders}:
+        is_shown = file.real in pictures or file.real.with_suffix("") in pictures
+        if is_shown or any(folder.name.lower() in _PICTURE_FOLDERS for folder in subfolders):
             return "a picture"
         if students_folders.intersection(subfolders):
             return "not text, in the folder of a proof"
@@ -214,15 +213,11 @@ def _attachments(
     return {file: what for file in others if (what := what_it_is(file))}
 
 
-def _pictures(document: Document) -> list[str]:
-    return [in_latex or in_markdown for in_latex, in_markdown in _PICTURE.findall(document.text)]
-
-
 def _borrowings(graded: Mapping[_File, Document], reference: Path | None) -> Iterator[str]:
     """Where proofs share a folder, one could include another, or the solution."""
     not_theirs = {file.real: f"{file.path}, which is a proof of its own" for file in graded}
     if reference:
-        not_theirs[_real(reference)] = f"the reference, {reference}"
+        not_theirs[real_path(reference)] = f"the reference, {reference}"
     for file, document in graded.items():
         for part in sorted(document.parts - {file.real}):
             if part in not_theirs and not document.faults:
@@ -232,10 +227,8 @@ def _borrowings(graded: Mapping[_File, Document], reference: Path | None) -> Ite
 def _without_words(graded: Mapping[_File, Document]) -> Iterator[str]:
     """A scan in a wrapper would be paid for, and fail whatever it says."""
     for file, document in graded.items():
-        if _pictures(document):
-            words = _MARKUP.sub("", _PICTURE.sub("", document.text))
-            if not any(map(str.isalnum, words)):
-                yield f"{file.path}: it holds only pictures, which no judge sees; type it up"
+        if is_only_pictures(document.text):
+            yield f"{file.path}: it holds only pictures, which no judge sees; type it up"
 
 
 def _not_text(files: Sequence[_File]) -> Iterator[str]:
@@ -248,22 +241,20 @@ def _not_text(files: Sequence[_File]) -> Iterator[str]:
 
 def _refuse(faults: Sequence[str]) -> None:
     if faults:
-        raise InputError(_listed(list(dict.fromkeys(faults)), ". "))
+        raise SeveralFaults(list(dict.fromkeys(faults)))
 
 
-def _listed(things: Sequence[object], separator: str = ", ") -> str:
-    shown = separator.join(map(str, things[:_MOST_LISTED]))
-    more = len(things) - _MOST_LISTED
-    return f"{shown} (and {more:,} more)" if more > 0 else shown
+def _listed(paths: Iterable[Path]) -> str:
+    """Every name is given, since any one may be a student's."""
+    return ", ".join(map(str, paths))
 
 
 def _notes(passed_over: Mapping[_File, str], seen: Mapping[Path, Document]) -> list[str]:
     by_kind = defaultdict(list)
     for file, what in passed_over.items():
         by_kind[what].append(file.path)
-    # Every name is given, since the one that is left out may be a student's.
-    notes = [f"Passed over ({what}): {', '.join(map(str, by_kind[what]))}" for what in by_kind]
-    if with_pictures := [path for path, document in seen.items() if _pictures(document)]:
+    notes = [f"Passed over ({what}): {_listed(paths)}" for what, paths in by_kind.items()]
+    if with_pictures := [path for path, document in seen.items() if pictures_in(document.text)]:
         notes.append(f"The judges will not see the pictures in {_listed(with_pictures)}")
     return notes
 

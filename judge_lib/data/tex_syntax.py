@@ -3,14 +3,17 @@
 import re
 from dataclasses import dataclass, replace
 
+_OPTIONS = r"(?:\[[^\]\n]{0,200}\])?"
 # In these a percent sign starts no comment, and a backslash no command.
 VERBATIM = (
-    r"\\begin\s*\{(?P<listing>(?:[vV]erbatim|lstlisting|minted|filecontents)\*?)\}"
+    r"\\begin\s*\{(?P<listing>(?:[vV]erbatim|lstlisting|minted|alltt|filecontents)\*?)\}"
     r"(?s:.*?)(?:\\end\s*\{(?P=listing)\}|(?P<unclosed>\Z))"
-    r"|\\(?:verb\*?|lstinline)(?P<fence>[^a-zA-Z\s*\[{]).{0,1000}?(?P=fence)"
+    rf"|\\(?:verb\*?|lstinline{_OPTIONS}|mintinline{_OPTIONS}\{{\w+\}})"
+    r"(?:(?P<fence>[^a-zA-Z\s*\[{]).{0,1000}?(?P=fence)|\{[^{}\n]*\})"
     r"|\\(?:url|href)\{[^{}\n]*\}"
 )
 COMMAND = r"\\(?:[a-zA-Z@]+|[\s\S])"
+PLAIN_GROUP = re.compile(r"\{([^{}]*)\}")
 
 _COMMENT = re.compile(
     rf"{VERBATIM}|(?P<line>^[ \t]*%.*\n?)"
@@ -24,9 +27,15 @@ _ONE_TOKEN = re.compile(rf"{COMMAND}|[^\s{{}}]")
 _BRACKET = re.compile(r"\\.|[{}\]]", re.DOTALL)
 _PARAMETER_TEXT = re.compile(r"[^{}\n]{0,200}")
 _USE = re.compile(r"\\begin\s*\{([^{}]*)\}|(\\[a-zA-Z]+|\\.)")
+# The usual ways to define an environment that shows nothing, with the spaces taken out.
+_HIDES_ITS_BODY = re.compile(
+    r"\\(?:re)?newenvironment.*\{(?:\\expandafter)?\\comment\}\{(?:\\expandafter)?\\endcomment\}"
+    r"|\\(?:New|Renew)Environ\{[^{}]*\}(?:\[[^\]]*\])*\{\}"
+)
 _PARAMETER = re.compile(r"\\.|#([#1-9])")
 
 _NEW_COMMAND = ("newcommand", "renewcommand", "providecommand", "DeclareRobustCommand")
+_DOCUMENT_COMMAND = [f"{how}DocumentCommand" for how in ("New", "Renew", "Provide", "Declare")]
 _DEF = ("def", "gdef", "edef", "xdef")
 # What follows the name in every other definition: `m` is an argument, and `o` an optional one.
 _SHAPES = {
@@ -36,11 +45,11 @@ _SHAPES = {
     "newenvironment": "oomm",
     "renewenvironment": "oomm",
     "NewEnviron": "oom",
+    "RenewEnviron": "oom",
     "newtheorem": "omo",
-    **{f"{how}DocumentCommand": "mm" for how in ("New", "Renew", "Provide", "Declare")},
     **{f"{how}DocumentEnvironment": "mmm" for how in ("New", "Renew", "Provide", "Declare")},
 }
-DEFINERS = {*_NEW_COMMAND, *_DEF, *_SHAPES, "let"}
+DEFINERS = {*_NEW_COMMAND, *_DOCUMENT_COMMAND, *_DEF, *_SHAPES, "let"}
 
 
 class Unreadable(ValueError):
@@ -75,13 +84,17 @@ class Cursor:
             self.at = found.end()
         return found
 
-    def take(self, pattern: re.Pattern[str]) -> str | None:
-        """What matches here, after any space."""
+    def match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        """The match here, after any space."""
         found = pattern.match(self.text, self._after_space())
-        if not found:
-            return None
-        self.at = found.end()
-        return found[0]
+        if found:
+            self.at = found.end()
+        return found
+
+    def take(self, pattern: re.Pattern[str]) -> str | None:
+        """The text of the match here."""
+        found = self.match(pattern)
+        return found[0] if found else None
 
     def is_at(self, sign: str) -> bool:
         return self.text.startswith(sign, self._after_space())
@@ -132,16 +145,22 @@ class Macro:
         return any(f"#{number}" not in self.body for number in range(1, self.parameters + 1))
 
     def expand(self, cursor: Cursor, most: int) -> str | None:
-        """The body with the arguments at the cursor, or None if they are not there."""
+        """The body with the arguments at the cursor, or None if they are not there.
+
+        An argument is dropped only if it is in braces. Otherwise it is a letter of the next word.
+        """
         start = cursor.at
         arguments = {"#": "#"}
         for number in range(1, self.parameters + 1):
             if number == 1 and self.default is not None:
                 given = cursor.optional()
                 argument: str | None = self.default if given is None else given
-            else:
+            elif f"#{number}" in self.body:
                 argument = cursor.argument()
+            else:
+                argument = cursor.group()
             if argument is None:
+                cursor.at = start
                 return None
             arguments[str(number)] = argument
         if self.body.count("#") * (cursor.at - start + len(self.default or "")) > most:
@@ -157,6 +176,10 @@ class Definition:
     source: str
     macro: Macro | None = None
 
+    @property
+    def hides_its_body(self) -> bool:
+        return bool(_HIDES_ITS_BODY.fullmatch("".join(self.source.split())))
+
     def on_its_line(self) -> "Definition":
         return replace(self, source=self.source.rstrip("\n") + "\n")
 
@@ -170,6 +193,8 @@ def read_definition(definer: str, start: int, cursor: Cursor) -> Definition | No
     macro = None
     if definer in _NEW_COMMAND:
         macro = _new_command(cursor)
+    elif definer in _DOCUMENT_COMMAND:
+        macro = _document_command(cursor)
     elif definer in _DEF:
         macro = _def(cursor)
     elif definer == "let":
@@ -189,6 +214,14 @@ def _new_command(cursor: Cursor) -> Macro | None:
     if body is None or not re.fullmatch("[0-9]", parameters):
         return None
     return Macro(body, int(parameters), default)
+
+
+def _document_command(cursor: Cursor) -> Macro | None:
+    kinds = cursor.argument() or ""
+    body = cursor.argument()
+    if body is None or not re.fullmatch(r"[m+\s]*", kinds):  # Not all its arguments are plain.
+        return None
+    return Macro(body, kinds.count("m"))
 
 
 def _def(cursor: Cursor) -> Macro | None:

@@ -213,19 +213,22 @@ class ScoreTask(GradingTask):
         return _DECISIONS[ballots[0]] if all_agree else "undecided"
 
     def write(self, folder: Path, answered: Iterable[tuple[Proof, Answers]]) -> None:
-        decisions = [csv_line(("grading_id", "decision"))]
+        decisions = []
         to_hand_back = []
 
         def records() -> Iterator[dict[str, Any]]:
             for proof, answers in answered:
                 result = self.result(proof.id, answers, not proof.candidate)
-                decisions.append(csv_line((proof.id, result.decision)))
+                decisions.append((proof.id, result.decision, proof.file))
                 if proof.file:
                     to_hand_back.append(self._feedback(proof, result))
                 yield result.as_dict()
 
         write_json_lines(folder / RESULTS, records())
-        write_text(folder / "decisions.csv", decisions)
+        # A class gets the third column, since an id need not have the student's folder in it.
+        columns = 3 if to_hand_back else 2
+        rows = [("grading_id", "decision", "file"), *decisions]
+        write_text(folder / "decisions.csv", (csv_line(row[:columns]) for row in rows))
         write_feedback(folder, to_hand_back)
 
     def _feedback(self, proof: Proof, result: Result) -> Feedback:

@@ -52,6 +52,16 @@ class Grading(AClass):
         self.assertIn("parts/body", ran.err)
         self.assertFalse(Path("run").exists())
 
+    def test_each_fault_has_its_own_line(self):
+        for student in range(25):
+            self.write(f"class/s{student}.tex", r"\input{gone}")
+        self.assertEqual(len(re.findall(r"(?m)^error: \S+: it includes", self.grade().err)), 25)
+
+    def test_the_decisions_name_each_students_folder(self):
+        self.grade()
+        decisions = {row["file"]: row["decision"] for row in read_csv("run/decisions.csv")}
+        self.assertEqual(decisions, {"ann/main.tex": "pass", "bo.md": "fail"})
+
     def test_only_an_edit_that_the_judge_would_see_is_paid_for(self):
         self.grade()
         self.write("class/ann/parts/body.tex", "[[ann]] % sure now")
@@ -82,6 +92,12 @@ class Feedback(AClass):
         files = self.feedback()
         self.assertEqual(files["bo.md"], "# Feedback on bo.md\n\n**No verdict yet.**\n")
         self.assertRegex(files["ann-main.md"], r"(?s)No verdict yet.*m on.*strict on")
+
+    def test_it_says_that_pictures_were_not_seen(self):
+        self.write("class/bo.md", "[[bo wrong]] See ![](sketch.png).")
+        self.grade()
+        told = [name for name, text in self.feedback().items() if "not your pictures" in text]
+        self.assertEqual(told, ["bo.md"])
 
     def test_quoted_text_stays_text(self):
         quoted = "<img src=x> ![a](b) \x1b[2J $a<b$"

@@ -32,6 +32,9 @@ class WhatIsSeen(Reading):
     def test_text_that_hides_nothing_is_unchanged(self):
         for source in (
             "50\\% of $a \\iff b$  \n\n\n  \\ifthenelse{x}{y}{z} \\\\\nend",
+            r"\lstinline{a % b} \lstinline[language=C]|a % b| \mintinline{c}{a % b} c",
+            "\\begin{alltt}a % b\n\\end{alltt}",
+            r"\def\part#1{Part}\part Second",
             r"\verb|% \input{x}| and \url{a.org/%20b}",
             "\\begin{verbatim}\n% \\iffalse \\end{document}\n\\end{verbatim}",
             "\\newcommand{\\R}{\\mathbb R}\nLet $x \\in \\R$.",
@@ -69,6 +72,38 @@ class WhatIsSeen(Reading):
         body = r"\author[A]{Ann \thanks{{x}}}\maketitle\begin{titlepage}Ann\end{titlepage}Proof."
         self.assertEqual(self.text(document(body, preamble) + "Ann"), "Proof.")
 
+    def test_a_macro_with_the_authors_name_is_not_defined_for_the_judge(self):
+        preamble = (
+            r"\def\me{Ann}\def\id{123}\def\top{\me}\def\R{R}\def\claim{C}\def\b#1{\textbf{#1}}"
+            r"\author{\b{\me}}\lhead{\id, on $\R$}\title{\claim}"
+        )
+        text = self.text(document(r"\top \id \b{\claim} $\R$", preamble))
+        self.assertEqual(re.findall(r"\\def\\(\w+)", text), ["top", "R", "claim", "b"])
+
+    def test_an_exam_shows_its_solutions_only_if_it_prints_its_answers(self):
+        body = r"\header{Ann}{}{}Q\begin{solution}[2in]A\end{solution}"
+        for options, preamble, is_shown in (
+            ("", "", False),
+            ("12pt, answers", "", True),
+            ("noanswers", r"\printanswers", True),
+            ("answers", r"\noprintanswers", False),
+            ("", r"\def\key{\printanswers}", True),
+            ("", r"\ifdefined\key\printanswers\fi", True),
+            ("", r"\renewenvironment{solution}{}{}", True),
+        ):
+            source = document(body, preamble).replace("{article}", f"[{options}]{{exam}}")
+            text = self.text(source)
+            self.assertEqual(("[2in]A" in text, "Ann" in text), (is_shown, False), source)
+        self.assertEqual(self.text(document(body)), body)
+
+    def test_an_environment_that_shows_nothing_is_left_out(self):
+        for preamble in (r"\NewEnviron{old}{}", r"\newenvironment{old}{\comment}{\endcomment}"):
+            self.assertEqual(self.text(document(r"A\begin{old}no\end{old}", preamble)), "A")
+
+    def test_a_file_is_found_as_on_the_students_machine(self):
+        self.write("in/Parts/de\u0301mo.tex", "A")
+        self.assertEqual(self.text("\\input{parts/D\xe9mo}"), "A")
+
     def test_the_definitions_that_it_uses_come_first(self):
         used = [
             r"\def\bb#1{\mathbb{#1}}",
@@ -92,6 +127,11 @@ class WhatIsSeen(Reading):
             (r"\newif\ifkey \DeclareOption{key}{\keytrue}\keyfalse", r"\ifkey KEPT\else KEPT\fi"),
             (r"\newif\ifkey \def\open{\keytrue}", r"\open\ifkey KEPT\fi"),
             (r"\ifdefined\x \def\n#1{#1}\else \def\n#1{}\fi", r"\n{KEPT}"),
+            (r"\newtoggle{key}\def\open{\toggletrue{key}}", r"\open\iftoggle{key}{KEPT}{KEPT}"),
+            (r"\newbool{key}\def\open#1{\booltrue{#1}}", r"\open{key}\ifbool{key}{KEPT}{KEPT}"),
+            (r"\newboolean{key}\setboolean{key}{\x}", r"\ifkey KEPT\else KEPT\fi"),
+            (r"\newboolean{key}", r"\ifthenelse{\boolean{key}\OR 1<2}{KEPT}{KEPT}"),
+            (r"\NewEnviron{box}{\fbox{\BODY}}", r"\begin{box}KEPT\end{box}"),
             (r"\newtheorem{comment}{Comment}", r"\begin{comment}KEPT\end{comment}"),
             ("", r"\ifx\a\undefined \end{document}\fi KEPT"),
             (
@@ -111,6 +151,7 @@ class WhatIsSeen(Reading):
             r"\def\dir{p}\input{\dir/a}",
             r"\newcommand{\part}[1]{\input{p/#1}}\part{a}",
             r"\InputIfFileExists{p/a}{}{}\InputIfFileExists{gone}{}{}\input{glyphtounicode}",
+            r"\IfFileExists{gone}{\input{gone}}{\IfFileExists{p/a.tex}{\input{p/a}}{no}}",
             r"\input{p/a}\iffalse\input{gone}\fi % \input{gone}",
         ):
             self.assertEqual(self.text(source, **files).strip("{}\n"), "A", source)
@@ -185,6 +226,7 @@ class WhatIsRefused(Reading):
             r"\input \def \let \newcommand \newif \iffalse \ifx \else \fi \a \ifa \atrue { } [ ] #1"
             r" % \author \documentclass \usepackage \begin{document} \end{document} \endinput"
             r" \verb| main a \import \includeonly \newenvironment \subfile {subfiles} * \ \\"
+            r" \iftoggle \newtoggle \toggletrue {a} \IfFileExists \NewDocumentCommand {exam}"
         )
         chance = random.Random(0)
         for _ in range(500):
@@ -199,6 +241,9 @@ class RandomDocument:
     PREAMBLE = (
         r"\usepackage{verbatim,subfiles}\newif\ifon\ontrue\newif\ifoff"
         r"\newcommand{\drop}[1]{}\newcommand{\second}[2]{#2}\newcommand{\ifsaid}[1]{\ifon#1\fi}"
+        r"\usepackage{etoolbox,ifthen}\newtoggle{on}\toggletrue{on}\newbool{no}"
+        r"\newboolean{yes}\setboolean{yes}{true}\NewDocumentCommand{\first}{+m m}{#1}"
+        r"\newcommand{\key}[1]{\ifthenelse{\boolean{no}}{#1}{}}"
     )
     # A reader sees what stands for SEEN, and not what stands for UNSEEN.
     FORMS = (
@@ -215,7 +260,13 @@ class RandomDocument:
         "\\ifsaid{SEEN}",
         "\\textbf{SEEN} 5\\% SEEN",
         "SEEN % HIDDEN \\fi } \\input{gone}\n SEEN",
+        "\\iftoggle{on}{SEEN}{UNSEEN}",
+        "\\ifbool{no}{UNSEEN}{SEEN}",
+        "\\ifthenelse{\\boolean{yes}}{SEEN}{UNSEEN}",
+        "\\first{SEEN}{UNSEEN}",
+        "\\key{UNSEEN}",
         "\\input{FILE}",
+        "\\input{FILE}\\input{FILE}",
         "\\subfile{SUBFILE}",
     )
 
@@ -250,7 +301,7 @@ class RandomDocument:
 
 class RandomDocuments(Case):
     def words(self, text):
-        return re.findall(r"word\d+", text)
+        return re.findall(r"word\d\w*", text)
 
     def test_the_words_that_a_reader_sees_are_kept_in_order_and_no_others(self):
         for seed in range(150):

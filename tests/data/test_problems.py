@@ -57,6 +57,16 @@ class Reading(Case):
             self.assertEqual(found["1"].guidelines, guidelines)
         self.assertEqual(list(self.read("question\nP\n", for_grading=False)), [problem_id_of("P")])
 
+    def test_a_folders_latex_is_read_as_its_reader_sees_it(self):
+        self.write("set/problems/1.tex", "P % hint")
+        self.write("set/solutions/1.tex", r"\input{parts/one}")
+        with self.assertRaisesRegex(InputError, "1.tex: it includes parts/one, which is missing"):
+            read_problems(Path("set"), for_grading=False)
+        self.write("set/solutions/parts/one.tex", "R")
+        self.assertEqual(
+            read_problems(Path("set"), for_grading=False), {"1": Problem("1", "P", "R")}
+        )
+
     def test_a_folder_needs_no_scheme_for_solving(self):
         for name in ("problems/10.tex", "problems/2.tex", "problems/._2.tex", "solutions/2.tex"):
             self.write(f"set/{name}", f"{name}\n")

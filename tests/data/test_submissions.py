@@ -122,6 +122,22 @@ class WhatIsNoProof(Files):
         self.refused("bo.tex: it includes gone", "cy.pdf", "page1.jpg", "ed.tex: it holds only")
         self.refused("flo.tex: not UTF-8")
 
+    def test_a_students_only_work_is_not_taken_for_anothers_attachment(self):
+        self.write("in/week1/ann/main.tex", document(r"See \includegraphics{scan}."))
+        self.write("in/week1/bo.tex", r"See \includegraphics{cy.png}.")
+        theirs = ("scan.pdf", "week1/cy.pdf", "week1/di/scan.jpg")
+        for name in (*theirs, "week1/ann/scan.jpg", "week1/cy.png"):
+            self.write(f"in/{name}", "Not text.")
+        self.refused(*(f"in/{name}" for name in theirs))
+        for name in theirs:
+            Path("in", name).unlink()
+        self.assertEqual(len(self.read("in")), 2)
+
+    def test_a_scan_under_a_heading_is_still_only_a_scan(self):
+        self.write("in/ann.tex", document(r"\section*{Problem 1}\includegraphics{a}\caption{Mine}"))
+        self.write("in/bo.md", "# Problem 1\n![](b.jpg)")
+        self.refused("ann.tex: it holds only pictures", "bo.md: it holds only pictures")
+
     def test_an_empty_submission_stays_a_proof(self):
         self.write("in/ann.tex", document("% To do.", r"\newcommand{\R}{\mathbb R}"))
         self.write("in/bo.tex", "% To do.")

@@ -1,0 +1,108 @@
+"""The files that a LaTeX document may read: those in or below its own folder, up to a limit."""
+
+import os
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+
+from judge_lib.errors import InputError
+from judge_lib.files import MAX_TEXT, read_text
+
+MAX_INCLUSIONS = 10_000  # files and macros in all
+
+
+class TooLarge(Exception):
+    """The document is past a limit, so no more of it is read."""
+
+
+class NotAllowed(Exception):
+    """A name stands for no file that may be read. The message says why, and gives the cure."""
+
+
+class Files:
+    """One document's files. It keeps the `parts` that were included, and the `faults` met."""
+
+    def __init__(self, given: Path) -> None:
+        self._given = given
+        self.main = real_path(given)
+        self.folder = self.main.parent
+        self.parts: set[Path] = set()
+        self.faults: list[str] = []
+        self._characters = 0
+        self._inclusions = 0
+
+    def admit(self, name: str, suffix: str, bases: Sequence[Path]) -> Path:
+        """The file that the name stands for, which is now a part. Raises `NotAllowed`."""
+        file = find(name, suffix, bases) or _find_in_any_spelling(name, suffix, bases)
+        if file is None and "\\" in name:
+            raise NotAllowed(
+                "a name that cannot be worked out; write it out, with / between folders"
+            )
+        if file is None:
+            raise NotAllowed("which is missing; add it, or take that line out")
+        if not file.is_relative_to(self.folder):
+            raise NotAllowed("which is outside the document's folder; copy it into that folder")
+        if any(part.startswith(".") for part in file.relative_to(self.folder).parts):
+            raise NotAllowed("which is a hidden file; rename it")
+        self.parts.add(file)
+        return file
+
+    def text_of(self, file: Path) -> str:
+        """It is empty if the file cannot be read, which is a fault."""
+        try:
+            text = read_text(self._shown(file))
+        except InputError as refusal:
+            self.faults.append(str(refusal))
+            return ""
+        self.count(text)
+        return text
+
+    def count(self, text: str) -> None:
+        """Set a file's text, or a macro's, against the limits. Raises `TooLarge`."""
+        self._characters += len(text)
+        self._inclusions += 1
+        if self._characters > MAX_TEXT:
+            raise TooLarge(f"with what it includes, it is over {MAX_TEXT:,} characters")
+        if self._inclusions > MAX_INCLUSIONS:
+            raise TooLarge(f"it includes files or macros over {MAX_INCLUSIONS:,} times")
+
+    def fault(self, file: Path, cause: str) -> None:
+        self.faults.append(f"{self._shown(file)}: {cause}")
+
+    def _shown(self, file: Path) -> Path:
+        """The file's path, starting as the user gave the document's."""
+        if file == self.main:
+            return self._given
+        if self._given.is_symlink():
+            return file
+        return self._given.parent / file.relative_to(self.folder)
+
+
+def real_path(path: Path) -> Path:
+    """The path with its links resolved. `Path.resolve` would raise on a circle of links."""
+    return Path(os.path.realpath(path))
+
+
+def find(name: str, suffix: str, bases: Sequence[Path]) -> Path | None:
+    """The first file of that name in one of the folders. As in TeX, the suffix is tried first."""
+    paths = (base / written for base in bases for written in (name + suffix, name))
+    return next((real_path(path) for path in paths if os.path.isfile(path)), None)
+
+
+def _find_in_any_spelling(name: str, suffix: str, bases: Sequence[Path]) -> Path | None:
+    """The file as macOS would find it, where capitals and the coding of accents do not count."""
+    paths = (_respelled(base, written) for base in bases for written in (name + suffix, name))
+    return next((real_path(path) for path in paths if os.path.isfile(path)), None)
+
+
+def _respelled(base: Path, name: str) -> Path:
+    path = base
+    for part in Path(name).parts:
+        entries = os.listdir(path) if os.path.isdir(path) and os.access(path, os.R_OK) else []
+        alike = [entry for entry in entries if _folded(entry) == _folded(part)]
+        path /= alike[0] if len(alike) == 1 else part
+    return path
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFD", name).casefold()
