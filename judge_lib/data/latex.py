@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from judge_lib.data import tex_switches, tex_syntax
-from judge_lib.data.tex_files import Files, NotAllowed, TooLarge, find
+from judge_lib.data.tex_files import Files, NotAllowed, TooLarge, find, find_in_any_spelling
 from judge_lib.data.tex_output import GAP, SEAM, Piece, joined, with_used_definitions
 from judge_lib.data.tex_switches import EXAM_ANSWERS, Branches, Switches
 from judge_lib.data.tex_syntax import Cursor, Definition, Macro, Unreadable, names_used
@@ -31,7 +31,7 @@ _TOKEN = re.compile(
 _ONLY_COMMANDS = re.compile(r"(?:\s|\\[a-zA-Z@]+)*")
 _BARE_FILE_NAME = re.compile(rf"[^\s{{}}\\]+|{tex_syntax.COMMAND}")
 _NAMED_PART = re.compile(r"\\(?:input|include|subfile)\{([^{}]*)\}")
-_FORMULA = re.compile(r"\$[^$]*\$")
+_FORMULA = re.compile(r"\$[^$]*\$|\\\(.{0,200}?\\\)")
 
 _INPUTS = {"input", "include", "InputIfFileExists"}
 _SUBFILES = {"subfile", "subfileinclude", "includestandalone"}
@@ -326,11 +326,12 @@ class _Reader:
     # Definitions
 
     def _define(self, definer: str, start: int, source: _Source) -> bool:
+        """Keep a definition, and note what it means for the text that follows."""
         definition = tex_syntax.read_definition(definer, start, source.cursor)
         if definition is None:
             return False
         name = definition.name
-        if definer == "providecommand" and name in self._defined:
+        if definer in ("providecommand", "ProvideDocumentCommand") and name in self._defined:
             return True
         is_sure = self._is_sure(source)
         self._pieces.append(definition.on_its_line() if source.is_package else definition)
@@ -436,12 +437,15 @@ class _Reader:
         return re.sub(r"(\\[a-zA-Z]+) *", value, written).strip().replace('"', "")
 
     def _exists(self, source: _Source) -> bool | None:
-        """Whether the file named at the cursor is there. None if only TeX could work it out."""
+        """Whether the file named at the cursor is there. None if only TeX could tell."""
         written = source.cursor.match(tex_syntax.PLAIN_GROUP)
         name = self._file_name(written[1]) if written else ""
         if not name or "\\" in name:
             return None
-        return find(name, ".tex", source.bases) is not None
+        if find_in_any_spelling(name, ".tex", source.bases):
+            return True
+        may_be_installed = Path(name).suffix not in ("", ".tex")
+        return None if may_be_installed else False
 
     def _load_packages(self, suffix: str, source: _Source) -> bool:
         source.cursor.optional()

@@ -33,7 +33,7 @@ class Files:
 
     def admit(self, name: str, suffix: str, bases: Sequence[Path]) -> Path:
         """The file that the name stands for, which is now a part. Raises `NotAllowed`."""
-        file = find(name, suffix, bases) or _find_in_any_spelling(name, suffix, bases)
+        file = find_in_any_spelling(name, suffix, bases)
         if file is None and "\\" in name:
             raise NotAllowed(
                 "a name that cannot be worked out; write it out, with / between folders"
@@ -89,8 +89,13 @@ def find(name: str, suffix: str, bases: Sequence[Path]) -> Path | None:
     return next((real_path(path) for path in paths if os.path.isfile(path)), None)
 
 
-def _find_in_any_spelling(name: str, suffix: str, bases: Sequence[Path]) -> Path | None:
-    """The file as macOS would find it, where capitals and the coding of accents do not count."""
+def find_in_any_spelling(name: str, suffix: str, bases: Sequence[Path]) -> Path | None:
+    """The file as macOS would find it, where capitals and the coding of accents do not count.
+
+    That takes a list of each folder, so it is done only where the exact name finds nothing.
+    """
+    if file := find(name, suffix, bases):
+        return file
     paths = (_respelled(base, written) for base in bases for written in (name + suffix, name))
     return next((real_path(path) for path in paths if os.path.isfile(path)), None)
 

@@ -127,7 +127,10 @@ class Switches:
 
 def _read_setting(command: str, cursor: Cursor) -> tuple[str, bool | None] | None:
     r"""The switch that a command such as `\drafttrue` or `\toggletrue{draft}` sets, and to what."""
-    plain = _PLAIN_SETTER.fullmatch(_SYNONYMS.get(command, command))
+    command = _SYNONYMS.get(command, command)
+    if command not in _SETTERS and not command.endswith(("true", "false")):
+        return None
+    plain = _PLAIN_SETTER.fullmatch(command)
     if command in _SETTERS and cursor.is_at("{"):
         name = cursor.group() or ""
         value = plain[2] if plain else cursor.group() or ""

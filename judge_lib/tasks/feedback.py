@@ -10,6 +10,7 @@ _BLANK_LINE = re.compile(r"\n\s*\n")
 _ORNAMENT = re.compile(r"#+(?: .*)?|[-*_=`]*|\(\w+(?: \w+)?\)")
 _BOLD_LABEL = re.compile(r"\*\*[^*.]+\*\*")
 _DISPLAYED_FORMULA = ("$$", "\\[", "\\begin{")
+_ENDS_WITH_FORMULA = re.compile(r"(?:\$\$|\\\]|\\end\{[^{}]*\})[,;]?\Z")
 
 
 def first_gap(reasons: str) -> str:
@@ -39,5 +40,5 @@ def _goes_on(block: str, following: str) -> bool:
     """Markdown sets labels, lists and formulas apart with blank lines, even within a sentence."""
     leads_in = block.rstrip("*_").endswith(":") or bool(_BOLD_LABEL.fullmatch(block))
     formula_follows = following.startswith(_DISPLAYED_FORMULA)
-    sentence_resumes = block.startswith(_DISPLAYED_FORMULA) and following[:1].islower()
+    sentence_resumes = bool(_ENDS_WITH_FORMULA.search(block)) and following[:1].islower()
     return leads_in or formula_follows or sentence_resumes

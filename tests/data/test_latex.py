@@ -131,6 +131,8 @@ class WhatIsSeen(Reading):
             (r"\newbool{key}\def\open#1{\booltrue{#1}}", r"\open{key}\ifbool{key}{KEPT}{KEPT}"),
             (r"\newboolean{key}\setboolean{key}{\x}", r"\ifkey KEPT\else KEPT\fi"),
             (r"\newboolean{key}", r"\ifthenelse{\boolean{key}\OR 1<2}{KEPT}{KEPT}"),
+            ("", r"\IfFileExists{graphicx.sty}{KEPT}{KEPT}"),
+            (r"\ifdefined\x \NewEnviron{key}{}\fi", r"\begin{key}KEPT\end{key}"),
             (r"\NewEnviron{box}{\fbox{\BODY}}", r"\begin{box}KEPT\end{box}"),
             (r"\newtheorem{comment}{Comment}", r"\begin{comment}KEPT\end{comment}"),
             ("", r"\ifx\a\undefined \end{document}\fi KEPT"),
@@ -140,6 +142,10 @@ class WhatIsSeen(Reading):
             ),
         ):
             self.assertEqual(self.text(document(body, preamble)).count("KEPT"), body.count("KEPT"))
+
+    def test_the_arguments_of_what_is_kept_are_still_read(self):
+        for source in (r"\def\two#1#2{#1}\two{\input{a}} b", r"\newbool{k}\ifbool{k}{\input{a}} b"):
+            self.assertRegex(self.text(source, a_tex="A"), r"\{ ?A\} b$")
 
     def test_each_way_to_include_a_file(self):
         files = {"p__a_tex": "A\n\\endinput\nno", "p__b_tex": r"\input{a}", "c_py": "1 % 2"}

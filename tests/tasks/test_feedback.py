@@ -17,6 +17,7 @@ GAPS = (
     "**First gap:** the induction has no base.",
     "Two claims have no proof:\n\n- f is monotone;\n- f is onto.",
     "It claims that\n\n$$\na^2 < a\n$$\n\nfor all a, though a = 2 refutes this.",
+    "It claims that\n\\[ a^2 < a \\]\n\nfor all a.",
     "It claims that\n\n\\[ a^2 < a. \\]",
 )
 OPENINGS = (TAG, f"**{TAG}**", f"`{TAG}`.", f"## {TAG}", f"Score: {TAG}", f"Let me see.\n\n{TAG}")
