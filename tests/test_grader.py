@@ -16,6 +16,16 @@ from judge_lib import Grader, GradingError, InputError, Judge, Panel, Vote, grad
 from tests.support import Case, completion, error, proof, read_csv, read_lines, scored
 
 
+def voting(votes):
+    """Each proof's votes by the judges a, b and c, where ? is a reply with no score."""
+
+    def script(request):
+        vote = "7" if request.is_control else votes[request.name]["abc".index(request.model)]
+        return completion("Hm.", cost=0.001) if vote == "?" else scored(vote, cost=0.001)
+
+    return script
+
+
 class Api(Case):
     def judge(self, model="m"):
         return Judge(model, base_url=self.server.url)
@@ -197,12 +207,7 @@ class LongLived(Case):
 
     def test_a_graded_reward_is_the_mean_of_the_votes_taken(self):
         votes = {"right": "776", "late": "71", "wrong": "0", "mute": "?77"}
-
-        def script(request):
-            vote = votes.get(request.name, "777")["abc".index(request.model)]
-            return completion("Hm.") if vote == "?" else scored(vote)
-
-        self.server.script, grader = script, self.grader()
+        self.server.script, grader = voting(votes), self.grader()
         texts = [*(f"[[{name}]]" for name in votes), ""]
         given = {"prompts": ["P"] * 5, "completions": texts, "reference": ["R"] * 5}
         for reward, earned in zip(
@@ -233,8 +238,8 @@ class LongLived(Case):
 
     def test_the_report_by_step_is_the_mean_reward_over_all_ranks(self):
         """The policy repeats itself within a batch, between ranks and between steps."""
-        votes = {"right": "776", "late": "71", "wrong": "0"}
-        self.server.script = lambda r: scored(votes[r.name]["abc".index(r.model)], cost=0.001)
+        votes = {"right": "776", "late": "71", "wrong": "0", "mute": "?77", "muted": "?1"}
+        self.server.script = voting(votes)
         texts = [*(f"[[{name}]]" for name in votes), "<think>Cut off"]
         chance, earned = random.Random(0), defaultdict(list)
         for rank in ("run/0", "run/1"):
@@ -250,7 +255,7 @@ class LongLived(Case):
             self.assertEqual(of_step[step]["proofs"], 8)
             self.assertAlmostEqual(of_step[step][figure], fmean(rewards))
         costs = [float(row["cost_usd"]) for row in self.calls("run/0") + self.calls("run/1")]
-        self.assertAlmostEqual(sum(costs), 0.001 * len(self.server.requests))
+        self.assertAlmostEqual(sum(costs), 0.001 * len(self.server.names()))
 
     def test_without_a_step_each_solver_of_a_proof_has_one_row(self):
         for solvers in ("xxy", "yxx"):
