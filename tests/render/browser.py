@@ -25,6 +25,10 @@ KEYS = {"Enter": (13, "\r"), "Tab": (9, ""), "Escape": (27, "")}
 KEYS |= {"ArrowLeft": (37, ""), "ArrowRight": (39, "")}
 
 
+class PageLeft(AssertionError):
+    """The page was replaced by the next before it answered."""
+
+
 class Browser:
     """`cdn` is "up", "down", "hanging" or "tampered". `requests` are the addresses asked for."""
 
@@ -96,7 +100,8 @@ class Browser:
             elif message.get("method") == "Runtime.exceptionThrown":
                 self.errors.append(message["params"]["exceptionDetails"])
         if "error" in message:
-            raise AssertionError(message["error"])
+            has_left = "navigated" in message["error"]["message"]
+            raise (PageLeft if has_left else AssertionError)(message["error"])
         return message["result"]
 
     def _answer(self, request, url):
@@ -123,9 +128,15 @@ class Browser:
             raise AssertionError(result["exceptionDetails"])
         return result["result"].get("value")
 
+    def _holds(self, condition):
+        try:
+            return self.value(f"Boolean({condition})")
+        except PageLeft:
+            return False
+
     def wait(self, condition):
         deadline = time.monotonic() + 30
-        while not self.value(f"Boolean({condition})"):
+        while not self._holds(condition):
             if time.monotonic() > deadline:
                 raise AssertionError(f"never true: {condition}")
             time.sleep(0.02)
