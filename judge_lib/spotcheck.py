@@ -19,7 +19,8 @@ from judge_lib.data.draws import (
     read_draw,
     write_draw,
 )
-from judge_lib.data.grades import SHEET, Typed, sheets_in, typed_so_far, write_sheet
+from judge_lib.data.graders import Given, as_they_count, given_so_far
+from judge_lib.data.grades import SHEET, sheets_in, write_sheet
 from judge_lib.data.proofs import Proof
 from judge_lib.data.records import MAX_ROWS
 from judge_lib.data.sampling import extended
@@ -62,25 +63,24 @@ def _draw_from(paths: Sequence[Path], args: argparse.Namespace) -> int:
     earlier = _earlier_draw(args.out, proofs, max_points, args.seed)
     # The sheets are read before anything is written, so that a bad one changes nothing.
     sheets, unreadable = sheets_in(args.out) if earlier.items else ([], [])
-    typed = typed_so_far(sheets, earlier)
+    given = given_so_far(as_they_count(sheets, earlier))
 
     draw = extended(earlier, proofs, max_points, args.n)
     texts = _texts(paths, {item.name for item in draw.items.values()})
     draw = _on_their_own_scales(draw, earlier, texts)
 
-    live = draw.live_items(proofs)
+    asked = {number: draw.items[live[0]] for number, live in draw.questions(proofs).items()}
     present = {number for number, item in draw.items.items() if item.name in proofs}
-    retired = present - live.keys()
-    items = [_item(n, drawn, texts, typed.get(n, Typed())) for n, drawn in live.items()]
+    items = [_item(n, drawn, texts, given.get(n, [])) for n, drawn in asked.items()]
     write_draw(args.out, draw)
-    write_sheet(args.out, draw, live, retired)
+    write_sheet(args.out, draw, asked, retired=present - asked.keys())
     write_text(args.out / PAGE, grader_page(draw.id, items))
 
     for fault in unreadable:
         cli.note(f"Passed over {fault}")
     _say_what_changed(earlier, draw, proofs)
-    textless = sum(drawn.name not in texts for drawn in live.values())
-    blank = {item.number for item in items if item.grade is None}
+    textless = sum(drawn.name not in texts for drawn in asked.values())
+    blank = {item.number for item in items if not item.is_graded}
     _say_what_to_do(args, textless, unseen=len(blank & earlier.items.keys()))
     return cli.DONE
 
@@ -118,7 +118,7 @@ def _on_their_own_scales(draw: Draw, earlier: Draw, texts: Mapping[str, Proof]) 
     return replace(draw, items=items)
 
 
-def _item(number: int, drawn: Drawn, texts: Mapping[str, Proof], typed: Typed) -> Item:
+def _item(number: int, drawn: Drawn, texts: Mapping[str, Proof], given: Sequence[Given]) -> Item:
     proof = texts.get(drawn.name, Proof())
     return Item(
         number=number,
@@ -128,8 +128,7 @@ def _item(number: int, drawn: Drawn, texts: Mapping[str, Proof], typed: Typed) -
         max_points=drawn.max_points,
         scheme=proof.scheme,
         guidelines=proof.guidelines,
-        grade=typed.points,
-        note=typed.note,
+        given=given,
     )
 
 
@@ -146,6 +145,17 @@ def _say_what_changed(earlier: Draw, draw: Draw, proofs: Mapping[str, Identity])
     ]
     if renumbered:
         cli.say(f"An edited proof or problem is graded again: {named(renumbered)}.")
+    questions = draw.questions(proofs)
+    if (drawn := sum(map(len, questions.values()))) > len(questions):
+        cli.say(
+            f"The {drawn:,} drawn proofs have {counted(len(questions), 'different text')}, and "
+            "the grader is asked about each once."
+        )
+    if absent := len({item.name for item in draw.items.values()} - proofs.keys()):
+        cli.say(
+            f"These paths lack {absent:,} of the proofs drawn before, so the page leaves them out. "
+            "Their grades are kept."
+        )
     sampled = {draw.members[item.name].batch for item in draw.items.values()}
     inside = {name for name, member in draw.members.items() if member.batch in sampled}
     if outside := len(proofs.keys() - inside):

@@ -1,5 +1,6 @@
 """Studies of made-up solvers whose true rates are known, for tests and benchmarks."""
 
+import json
 import random
 from dataclasses import replace
 from itertools import compress
@@ -7,12 +8,15 @@ from statistics import fmean
 from typing import NamedTuple
 
 from judge_lib.data.draws import Draw, write_draw
+from judge_lib.data.journal import JOURNAL
 from judge_lib.data.sampling import extended
 from judge_lib.reports.human import HumanGrades, add_grades, identities
 from judge_lib.reports.pass_rates import pass_rates
 from judge_lib.reports.samples import covered, solvers_of
 from judge_lib.reports.systems import Study, System
 from judge_lib.reports.totals import true_totals
+
+COMMON = "a text that many proofs of a problem share"
 
 
 def study_of_rows(rows):
@@ -86,18 +90,26 @@ class GrowingCheck:
 
     def extend(self, proofs, n, graded=1.0):
         """Draw up to `n` items, and grade that share of those that are blank."""
-        known = identities(self.study(proofs), [])
+        self._record_problems(proofs)
+        known = identities(self.study(proofs), [self.folder])
         self.draw = extended(self.draw, known, dict.fromkeys(proofs, 7.0), n)
-        blank = [number for number in self.draw.live_items(known) if number not in self.grades]
+        blank = [number for number in self.draw.questions(known) if number not in self.grades]
         for number in blank[: round(graded * len(blank))]:
             self.grades[number] = 7 * proofs[self.draw.items[number].name].right
         write_draw(self.folder, self.draw)
         rows = "".join(f"{number},{grade}\n" for number, grade in self.grades.items())
         (self.folder / "grades.csv").write_text("item,human_score\n" + rows)
 
+    def _record_problems(self, proofs):
+        """Only proofs whose problem is in a journal can be known to repeat each other."""
+        common = [(name, proof.problem) for name, proof in proofs.items() if proof.text == COMMON]
+        records = [{"type": "instance", "proof": {"id": n, "problem": p}} for n, p in common]
+        lines = [json.dumps(record, separators=(",", ":")) + "\n" for record in records]
+        (self.folder / JOURNAL).write_text("".join(lines))
+
     def truths(self, proofs, solver):
         """The solver's estimate, and the real rate of the proofs that it claims to cover."""
-        study, grades = add_grades(self.study(proofs), [self.folder], [])
+        study, grades = add_grades(self.study(proofs), [self.folder], [self.folder])
         [figures] = [f for f in pass_rates(solvers_of(study, grades)) if f.solver.name == solver]
         inside = set(map(id, covered(figures.solver.samples)))
         right = [proof.right for proof in proofs.values() if proof.solver == solver]
@@ -140,6 +152,20 @@ def _training(generator, check, proofs):
         check.extend(proofs, 30 + 5 * turn)
 
 
+def _collapsed(generator, check, proofs, graded=1.0):
+    """The policy now writes one of three wrong proofs most of the time, and two fool the judge."""
+    later = attempts(generator, "A", 200, 0.7, first=200)
+    for name in generator.sample(sorted(later), 120):
+        problem = generator.randrange(3)
+        later[name] = Attempt("A", f"p{problem}", False, problem > 0, COMMON)
+    proofs |= later
+    check.extend(proofs, 60, graded)
+
+
+def _collapsed_half_graded(generator, check, proofs):
+    _collapsed(generator, check, proofs, graded=0.4)
+
+
 def _another_judge(generator, check, proofs):
     for name, proof in proofs.items():
         proofs[name] = proof._replace(passed=generator.random() < (0.95 if proof.right else 0.3))
@@ -171,6 +197,8 @@ GROWTH = {
     "The same, graded in part": _half_graded,
     "Four times the proofs, 8 more grades": _many_proofs_few_grades,
     "Six rounds of 50 proofs and 5 grades": _training,
+    "Twice the proofs, most of them alike": _collapsed,
+    "Those, graded in part": _collapsed_half_graded,
     "Another judge": _another_judge,
     "80 proofs edited": _edited,
     "The same, not yet graded again": _edited_not_regraded,

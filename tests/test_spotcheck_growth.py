@@ -4,11 +4,13 @@ import json
 import random
 import shutil
 from collections import Counter
+from itertools import product
 from pathlib import Path
 from unittest import mock
 
 from judge_lib import Grader, Judge, spotcheck
 from judge_lib.data.draws import Draw, Identity
+from judge_lib.data.graders import Given
 from judge_lib.data.sampling import extended
 from judge_lib.text import csv_line
 from tests import solver_studies as made_up
@@ -64,10 +66,11 @@ class Project(Case):
         key, draw_id = self.key(out), self.page.call_args.args[0]
         rows = [("item", "human_score", "note", "draw")]
         for number, item in self.items.items():
-            grade = points(key[number]) if item.grade is None else item.grade
-            rows.append((number, grade, item.note or f"=on {number}", draw_id))
+            new = Given("", points(key[number]), f"=on {number}")
+            _, grade, note = item.given[0] if item.is_graded else new
+            rows.append((number, grade, note, draw_id))
         self.write(path, "\ufeff" + "".join(map(csv_line, rows)))
-        return [key[number] for number, item in self.items.items() if item.grade is None]
+        return [key[number] for number, item in self.items.items() if not item.is_graded]
 
     def human(self, *given, path="run", more=()):
         words = [word for each in given or ["check"] for word in ("--human", each)]
@@ -98,6 +101,15 @@ class SavedFiles(Project):
         self.assertIn("grades (1).csv", self.said)
         self.assertEqual(self.figures("graded", "check/grades.csv"), {"A": 0})
         self.assertIn("There are more grades in", self.said)
+
+    def test_a_folder_gives_its_sheets_as_a_mail_program_renamed_them(self):
+        self.write("check/notes.txt", "Ask Ann by Friday.")
+        for path in ("check/grades.csv.txt", "check/grades", "inbox/Ann.CSV"):
+            self.save(path)
+            self.assertEqual(self.figures("graded", Path(path).parent), {"A": 10}, path)
+            self.assertNotIn("notes.txt", self.said)
+            Path(path).unlink()
+        self.assertRefused(run("report", "run", "--human", "inbox"), "inbox", "no sheet")
 
     def test_a_workbook_in_the_folder_is_named(self):
         self.write("check/grades.xlsx", b"PK")
@@ -209,6 +221,14 @@ class Growth(Project):
         self.assertEqual(self.save(), ["A20"])
         self.assertEqual(self.figures("covered"), {"A": 21, "B": 20})
 
+    def test_a_path_that_is_left_out_is_noticed_and_loses_nothing(self):
+        self.rows = self.rows[:20]
+        self.write("proofs.jsonl", self.rows)
+        self.call(out="only-a")
+        self.assertIn("lack 6 of the proofs drawn before", self.draw(6, paths=["only-a"]))
+        self.draw(12)
+        self.assertEqual(self.save(), [])
+
     def test_another_judge_or_a_renamed_solver_asks_for_nothing(self):
         self.rows = [row | {"solver": row["solver"] + "-final"} for row in self.rows]
         self.judge_again("--model", "second")
@@ -248,8 +268,8 @@ class Growth(Project):
     def test_the_page_gets_the_grades_and_notes_of_every_file_in_the_folder(self):
         Path("check/grades.csv").rename("check/grades (1).csv")
         self.draw(14)
-        given = {n: (item.grade, item.note) for n, item in self.items.items()}
-        self.assertEqual([given[1], given[14]], [(7, "=on 1"), (None, "")])
+        given = {n: [each[1:] for each in item.given] for n, item in self.items.items()}
+        self.assertEqual([given[1], given[14]], [[(7, "=on 1")], []])
 
     def test_a_proof_is_graded_on_its_own_scale(self):
         self.rows = [proof(f"T{n}", max_points=10) for n in range(4)]
@@ -258,6 +278,67 @@ class Growth(Project):
         self.assertEqual({item.max_points for item in self.items.values()}, {10})
         self.save("tens/grades.csv", lambda name: 10 if name == "T0" else 8, out="tens")
         self.assertEqual(self.figures("true_rate", "tens"), {"(all)": 0.25})
+
+
+class RepeatedTexts(Project):
+    """Solvers A and B wrote the same three proofs of each of two problems, four times each."""
+
+    def setUp(self):
+        super().setUp()
+        self.rows = [
+            proof(f"t{text}", id=f"{text}{problem}{solver}{n}", solver=solver, problem=problem)
+            for text, problem, solver, n in product(range(3), "PQ", "AB", range(4))
+        ]
+        self.judge_again()
+
+    def points(self, name):
+        return 7 * (name[:2] == "0P")
+
+    def test_a_text_is_asked_about_once_for_each_problem_and_counts_for_each_proof(self):
+        asked = []
+        for n in (5, 20, 48):
+            said = self.draw(n)
+            asked += self.save(points=self.points)
+            self.assertEqual(sum(self.figures("graded").values()), n)
+        self.assertEqual(sorted(name[:2] for name in asked), ["0P", "0Q", "1P", "1Q", "2P", "2Q"])
+        self.assertIn("The 48 drawn proofs have 6 different texts", said)
+        self.assertEqual(self.figures("true_rate"), {"A": 1 / 6, "B": 1 / 6})
+        self.assertIn("42 drawn proofs took the grade of another item", self.said)
+        self.assertNotIn("no grade yet", self.said)
+
+    def test_the_graded_items_are_always_the_first_ones(self):
+        for seed in range(6):
+            out = f"check{seed}"
+            self.draw(20, "--seed", seed, out=out)
+            asked = sorted(self.items)
+            for done, next_one in enumerate([*asked[1:], 21], 1):
+                rows = "".join(f"{number},7\n" for number in asked[:done])
+                self.write(f"{out}/grades.csv", "item,human_score\n" + rows)
+                self.assertEqual(sum(self.figures("graded", out).values()), next_one - 1)
+
+    def test_growing_takes_no_grade_away_and_gives_none_early(self):
+        self.draw(20)
+        self.save()
+        self.rows += [proof(f"new{n}", solver="A") for n in range(8)]
+        self.judge_again()
+        self.draw(40)
+        self.assertEqual(sum(self.figures("graded").values()), 20)
+
+    def test_a_text_keeps_its_grade_when_the_proof_that_was_shown_is_edited(self):
+        self.draw(48)
+        shown = self.save(points=self.points)[0]
+        [row] = [row for row in self.rows if row["id"] == shown]
+        row["candidate"] += " Mended."
+        self.judge_again()
+        self.draw(48)
+        self.assertEqual(self.save(), [shown])
+        self.assertEqual(sum(self.figures("graded").values()), 48)
+
+    def test_a_repeat_that_has_a_grade_of_its_own_keeps_it(self):
+        self.draw(48)
+        rows = "".join(f"{number},{7 * (name[2] == 'A')}\n" for number, name in self.key().items())
+        self.write("check/grades.csv", "item,human_score\n" + rows)
+        self.assertEqual(self.figures("true_rate"), {"A": 1, "B": 0})
 
 
 class FirstFormat(Project):
@@ -327,7 +408,7 @@ class Rubric(Project):
         self.draw(24, paths=["run", "bucketed"])
         self.assertTrue(all(item.scheme for item in self.items.values()))
         self.assertEqual(len(self.items), 24)
-        self.assertEqual(sum(item.grade is None for item in self.items.values()), 4)
+        self.assertEqual(sum(not item.is_graded for item in self.items.values()), 4)
         self.grade()
         totals = self.report("run", "bucketed", "--human", "check")["true_totals"]
         self.assertAlmostEqual(totals["A"]["true_points"], 3)

@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -73,6 +73,7 @@ class Draw:
     seed: int
     members: Mapping[str, Member]  # by the proof's id
     items: Mapping[int, Drawn]  # by number
+    rounds: Sequence[int] = ()  # the first number of each lot of items that was added together
 
     def live_items(self, proofs: Mapping[str, Identity]) -> dict[int, Drawn]:
         """Return the item of each of these proofs that was drawn as it now is."""
@@ -81,6 +82,28 @@ class Draw:
             if item.name in proofs and item.identity.is_same(proofs[item.name]):
                 numbers[item.name] = number
         return {number: self.items[number] for number in sorted(numbers.values())}
+
+    def questions(self, proofs: Mapping[str, Identity]) -> dict[int, list[int]]:
+        """Return each number that the grader is asked about, with the live items that it answers.
+
+        Items with the very same texts are one question, under the first number that they had.
+        """
+        first_of_texts: dict[tuple[str, str, str, float], int] = {}
+        asked_as = {}
+        for number, item in sorted(self.items.items()):
+            _, proof, problem, scheme = item.identity
+            asked_as[number] = number
+            if proof and problem:
+                texts = (proof, problem, scheme, item.max_points)
+                asked_as[number] = first_of_texts.setdefault(texts, number)
+        questions: dict[int, list[int]] = {}
+        for number in self.live_items(proofs):
+            questions.setdefault(asked_as[number], []).append(number)
+        return questions
+
+    def start_of_round(self, number: int) -> int:
+        """Return the first of the items that were added, in random order, together with this."""
+        return max((first for first in self.rounds if first <= number), default=1)
 
     def covers(self, name: str, identity: Identity) -> bool:
         """Tell whether this very proof had its chance of being drawn."""
@@ -138,7 +161,8 @@ def _from_json(stored: Any) -> Draw:
         if name not in members or not most > 0:
             raise ValueError
         items[int(number)] = Drawn(name, Identity(*map(str, identity)), float(most))
-    return Draw(str(stored["id"]), int(stored["seed"]), members, items)
+    rounds = [int(number) for number in stored["rounds"]]
+    return Draw(str(stored["id"]), int(stored["seed"]), members, items, rounds)
 
 
 def _first_format(
@@ -201,7 +225,8 @@ def write_draw(folder: Path, draw: Draw) -> None:
     items = {
         number: [item.name, item.max_points, *item.identity] for number, item in draw.items.items()
     }
-    stored = {"format": FORMAT, "id": draw.id, "seed": draw.seed, "items": items, "proofs": proofs}
+    about = {"format": FORMAT, "id": draw.id, "seed": draw.seed, "rounds": draw.rounds}
+    stored = {**about, "items": items, "proofs": proofs}
     write_text(folder / DRAW, [json.dumps(stored), "\n"])
     key = [(number, item.name) for number, item in draw.items.items()]
     write_text(folder / KEY, map(csv_line, [("item", "id"), *key]))

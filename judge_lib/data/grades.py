@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,8 +16,10 @@ SHEET = "grades.csv"
 _SHEET_COLUMNS = ("item", "human_score", "note", "draw")
 _GRADE_COLUMNS = ("human_score", "human_verdict")
 _ID_COLUMNS = ("id", "grading_id")
-_KNOWN_COLUMNS = (*_SHEET_COLUMNS, "human_verdict", *_ID_COLUMNS)
-_SPREADSHEETS = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
+_PAGE_COLUMNS = ("grader", "saved", "as_saved")  # See graders.py.
+_KNOWN_COLUMNS = (*_SHEET_COLUMNS, *_PAGE_COLUMNS, "human_verdict", *_ID_COLUMNS)
+_SPREADSHEETS = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".numbers")
+_PLAIN_TEXTS = (".txt", "")  # Mail programs and phones rename a sheet so, but most are no sheets.
 Grade = float | bool  # points, or a verdict where none were given
 
 
@@ -43,14 +44,6 @@ class GradeFile:
         return bool(self.draw_id) or columns.isdisjoint(_ID_COLUMNS)
 
 
-@dataclass(frozen=True)
-class Typed:
-    """What the sheets hold for one item."""
-
-    points: float | None = None
-    note: str = ""
-
-
 def read_grade_file(path: Path) -> GradeFile:
     """Read a sheet, or a file of grades by id."""
     return GradeFile(path, list(read_records(path, _KNOWN_COLUMNS)))
@@ -61,14 +54,18 @@ def sheets_in(folder: Path) -> tuple[list[GradeFile], list[str]]:
     sheets, faults = [], []
     for path in sorted(folder.iterdir()):
         is_stray = path.name.startswith((".", "~$"))  # macOS and Excel leave such files.
+        suffix = path.suffix.lower()
         if path.name == SHEET:
             sheets.append(read_grade_file(path))
-        elif path.suffix.lower() in _SPREADSHEETS and not is_stray:
+        elif suffix in _SPREADSHEETS + _PLAIN_TEXTS and path.is_file() and not is_stray:
+            is_meant_as_one = suffix in _SPREADSHEETS
             try:
                 if _looks_like_a_sheet(path):
+                    is_meant_as_one = True
                     sheets.append(read_grade_file(path))
             except InputError as error:
-                faults.append(str(error))
+                if is_meant_as_one:
+                    faults.append(str(error))
     return sheets, faults
 
 
@@ -78,41 +75,7 @@ def _looks_like_a_sheet(path: Path) -> bool:
     return False
 
 
-def grades_by_item(sheet: GradeFile, draw: Draw) -> dict[int, Grade]:
-    """Return the grade of each graded item, on the item's own scale."""
-    grades = {}
-    for number, fields in _rows_by_item(sheet, draw).items():
-        try:
-            grade = _grade(fields, draw.items[number].max_points)
-        except ValueError as error:
-            raise InputError(f"{sheet.path}, item {number}: {error}") from None
-        if grade is not None:
-            grades[number] = grade
-    return grades
-
-
-def typed_so_far(sheets: Sequence[GradeFile], draw: Draw) -> dict[int, Typed]:
-    """Return each item's points and note. A grade that is not yet valid counts as none."""
-    points: dict[int, list[Grade]] = {}
-    notes: dict[int, list[str]] = {}
-    for sheet in sheets:
-        for number, fields in _rows_by_item(sheet, draw).items():
-            with suppress(ValueError):
-                most = draw.items[number].max_points
-                grade = _grade(fields, most)
-                if grade is not None:
-                    points.setdefault(number, []).append(grade)
-            if note := unguard_formula(str(fields.get("note") or "")).strip():
-                notes.setdefault(number, []).append(note)
-    typed = {}
-    for number in points.keys() | notes.keys():
-        grade = combined(points[number]) if number in points else None
-        note = "\n".join(dict.fromkeys(notes.get(number, ())))
-        typed[number] = Typed(None if isinstance(grade, bool) else grade, note)
-    return typed
-
-
-def _rows_by_item(sheet: GradeFile, draw: Draw) -> dict[int, Fields]:
+def rows_by_item(sheet: GradeFile, draw: Draw) -> dict[int, Fields]:
     """Return each item's row. A sheet of another spot check is refused."""
     by_item: dict[int, Fields] = {}
     for row, fields in sheet.rows:
@@ -147,7 +110,7 @@ def grades_by_id(file: GradeFile, max_points: Mapping[str, float]) -> dict[str, 
             if name not in max_points:
                 raise ValueError(f"the id {values.shown(name)} is not in the scores")
             values.claim_id(first_row, name, row)
-            grade = _grade(fields, max_points[name])
+            grade = grade_in(fields, max_points[name])
         except ValueError as error:
             raise row_error(file.path, row, error) from None
         if grade is not None:
@@ -167,7 +130,8 @@ def combined(grades: Sequence[Grade]) -> Grade:
     return grades.count(True) > grades.count(False)
 
 
-def _grade(fields: Fields, max_points: float) -> Grade | None:
+def grade_in(fields: Fields, max_points: float) -> Grade | None:
+    """Return a row's points, or else its verdict."""
     points = values.number(fields.get("human_score"), "human_score", max_points)
     verdict = values.verdict(fields.get("human_verdict"), "human_verdict")
     return verdict if points is None else points
@@ -183,12 +147,12 @@ def _draw_of(fields: Fields) -> str:
     return "" if values.is_missing(cell) else str(cell).strip().lower()
 
 
-def write_sheet(folder: Path, draw: Draw, live: Collection[int], retired: Collection[int]) -> None:
-    """Give the sheet a row for each live item, and take out the retired items' blank rows."""
+def write_sheet(folder: Path, draw: Draw, asked: Collection[int], retired: Collection[int]) -> None:
+    """Give the sheet a row for each item that is asked, and take out retired items' blank rows."""
     path = folder / SHEET
-    old = _rows_by_item(read_grade_file(path), draw) if path.exists() else {}
+    old = rows_by_item(read_grade_file(path), draw) if path.exists() else {}
     rows = {n: fields for n, fields in old.items() if n not in retired or _has_typing(fields)}
-    rows |= {number: {"item": number} for number in live if number not in old}
+    rows |= {number: {"item": number} for number in asked if number not in old}
     if rows.keys() == old.keys():
         return
     if old:

@@ -52,9 +52,11 @@ def extended(
     added = set(chosen) - {item.name for item in live.values()}
     # The order is random again, since it would else tell the grader which items share a solver.
     in_order = sorted(added, key=lambda name: digest("item", str(draw.seed), name))
-    for number, name in enumerate(in_order, max(items, default=0) + 1):
+    next_number = max(items, default=0) + 1
+    for number, name in enumerate(in_order, next_number):
         items[number] = Drawn(name, proofs[name], max_points[name])
-    return Draw(draw.id or new_id(), draw.seed, members, items)
+    rounds = [*draw.rounds, next_number] if added else draw.rounds
+    return Draw(draw.id or new_id(), draw.seed, members, items, rounds)
 
 
 def _batches(draw: Draw, proofs: Mapping[str, Identity]) -> list[_Batch]:

@@ -22,14 +22,13 @@ class Scale:
 
 @dataclass(frozen=True)
 class Leaf:
-    """One item of the booklet, with the grade and the note that it already has."""
+    """One item of the booklet, with the grades and the notes that it already has."""
 
     number: int
     scale: Scale
     main: Sequence[Passage]
     beside: Sequence[Passage]
-    grade: float | None
-    note: str
+    given: Sequence[tuple[str, float | None, str]]  # Each is a grader, their points and their note.
 
 
 def as_booklet(
@@ -54,13 +53,16 @@ def _number(points: float) -> str:
 
 def _leaf(leaf: Leaf) -> str:
     most, lowest_pass = _number(leaf.scale.most), _number(leaf.scale.lowest_pass)
+    given = [
+        {"grader": grader, "grade": "" if points is None else _number(points), "note": note}
+        for grader, points, note in leaf.given
+    ]
     data = {
         "number": str(leaf.number),
         "most": most,
         "pass": lowest_pass,
         "marks": json.dumps([_number(mark) for mark in leaf.scale.marks]),
-        "grade": "" if leaf.grade is None else _number(leaf.grade),
-        "note": leaf.note,
+        "given": json.dumps(given),
     }
     if leaf.scale.has_halves:
         data["halves"] = ""

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from judge_lib.data.graders import Given
 from judge_lib.data.proofs import Category
 from judge_lib.data.scores import DEFAULT_MAX_POINTS, out_of_seven
 from judge_lib.render.booklet import Leaf, Scale, as_booklet
@@ -17,14 +18,10 @@ _TASK = (
     "route than the reference. Take the items in order, and do not skip the hard ones: they were "
     "drawn at random, and the result is fair only if none is passed over."
 )
-_OUT_OF_SEVEN = (
-    "Out of 7, give 7 to a complete and rigorous proof, and 6 if what is wrong or missing is minor "
-    "and easily put right. Give 1 to 5 for substantial progress that leaves a serious gap, and 0 "
-    "for none. A pass is 6 or more."
-)
-_OTHER_SCALES = (
-    "Where an item is out of another number, mark it in proportion. Each item says where its pass "
-    "begins."
+_MEANING = (
+    "Give {full_marks} to a complete and rigorous proof. {pass_begins} Pass a proof only if what "
+    "is wrong or missing is minor and easily put right. Give less for substantial progress that "
+    "leaves a serious gap, and 0 for none."
 )
 _SCHEMES = "Where an item has a marking scheme, follow it, and give the total of its points."
 
@@ -40,20 +37,34 @@ class Item:
     max_points: float = DEFAULT_MAX_POINTS
     scheme: Sequence[Category] = ()
     guidelines: str = ""  # A marking scheme as text, which is shown where there is no `scheme`.
-    grade: float | None = None  # One that was given earlier, out of `max_points`.
-    note: str = ""  # The note that came with it.
+    given: Sequence[Given] = ()  # By each of its graders so far, out of `max_points`.
+
+    @property
+    def is_graded(self) -> bool:
+        """Whether the page shows it as done."""
+        return any(each.points is not None for each in self.given)
 
 
 def grader_page(draw_id: str, items: Iterable[Item]) -> Iterator[str]:
     """The page in pieces. A browser keeps the grades under `draw_id` and each item's number."""
     in_order = sorted(items, key=lambda item: item.number)
-    instructions = [_TASK, _OUT_OF_SEVEN]
-    if any(item.max_points != DEFAULT_MAX_POINTS for item in in_order):
-        instructions.append(_OTHER_SCALES)
+    leaves = [_leaf(item) for item in in_order]
+    instructions = [_TASK, _meaning([leaf.scale for leaf in leaves])]
     if any(item.scheme or item.guidelines for item in in_order):
         instructions.append(_SCHEMES)
     title = f"{counted(len(in_order), 'proof')} to grade"
-    return as_booklet(title, draw_id, instructions, [_leaf(item) for item in in_order])
+    return as_booklet(title, draw_id, instructions, leaves)
+
+
+def _meaning(scales: Sequence[Scale]) -> str:
+    """What the marks mean, with their numbers if every item has the same."""
+    marks = {(scale.most, scale.lowest_pass) for scale in scales}
+    if len(marks) != 1:
+        pass_begins = "Each item says what it is out of, and where its pass begins."
+        return _MEANING.format(full_marks="full marks", pass_begins=pass_begins)
+    [(most, lowest_pass)] = marks
+    pass_begins = f"A pass is {lowest_pass:g} or more."
+    return _MEANING.format(full_marks=f"{most:g} out of {most:g}", pass_begins=pass_begins)
 
 
 def _leaf(item: Item) -> Leaf:
@@ -62,7 +73,7 @@ def _leaf(item: Item) -> Leaf:
         beside.append(Passage("Marking scheme", scheme, "reference"))
     if item.reference:
         beside.append(Passage("Reference solution", item.reference, "reference"))
-    return Leaf(item.number, _scale(item), _problem_and_proof(item), beside, item.grade, item.note)
+    return Leaf(item.number, _scale(item), _problem_and_proof(item), beside, item.given)
 
 
 def _problem_and_proof(item: Item) -> list[Passage]:

@@ -1,23 +1,17 @@
 """The human grades that `--human` brings to a study, and what each of them stands for."""
 
 import json
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+import math
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import combinations
 from pathlib import Path
 
-from judge_lib.data.draws import Draw, Identity, folders_of_draw, is_spot_check, read_draw
-from judge_lib.data.grades import (
-    Grade,
-    GradeFile,
-    combined,
-    grades_by_id,
-    grades_by_item,
-    read_grade_file,
-    sheets_in,
-    typed_so_far,
-)
+from judge_lib.data.checks import Check, checks_of, folders_and_files
+from judge_lib.data.draws import Draw, Identity
+from judge_lib.data.graders import Sheet, as_they_count
+from judge_lib.data.grades import Grade, combined, grades_by_id, sheets_in
 from judge_lib.data.journal import JOURNAL, read_journal
 from judge_lib.data.scores import out_of_seven
 from judge_lib.errors import InputError
@@ -45,7 +39,9 @@ class Progress:
 
     folder: Path
     graded: int
-    blank: int  # items that no file grades
+    blank: int  # items that the grader is asked about, and that no file grades
+    repeats: int  # proofs that took the grade of another item with the same texts
+    outdated: Mapping[Path, int]  # how many of a sheet's grades their grader saved again in another
     edited: Sequence[int]  # items whose proofs have changed, and are not drawn again yet
     not_given: Sequence[Path]  # sheets in the folder that were not named, and grade blank items
     unreadable: Sequence[str]  # why files in the folder were passed over
@@ -72,14 +68,14 @@ class _Marking:
     items: Mapping[str, int] | None = None  # each proof's number, if it is a spot check's sheet
 
 
-@dataclass
-class _Check:
-    """A spot check, and those of its sheets that count."""
+@dataclass(frozen=True)
+class _Marked:
+    """What the sheets of one spot check give."""
 
-    folder: Path
-    draw: Draw
-    sheets: list[GradeFile] = field(default_factory=list)
-    unreadable: Sequence[str] = ()
+    check: Check
+    sheets: Sequence[Sheet]
+    markings: Sequence[_Marking]  # one for each sheet
+    repeats: _Marking  # the grades of the items that were not asked, since they repeat another
 
 
 def identities(study: Study, folders: Iterable[Path]) -> dict[str, Identity]:
@@ -124,91 +120,97 @@ def add_grades(
     `sources` are the paths that the study was read from.
     """
     max_points = dict(zip(study.ids, study.max_points, strict=True))
-    distinct = list({path.resolve(): path for path in given}.values())
-    files = [read_grade_file(path) for path in distinct if not path.is_dir()]
-    folders = [path for path in distinct if path.is_dir()]
+    folders, files = folders_and_files(given)
     sheets = [file for file in files if file.is_sheet]
     proofs = identities(study, sources) if folders or sheets else {}
-    checks = _checks(folders, sheets, list(map(study.shown, sources)), proofs, max_points)
+    checks = checks_of(folders, sheets, list(map(study.shown, sources)), proofs, max_points)
+    marked = [_marked(check, proofs, max_points) for check in checks]
 
-    markings = [m for check in checks for m in _markings_of(check, proofs, max_points)]
+    of_files = [marking for each in marked for marking in each.markings]
     for file in files:
         if not file.is_sheet:
-            markings.append(_Marking(file.path, grades_by_id(file, max_points)))
+            of_files.append(_Marking(file.path, grades_by_id(file, max_points)))
+    markings = of_files + [each.repeats for each in marked]
     by_chance = _by_chance(study, markings)
     on_sheets = {name for marking in markings for name in marking.items or ()}
     batches, later = _batches(study, checks, proofs, on_sheets)
+    drawn = frozenset(row for row in batches if study.ids[row] in by_chance)
     about = HumanGrades(
-        drawn=frozenset(row for row in batches if study.ids[row] in by_chance),
+        drawn=drawn,
         batches=batches,
         later=later,
-        files={marking.path: len(marking.grades) for marking in markings if marking.grades},
-        agreements=_agreements(markings, max_points, study.pass_mark),
-        progress=[_progress(check, proofs, on_sheets) for check in checks],
+        files={marking.path: len(marking.grades) for marking in of_files if marking.grades},
+        agreements=_agreements(of_files, max_points, study.pass_mark),
+        progress=[_progress(each, proofs, on_sheets) for each in marked],
     )
     return _with_grades(study, markings), about
 
 
-def _checks(
-    folders: Sequence[Path],
-    sheets: Sequence[GradeFile],
-    sources: Sequence[Path],
-    proofs: Mapping[str, Identity],
-    max_points: Mapping[str, float],
-) -> list[_Check]:
-    """Return the spot checks. A folder brings all its sheets, and a sheet brings only itself."""
-    checks = {}
-    for folder in folders:
-        draw = read_draw(folder, proofs, max_points)
-        checks[folder.resolve()] = _Check(folder, draw, *sheets_in(folder))
-    named = list(checks.values())
-    for sheet in sheets:
-        folder = _folder_of(sheet, named, sources)
-        if folder.resolve() not in checks:
-            checks[folder.resolve()] = _Check(folder, read_draw(folder, proofs, max_points))
-        check = checks[folder.resolve()]
-        if not any(sheet.path.samefile(other.path) for other in check.sheets):
-            check.sheets.append(sheet)
-    return list(checks.values())
-
-
-def _folder_of(sheet: GradeFile, named: Sequence[_Check], sources: Sequence[Path]) -> Path:
-    """Return the folder of the spot check whose item numbers a sheet uses."""
-    cure = "add --human DIR, with the folder that spotcheck wrote"
-    if not sheet.draw_id:
-        if is_spot_check(sheet.path.parent):
-            return sheet.path.parent
-        if len(named) == 1:
-            return named[0].folder
-        cure = "put it in the folder of its own spot check" if named else cure
-        raise InputError(f"{sheet.path}: this sheet does not name its draw; {cure}")
-    for check in named:
-        if check.draw.id == sheet.draw_id:
-            return check.folder
-    if named:
-        return named[0].folder  # Reading it there refuses it as another draw's.
-    nearby = [sheet.path.parent, Path(), *(source.parent for source in sources)]
-    found = folders_of_draw(sheet.draw_id, nearby)
-    if len(found) == 1:
-        return found[0]
-    where = f"is both in {found[0]} and in {found[1]}" if found else "is not near here"
-    raise InputError(f"{sheet.path}: its spot check, {sheet.draw_id!r}, {where}; {cure}")
-
-
-def _markings_of(
-    check: _Check, proofs: Mapping[str, Identity], max_points: Mapping[str, float]
-) -> list[_Marking]:
-    live = check.draw.live_items(proofs)
+def _marked(
+    check: Check, proofs: Mapping[str, Identity], max_points: Mapping[str, float]
+) -> _Marked:
+    questions = check.draw.questions(proofs)
+    # A question's grade is its first item's. Any other item that has a grade keeps it.
+    item_of = check.draw.live_items(proofs)
+    item_of |= {asked: item_of[numbers[0]] for asked, numbers in questions.items()}
+    sheets = as_they_count(check.sheets, check.draw)
     markings = []
-    for sheet in check.sheets:
+    for sheet in sheets:
         grades, items = {}, {}
-        for number, grade in grades_by_item(sheet, check.draw).items():
-            if item := live.get(number):
-                if not isinstance(grade, bool):
-                    grade = round(grade * max_points[item.name] / item.max_points, 9)
-                grades[item.name], items[item.name] = grade, number
+        for number, grade in sheet.grades().items():
+            if item := item_of.get(number):
+                grades[item.name] = _rescaled(grade, item.max_points, max_points[item.name])
+                items[item.name] = number
         markings.append(_Marking(sheet.path, grades, items))
-    return markings
+    return _Marked(check, sheets, markings, _repeats(check, questions, markings, max_points))
+
+
+def _repeats(
+    check: Check,
+    questions: Mapping[int, Sequence[int]],
+    markings: Sequence[_Marking],
+    max_points: Mapping[str, float],
+) -> _Marking:
+    """Give each item that repeats another the same grade, once the grader has got past its place.
+
+    Any sooner, and a sheet that is filled in part would hold too many of the common texts.
+    """
+    draw = check.draw
+    name_of = {number: item.name for number, item in draw.items.items()}
+    given = _combined_by_id(markings)
+    is_graded = {numbers[0]: name_of[numbers[0]] in given for numbers in questions.values()}
+    place = _graders_place(draw, is_graded)
+    grades, items = {}, {}
+    for first, *others in questions.values():
+        source = name_of[first]
+        for number in others:
+            name = name_of[number]
+            if number < place and source in given and name not in given:
+                grades[name] = _rescaled(given[source], max_points[source], max_points[name])
+                items[name] = number
+    return _Marking(check.folder, grades, items)
+
+
+def _graders_place(draw: Draw, is_graded: Mapping[int, bool]) -> float:
+    """Return the item after the last graded one, or the start of its round if that is not begun."""
+    furthest = max((number for number in is_graded if is_graded[number]), default=0)
+    to_come = [number for number in is_graded if number > furthest]
+    if not to_come:
+        return math.inf
+    start = draw.start_of_round(min(to_come))
+    return min(to_come) if furthest >= start else start
+
+
+def _rescaled(grade: Grade, out_of: float, to: float) -> Grade:
+    return grade if isinstance(grade, bool) else round(grade * to / out_of, 9)
+
+
+def _combined_by_id(markings: Iterable[_Marking]) -> dict[str, Grade]:
+    given: dict[str, list[Grade]] = {}
+    for marking in markings:
+        for name, grade in marking.grades.items():
+            given.setdefault(name, []).append(grade)
+    return {name: combined(grades) for name, grades in given.items()}
 
 
 def _by_chance(study: Study, markings: Sequence[_Marking]) -> set[str]:
@@ -222,7 +224,7 @@ def _by_chance(study: Study, markings: Sequence[_Marking]) -> set[str]:
 
 
 def _batches(
-    study: Study, checks: Sequence[_Check], proofs: Mapping[str, Identity], graded: set[str]
+    study: Study, checks: Sequence[Check], proofs: Mapping[str, Identity], graded: set[str]
 ) -> tuple[dict[int, Hashable], frozenset[int]]:
     """Return the batch of each row that was drawn from, and the rows that came later.
 
@@ -263,14 +265,11 @@ def _batches_in(draw: Draw, proofs: Mapping[str, Identity], graded: set[str]) ->
 
 def _with_grades(study: Study, markings: Sequence[_Marking]) -> Study:
     """Return the study with these grades in the place of any that it had for the same proofs."""
-    given: dict[str, list[Grade]] = {}
-    for marking in markings:
-        for name, grade in marking.grades.items():
-            given.setdefault(name, []).append(grade)
+    given = _combined_by_id(markings)
     scores, verdicts = list(study.human_scores), list(study.human_verdicts)
     for row, name in enumerate(study.ids):
         if name in given:
-            grade = combined(given[name])
+            grade = given[name]
             scores[row], verdicts[row] = (None, grade) if isinstance(grade, bool) else (grade, None)
     return replace(study, human_scores=scores, human_verdicts=verdicts)
 
@@ -304,33 +303,32 @@ def _is_same_grade(a: Grade, b: Grade) -> bool:
     return isinstance(a, bool) == isinstance(b, bool) and a == b  # One point is not a pass.
 
 
-def _progress(check: _Check, proofs: Mapping[str, Identity], graded: set[str]) -> Progress:
-    draw = check.draw
+def _progress(marked: _Marked, proofs: Mapping[str, Identity], graded: set[str]) -> Progress:
+    check, draw = marked.check, marked.check.draw
     live = draw.live_items(proofs)
-    blank = {number for number, item in live.items() if item.name not in graded}
-    asked = {item.name for item in live.values()}
+    questions = draw.questions(proofs)
+    blank = {asked for asked, numbers in questions.items() if live[numbers[0]].name not in graded}
+    drawn_as_they_are = {item.name for item in live.values()}
     latest = {item.name: number for number, item in sorted(draw.items.items())}
-    owed = (latest.keys() & proofs.keys()) - asked
-    edited = sorted(latest[name] for name in owed)
+    owed = (latest.keys() & proofs.keys()) - drawn_as_they_are
     return Progress(
         folder=check.folder,
-        graded=len(live) - len(blank),
+        graded=len(questions) - len(blank),
         blank=len(blank),
-        edited=edited,
+        repeats=len(marked.repeats.grades),
+        outdated={sheet.path: sheet.outdated for sheet in marked.sheets if sheet.outdated},
+        edited=sorted(latest[name] for name in owed),
         not_given=_not_given(check, blank),
         unreadable=check.unreadable,
     )
 
 
-def _not_given(check: _Check, blank: set[int]) -> list[Path]:
-    """Return the folder's sheets that grade blank items, and so were not named."""
+def _not_given(check: Check, blank: Collection[int]) -> list[Path]:
+    """Return the folder's sheets that were not named, and would grade blank items."""
     try:
-        sheets, _ = sheets_in(check.folder)
-        typed = {sheet.path: typed_so_far([sheet], check.draw) for sheet in sheets}
+        in_folder, _ = sheets_in(check.folder)
+        others = [sheet for sheet in in_folder if not check.has(sheet)]
+        sheets = as_they_count([*check.sheets, *others], check.draw)
+        return [sheet.path for sheet in sheets if not sheet.grades().keys().isdisjoint(blank)]
     except InputError:  # A fault in a file that was not named does not stop the report.
         return []
-    useful = []
-    for path, own in typed.items():
-        if any(own[number].points is not None for number in blank & own.keys()):
-            useful.append(path)
-    return useful

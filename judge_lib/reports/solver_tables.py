@@ -364,7 +364,7 @@ def grader_table(agreements: Sequence[Agreement]) -> Table:
         Column("same_grade", "Same grade", "int"),
     ]
     caption = (
-        "A proof in several files counts at the mean of its points. If one file is only an older "
-        "copy of another, leave it out."
+        "A proof with several graders counts at the mean of their points. Each typed sheet is one "
+        "grader, so leave out an older copy of one."
     )
     return Table("graders", "Do the graders agree?", caption, columns, rows, ROWS_ON_SCREEN)

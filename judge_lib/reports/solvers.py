@@ -337,6 +337,12 @@ def _on_the_spot_check(study: Study, grades: HumanGrades, by_step: bool) -> Iter
 
 
 def _on_progress(progress: Progress) -> Iterator[str]:
+    if progress.outdated:
+        older = [f"{path} ({count:,})" for path, count in progress.outdated.items()]
+        yield f"Grades that their grader saved again count once: passed over {named(older)}."
+    if progress.repeats:
+        repeats = counted(progress.repeats, "drawn proof")
+        yield f"{repeats} took the grade of another item with the very same text."
     if progress.edited:
         items = named([f"item {number}" for number in progress.edited])
         yield f"The proof or problem of {items} was edited, so it must be graded again."

@@ -4,6 +4,7 @@ The page's requests for KaTeX are answered from the npm package, so its hashes a
 """
 
 import base64
+import contextlib
 import json
 import os
 import queue
@@ -154,6 +155,7 @@ class Browser:
 
     def _await_page(self, condition):
         self.wait(condition)
+        self.value("typeof storeOpened == 'object' && storeOpened")
         if self.cdn != "hanging":
             self.value("typeof katexSettled == 'object' && katexSettled")
         self.settle()
@@ -162,6 +164,16 @@ class Browser:
         self.value("window.isOld = true")
         self.send("Page.reload")
         self._await_page("!window.isOld && document.readyState == 'complete'")
+
+    @contextlib.contextmanager
+    def on_each_page(self, source):
+        """Run a script before each page's own, to act out what another browser would do."""
+        self.send("Page.enable")
+        script = self.send("Page.addScriptToEvaluateOnNewDocument", source=source)
+        try:
+            yield
+        finally:
+            self.send("Page.removeScriptToEvaluateOnNewDocument", **script)
 
     def go(self, steps):
         """Press Back or Forward, within the page."""

@@ -6,6 +6,7 @@ import random
 import re
 import unittest
 
+from judge_lib.data.graders import Given
 from judge_lib.data.proofs import Category
 from judge_lib.data.scores import out_of_seven
 from judge_lib.reports.grader_page import Item, grader_page
@@ -23,6 +24,11 @@ def items(*numbers, **more):
     ]
 
 
+def first_columns(path):
+    """A saved file's lines, without the three columns that say whose each grade is."""
+    return [line.rsplit(",", 3)[0] for line in path.read_text("utf-8-sig").splitlines()]
+
+
 class Source(unittest.TestCase):
     def page(self, *listed):
         return "".join(grader_page("draw", listed))
@@ -31,13 +37,20 @@ class Source(unittest.TestCase):
         self.assertNotRegex(self.page(*items(1, 2)), "(?i)solver|verdict|judge|false pass")
 
     def test_other_peoples_text_makes_no_tag(self):
-        item = Item(1, ATTACK, ATTACK, ATTACK, 7, [Category(ATTACK, 7, ATTACK)], note=ATTACK)
+        scheme, given = [Category(ATTACK, 7, ATTACK)], [Given(ATTACK, 7, ATTACK)]
+        item = Item(1, ATTACK, ATTACK, ATTACK, 7, scheme, given=given)
         content = re.search("<main>(.*)</main>", "".join(grader_page(ATTACK, [item])), re.S)[1]
         self.assertNotRegex(content, "<script|<img")
 
     def test_a_long_proof_is_whole_and_a_missing_one_is_asked_for(self):
         page = self.page(Item(1, "P", "y" * 200_000 + "TAIL"), Item(2))
         self.assertRegex(page, "(?s)yTAIL.*Item 2.*not stored: ask for it")
+
+    def test_the_instructions_speak_of_the_items_own_scale(self):
+        tens = self.page(*items(1, max_points=10))
+        self.assertRegex(tens, "Give 10 out of 10 to a complete .* A pass is 9 or more")
+        self.assertNotRegex(tens, "(?i)out of 7")
+        self.assertIn("Each item says what it is", self.page(*items(1, max_points=10), *items(2)))
 
     def test_the_stated_pass_is_the_lowest_mark_that_the_report_passes(self):
         for most in [n / 2 for n in range(1, 201)]:
@@ -89,11 +102,9 @@ class InBrowser(BrowserCase):
         browser.press("0", "7", "3")
         self.assertEqual(browser.each("#closing h2"), ["Every item has a grade. Thank you."])
         path = self.save()
-        rows = [f"{row},,{self.draw}\n" for row in ("1,6", "2,0", "5,7")]
+        rows = [f"{row},,{self.draw}" for row in ("1,6", "2,0", "5,7")]
         self.assertEqual(path.name, "grades.csv")
-        self.assertEqual(
-            path.read_text("utf-8-sig"), "item,human_score,note,draw\n" + "".join(rows)
-        )
+        self.assertEqual(first_columns(path), ["item,human_score,note,draw", *rows])
 
     def test_keys_that_are_no_grade_give_none(self):
         browser = self.open(items(1, 2))
@@ -103,7 +114,7 @@ class InBrowser(BrowserCase):
         browser.press("1", modifiers=2)  # Ctrl
         browser.press("7", autoRepeat=True)
         self.assertEqual(self.where(), "Item 1 0 of 2 graded")
-        browser.press("6", ".", "5")
+        browser.press("6", ".", "5", "Enter")
         self.assertEqual(self.saved(), ["6", ""])
 
     def test_every_mark_of_any_scale_can_be_typed_and_tapped(self):
@@ -154,8 +165,8 @@ class InBrowser(BrowserCase):
         browser = self.open([Item(n, "P", "C") for n in range(len(notes))])
         for note in notes:
             browser.press("n", *note, "Enter", "1")
-        lines = [csv_line([n, 1, note, self.draw]) for n, note in enumerate(notes)]
-        self.assertEqual(self.save().read_text("utf-8-sig").splitlines(True)[1:], lines)
+        lines = [csv_line([n, 1, note, self.draw]).rstrip() for n, note in enumerate(notes)]
+        self.assertEqual(first_columns(self.save())[1:], lines)
 
     def test_an_earlier_grade_can_be_changed_or_cleared(self):
         browser = self.open(items(1, 2, 3, 4))
@@ -188,6 +199,24 @@ class InBrowser(BrowserCase):
         self.assertEqual((self.where(), browser.value("scrollY")), ("Item 2 2 of 3 graded", 1500))
         self.assertEqual((self.saved(), self.saved("note")), (["7", "0", ""], ["", "gap", ""]))
 
+    def test_the_store_is_left_alone_until_the_browser_has_answered(self):
+        """Under load, Chromium gives a few pages in a hundred a dead store if they do not wait."""
+        browser = self.open(items(1, 2))
+        browser.press("7")
+        source = """{
+            let answered = false;
+            const real = localStorage;
+            const dead = { getItem: () => null, setItem: () => {} };
+            let given;
+            const get = () => (given ??= answered ? real : dead);
+            Object.defineProperty(window, "localStorage", { get });
+            navigator.storage.persisted = () =>
+                new Promise((done) => setTimeout(() => done((answered = true)), 50));
+        }"""
+        with browser.on_each_page(source):
+            browser.reload()
+        self.assertEqual(self.where(), "Item 2 1 of 2 graded")
+
     def test_a_spot_check_that_grows_keeps_its_grades_and_another_has_none(self):
         self.open(items(1, 2)).press("7", "1")
         self.open(items(1, 3, 4))  # The second proof was edited, and is now item 3.
@@ -197,13 +226,13 @@ class InBrowser(BrowserCase):
         self.assertEqual((self.where(), self.saved()), ("Item 1 0 of 3 graded", ["", "", ""]))
 
     def test_of_the_pages_grade_and_the_browsers_the_later_one_holds(self):
-        browser = self.open([*items(1, grade=6.5, note="a\nb"), *items(2)])
+        browser = self.open([*items(1, given=[Given("ann", 6.5, "a\nb")]), *items(2)])
         self.assertEqual((self.where(), self.saved("note")), ("Item 2 1 of 2 graded", ["a\nb", ""]))
         browser.press("ArrowLeft", "2")
         self.assertEqual(self.saved(), ["2", ""])
         browser.press("ArrowLeft", "3")
         for on_page, holds in ((6.5, "3"), (None, "3"), (2, "3"), (0, "0")):
-            self.open(items(1, grade=on_page))
+            self.open(items(1, given=[Given("ann", on_page)]))
             self.assertEqual(self.saved(), [holds], on_page)
 
     def test_a_browser_that_keeps_nothing_says_so_and_still_saves(self):
@@ -257,6 +286,22 @@ class InBrowser(BrowserCase):
         self.assertEqual(
             (browser.each(".item h2"), browser.value("scrollY")), (["Item 2, out of 7"], 700)
         )
+
+    def test_the_place_is_kept_by_a_browser_that_cannot_scroll_until_printing_has_ended(self):
+        """This acts out what Firefox does."""
+        browser = self.open(items(1, 2))
+        browser.press("5")
+        browser.value("scrollTo(0, 700)")
+        browser.value("""{
+            dispatchEvent(new Event("beforeprint"));
+            scrollTo(0, 0);
+            const scroll = scrollTo;
+            window.scrollTo = () => {};
+            dispatchEvent(new Event("afterprint"));
+            window.scrollTo = scroll;
+        }""")
+        browser.settle()
+        self.assertEqual(browser.value("scrollY"), 700)
 
     def test_a_viewer_without_scripts_shows_every_item(self):
         self.path.write_text("".join(grader_page(self.draw, items(1, 2))), encoding="utf-8")

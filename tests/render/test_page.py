@@ -207,6 +207,19 @@ class InBrowser(BrowserCase):
                 browser.reload()
                 self.assertView(before)
 
+    def test_a_reload_keeps_the_place_in_a_browser_that_jumps_to_the_address(self):
+        """This acts out what Firefox does, at either of two moments."""
+        tall = "Then $$\\sum_{i=1}^n \\frac{a_i}{b_i}$$\n\n" * 40
+        for moment in ("DOMContentLoaded", "load"):
+            browser = self.open(cases=[case(name, tall) for name in "ab"])
+            browser.click("#case-a > summary")
+            browser.each("#case-a", "(e.scrollIntoView(), scrollBy(0, 1234))")
+            before = self.view()
+            jump = "document.getElementById('case-a').scrollIntoView()"
+            with browser.on_each_page(f"addEventListener('{moment}', () => {jump})"):
+                browser.reload()
+            self.assertView(before)
+
     def test_back_and_forward_retrace_any_steps(self):
         rng = random.Random(0)
         tags = [{"judge": "d", "kind": kind} for kind in ("wrong", "right")]

@@ -108,6 +108,8 @@ function moveBy(steps) {
 const itemAt = (address) => [...items, null].find((item) => addressOf(item) === address);
 
 function resume() {
+  one("#earlier").hidden = !items.flatMap(givenTo).some(isOthers);
+  one("#second-opinion").checked = Boolean(recall("second-opinion"));
   const last = recall("place");
   const firstToDo = ungraded()[0] ?? null;
   const wanted = itemAt(location.hash || last?.address);
@@ -126,7 +128,12 @@ function resume() {
 function give(typed) {
   const item = current;
   const text = typed.trim().replace(",", ".");
-  const isNumber = /^(?:\d+\.?\d*|\.\d+)$/.test(text);
+  if (text.startsWith(".")) {
+    say("A grade begins with a digit. To give one such as 6.5, choose Other first.");
+    markBox.select();
+    return;
+  }
+  const isNumber = /^\d+\.?\d*$/.test(text);
   if (!isNumber || Number(text) > fullMarks(item)) {
     say(`Item ${item.dataset.number} needs a number from 0 to ${item.dataset.most}.`);
     markBox.select();
@@ -205,6 +212,14 @@ one("#save").addEventListener("click", () => {
   say(`Saved grades.csv, with ${counted(items.length - ungraded().length, "grade")}.`);
   showProgress();
 });
+one("#second-opinion").addEventListener("change", ({ target }) => {
+  keep("second-opinion", target.checked);
+  say();
+  const firstToDo = ungraded()[0] ?? null;
+  history.replaceState(null, "", addressOf(firstToDo));
+  show(firstToDo);
+  savePlace();
+});
 one("#previous").addEventListener("click", () => moveBy(-1));
 one("#next").addEventListener("click", () => moveBy(1));
 one("#list").addEventListener("toggle", showList);
@@ -248,6 +263,9 @@ addEventListener("afterprint", () => {
   setTimeout(goToPlace, 0, beforePrinting.place); // Firefox lays nothing out during this event.
 });
 
-whenPlaceChanges(savePlace);
-katexSettled.then(() => keepingPlace(() => showTexts(current ? [current] : [])));
-resume();
+storeOpened.then(() => {
+  nameTheGrader();
+  resume();
+  whenPlaceChanges(savePlace);
+  katexSettled.then(() => keepingPlace(() => showTexts(current ? [current] : [])));
+});
