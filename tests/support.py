@@ -177,6 +177,8 @@ class _CurrentStderr(logging.Handler):
 class Case(unittest.TestCase):
     """Runs in an empty folder, with no key and no cache; waits are recorded in `slept`."""
 
+    skips_waits = True
+
     def setUp(self):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
@@ -193,7 +195,8 @@ class Case(unittest.TestCase):
             self.slept.append(seconds)
             later(0, action)
 
-        self.patch(mock.patch.object(world, "later", skip))
+        if self.skips_waits:
+            self.patch(mock.patch.object(world, "later", skip))
         self.patch(mock.patch.object(world, "now", lambda: time.monotonic() + sum(self.slept)))
         self.patch(mock.patch.object(logging, "lastResort", _CurrentStderr()))
 

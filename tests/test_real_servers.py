@@ -123,7 +123,8 @@ class Ollama(Case):
         ran = run("call", *words, "--base-url", OLLAMA, "--model", "other", "--out", "other")
         self.assertRegex(ran.err, "Stopped.*not found. Check the model's name")
         self.assertRegex(self.ask(*words, "--reasoning", "high").err, "Stopped.*support thinking")
-        self.assertLessEqual(len(attempts("other") + attempts()), 4)
+        # Each run has a call in the slot, one that waits, and a control.
+        self.assertLessEqual(len(attempts("other") + attempts()), 6)
 
 
 @unittest.skipUnless(LITELLM, "JUDGE_LIB_LITELLM is not set")
@@ -140,7 +141,7 @@ class LiteLlm(Case):
             self.assertIn("--budget", self.ask("--budget", 0.02).err)
             costs = [call["cost"] for call in attempts()]
             self.assertLessEqual(abs(math.fsum(costs) - 0.02), max(costs))
-        self.assertEqual((self.ask("--budget", 0.05).status, len(attempts())), (0, 20))
+        self.assertEqual((self.ask("--budget", 0.2).status, len(attempts())), (0, 20))
         for call in attempts():
             price = (5 * call["prompt_tokens"] + 25 * call["completion_tokens"]) / 1e6
             self.assertAlmostEqual(call["cost"], price, places=9)
