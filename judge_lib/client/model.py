@@ -86,46 +86,46 @@ class Model:
 
     def __post_init__(self) -> None:
         self._check_types()
-        model, at, suffix = self.model.strip().rpartition("@")
-        if not at or not (suffix in (*EFFORTS, "off") or model in PRESETS):
-            model, suffix = self.model.strip(), ""
-        object.__setattr__(self, "model", model)
-        address = _clean_address(self.base_url)
-        hosted = address.startswith("https://") and urlsplit(address).hostname == "openrouter.ai"
-        api = self.api or ("openrouter" if hosted else "openai")
-        effort = (
-            suffix or self.effort or (PRESETS[self.preset].effort if self.preset else "default")
-        )
-        effort = "none" if effort == "off" else effort
-        if api == "openai" and "gpt-oss" in model.lower():
-            effort = _NEAREST_GPT_OSS.get(effort, effort)
-        resolved = {
-            "name": self.name.strip() or model,
-            "base_url": address,
-            "api": api,
-            "effort": effort,
-            "key_env": self.key_env or (OPENROUTER_KEY if hosted else OTHER_KEY),
-            "price": self.price and tuple(self.price),
-        }
-        for setting, value in resolved.items():
-            object.__setattr__(self, setting, value)
-        for broken, cause in (
-            (not model, "the model's name is empty"),
-            (api not in APIS, f"api must be {' or '.join(APIS)}"),
-            (effort not in EFFORTS, f"the effort {effort!r} is none of {', '.join(EFFORTS)}"),
-            (self.provider and api != "openrouter", "a provider can be pinned only on OpenRouter"),
-            (
-                self.key_env.upper() == OPENROUTER_KEY and not hosted,
-                f"{OPENROUTER_KEY} is sent only to {OPENROUTER}; use {OTHER_KEY} for other servers",
-            ),
-            (not self.key_env.isidentifier(), "key_env names the variable that holds the key"),
-            (
-                {"messages", "stream", "n"} & self.extra_body.keys(),
-                "the extra body cannot set messages, stream or n",
-            ),
-        ):
-            if broken:
-                raise InputError(f"{model or 'judge'}: {cause}")
+        model, effort_in_name = _split_effort(self.model.strip())
+        self._set("model", model)
+        self._set("name", self.name.strip() or model)
+        self._set("base_url", _clean_address(self.base_url))
+        address = urlsplit(self.base_url)
+        on_openrouter = (address.scheme, address.hostname) == ("https", "openrouter.ai")
+        self._set("api", self.api or ("openrouter" if on_openrouter else "openai"))
+        self._set("key_env", self.key_env or (OPENROUTER_KEY if on_openrouter else OTHER_KEY))
+        self._set("effort", self._effort_for(effort_in_name or self.effort))
+        self._set("price", self.price and tuple(self.price))
+        if cause := self._fault_in_settings(on_openrouter):
+            raise InputError(f"{model or 'judge'}: {cause}")
+
+    def _set(self, setting: str, value: object) -> None:
+        object.__setattr__(self, setting, value)  # The class is frozen once it is made.
+
+    def _effort_for(self, given: str) -> str:
+        usual = PRESETS[self.preset].effort if self.preset else "default"
+        effort = "none" if given == "off" else given or usual
+        if self.api == "openai" and "gpt-oss" in self.model.lower():
+            return _NEAREST_GPT_OSS.get(effort, effort)
+        return effort
+
+    def _fault_in_settings(self, on_openrouter: bool) -> str:
+        if not self.model:
+            return "the model's name is empty"
+        if self.api not in APIS:
+            return f"api must be {' or '.join(APIS)}"
+        if self.effort not in EFFORTS:
+            return f"the effort {self.effort!r} is none of {', '.join(EFFORTS)}"
+        if self.provider and self.api != "openrouter":
+            return "a provider can be pinned only on OpenRouter"
+        if self.key_env.upper() == OPENROUTER_KEY and not on_openrouter:
+            cure = f"use {OTHER_KEY} for other servers"
+            return f"{OPENROUTER_KEY} is sent only to {OPENROUTER}; {cure}"
+        if not self.key_env.isidentifier():
+            return "key_env names the variable that holds the key"
+        if {"messages", "stream", "n"} & self.extra_body.keys():
+            return "the extra body cannot set messages, stream or n"
+        return ""
 
     def _check_types(self) -> None:
         def amount(value: object) -> bool:
@@ -144,7 +144,7 @@ class Model:
             copy = json.loads(json.dumps({**self.extra_body}, allow_nan=False))
         except (TypeError, ValueError, RecursionError):
             raise InputError("the extra body must be a JSON object") from None
-        object.__setattr__(self, "extra_body", copy)
+        self._set("extra_body", copy)
 
     @property
     def preset(self) -> str | None:
@@ -256,22 +256,30 @@ class Model:
         body: dict[str, Any] = {"model": PRESETS[self.model].elsewhere if renamed else self.model}
         limit = "max_completion_tokens" if self.host.endswith(_OPENAI) else "max_tokens"
         body[limit] = self.max_tokens
-        has_template, thinks = not self.host.endswith(_NO_TEMPLATE), self.effort != "none"
+        return body | self._thinking_fields(live)
+
+    def _thinking_fields(self, live: bool) -> dict[str, Any]:
+        """How a server other than OpenRouter is told the effort."""
+        fields: dict[str, Any] = {}
+        thinks = self.effort != "none"
+        has_template = not self.host.endswith(_NO_TEMPLATE)
         switch = PRESETS[self.preset].thinking_switch if self.preset and has_template else ""
         if switch:
-            body["chat_template_kwargs"] = {switch: thinks}
+            fields["chat_template_kwargs"] = {switch: thinks}
         if (self.preset, self.effort) == ("claude-opus-4.7", "adaptive"):
-            body["thinking"] = {"type": "adaptive"}
-        elif self.host == "api.deepseek.com" and not thinks:
-            body["thinking"] = {"type": "disabled"}
-        elif self.effort not in UNSET:
-            if live or not switch or self.effort not in ("none", "high"):
-                body["reasoning_effort"] = self.effort
-            if live and has_template and "reasoning_effort" not in self.extra_body:
-                switches = [switch] if switch else ["enable_thinking", "thinking"]
-                level = {"reasoning_effort": self.effort} if thinks else {}
-                body["chat_template_kwargs"] = dict.fromkeys(switches, thinks) | level
-        return body
+            return fields | {"thinking": {"type": "adaptive"}}
+        if self.host == "api.deepseek.com" and not thinks:
+            return fields | {"thinking": {"type": "disabled"}}
+        if self.effort in UNSET:
+            return fields
+        switch_says_it_all = bool(switch) and self.effort in ("none", "high")
+        if live or not switch_says_it_all:
+            fields["reasoning_effort"] = self.effort
+        if live and has_template and "reasoning_effort" not in self.extra_body:
+            switches = [switch] if switch else ["enable_thinking", "thinking"]
+            level = {"reasoning_effort": self.effort} if thinks else {}
+            fields["chat_template_kwargs"] = dict.fromkeys(switches, thinks) | level
+        return fields
 
     def shown_request(self) -> dict[str, Any]:
         """`request()` without its secrets, to print, store or hash."""
@@ -284,6 +292,13 @@ class Model:
 
 class Judge(Model):
     """A model that grades. `Model` describes its settings."""
+
+
+def _split_effort(name: str) -> tuple[str, str]:
+    """`MODEL@EFFORT` as its two parts. Some models have an @ in their own names."""
+    model, at, suffix = name.rpartition("@")
+    names_an_effort = suffix in (*EFFORTS, "off") or model in PRESETS
+    return (model, suffix) if at and names_an_effort else (name, "")
 
 
 def is_loopback(host: str) -> bool:

@@ -1,5 +1,6 @@
 """The guesses that remain, where a server cannot be asked. `server` has what can be."""
 
+import math
 import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -55,7 +56,8 @@ def prompt_was_cut(
     else:
         least_share = 0.2
     tokens = counted + (cached or 0)
-    if not _SMALLEST_CONTEXT <= tokens < least_share * len(prompt):
+    smallest = min(_SMALLEST_CONTEXT, (context or math.inf) / 2)
+    if not smallest <= tokens < least_share * len(prompt):
         return False
     return tokens < least_share * len(_PIECE.findall(prompt))
 

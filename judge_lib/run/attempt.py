@@ -100,6 +100,8 @@ class Attempt:
         """Its line of the journal. `started` is in seconds since 1970."""
         seat = question.seat
         charged = self.reserved if self.cost_basis == UNKNOWN else self.cost
+        failure = self.failure.kind.value if self.failure else ""
+        error = self.failure.message if self.failure else ""
         record = {
             "type": "call",
             "id": self.item_id,
@@ -107,8 +109,8 @@ class Attempt:
             "effort": seat.model.effort,
             "run": seat.run,
             "score": self.score,
-            "failure": self.failure.kind.value if self.failure else "",
-            "error": self.failure.message if self.failure else "",
+            "failure": failure,
+            "error": error,
             "time": datetime.fromtimestamp(started, timezone.utc).isoformat(timespec="seconds"),
             "seconds": round(time.time() - started, 3),
             "cost": self.cost,

@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, count
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -66,10 +66,13 @@ def _write_parts(lines: Iterator[str], stem: Path) -> Counter[Path]:
     def part(path: Path) -> Iterator[str]:
         nonlocal line
         size = 0
-        while line and written[path] < MAX_REQUESTS and (not size or size + len(line) <= MAX_BYTES):
+        while line and written[path] < MAX_REQUESTS:
+            size += len(line)
+            if written[path] and size > MAX_BYTES:  # A line that is larger gets a file to itself.
+                return
             yield line
             written[path] += 1
-            size, line = size + len(line), next(lines, "")
+            line = next(lines, "")
 
     while line:
         path = stem.with_name(f"{stem.name}_{len(written) + 1}.jsonl")
@@ -88,9 +91,10 @@ def import_results(
     tally: Counter[str] = Counter()
     taken: set[int] = set()
     while True:
-        by_key, taken_before = {question.key: question for question in questions()}, len(taken)
+        by_key = {question.key: question for question in questions()}
+        taken_before = len(taken)
         tally[UNKNOWN] = tally[BROKEN] = 0
-        for number, result in zip(count(), chain.from_iterable(map(read_results, files))):
+        for number, result in enumerate(chain.from_iterable(map(read_results, files))):
             if result is None:
                 tally[BROKEN] += 1
             elif result["custom_id"] not in by_key:

@@ -97,11 +97,11 @@ class Budget:
         raise OverBudget(self._reached(is_unpriced=reserved == PROBE))
 
     def _unasked_bills(self) -> dict[str, Model]:
-        return {
-            generation_id: self._judges[receipt.account][0]
-            for generation_id, receipt in self._ledger.lost.items()
-            if generation_id not in self._enquired and receipt.account in self._judges
-        }
+        calls = {}
+        for generation_id, receipt in self._ledger.lost.items():
+            if generation_id not in self._enquired and receipt.account in self._judges:
+                calls[generation_id], _ = self._judges[receipt.account]
+        return calls
 
     def bills_to_ask_for(self) -> dict[str, Model]:
         """The lost calls to ask about now, by generation id. `take_bills` must follow."""

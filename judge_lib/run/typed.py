@@ -84,12 +84,11 @@ class TypedCells:
             "human_score": values.number(fields.get("human_score"), "human_score", most),
             "human_verdict": values.verdict(fields.get("human_verdict"), "human_verdict"),
         }
-        cells: dict[str, object] = {
-            column: grade
-            for column, grade in grades.items()
-            if grade is not None
-            and _on_one_scale(grade, most) not in self._from_input.get((name, column), ())
-        }
+        cells: dict[str, object] = {}
+        for column, grade in grades.items():
+            from_input = self._from_input.get((name, column), ())
+            if grade is not None and _on_one_scale(grade, most) not in from_input:
+                cells[column] = grade
         for column, cell in fields.items():
             if cell.strip() and unguard_formula(column) not in self._input_columns:
                 cells[unguard_formula(column)] = unguard_formula(cell)
