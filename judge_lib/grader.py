@@ -1,7 +1,6 @@
 """The Python API: the task and the runner of `call`, for a program's own loop."""
 
 import asyncio
-import logging
 import math
 import os
 import pickle
@@ -20,7 +19,7 @@ from judge_lib.data.proofs import Proof, proof_from_mapping
 from judge_lib.data.records import renamer
 from judge_lib.data.scores import PANELS
 from judge_lib.errors import GradingError, InputError
-from judge_lib.run import blame, world
+from judge_lib.run import blame
 from judge_lib.run.blame import Failures, Trials, Wanted
 from judge_lib.run.budget import DEFAULT_BUDGET, Budget, OverBudget
 from judge_lib.run.folder import Setup
@@ -28,14 +27,13 @@ from judge_lib.run.ledger import Ledger
 from judge_lib.run.pacing import MAX_WORKERS
 from judge_lib.run.prompts import judge_template
 from judge_lib.run.question import Question
-from judge_lib.run.runner import ABANDON, Runner, Stopped
+from judge_lib.run.runner import Runner, Stopped
 from judge_lib.tasks.loop import STEP, LoopFolder
 from judge_lib.tasks.panel import DEFAULT_PANEL, Panel
 from judge_lib.tasks.score import Result, ScoreTask, score_setup
 from judge_lib.tasks.task import Answers, ready_to_grade
-from judge_lib.text import counted, digest
+from judge_lib.text import digest
 
-log = logging.getLogger("judge_lib")
 _ID_COLUMNS = ("id", "grading_id")
 _id_column = renamer(_ID_COLUMNS)
 # Messages name the command's options.
@@ -99,7 +97,8 @@ class Grader:
         self._tasks = {self._shown: task}
         self._decided: dict[str, Answers] = {}  # by alias
         money = Budget(math.inf if budget is None else budget, self._ledger)
-        self._runner = Runner(task.setup.seats, self._ledger, money, workers)
+        answered = self._folder.answered_lately() if self._folder else ()
+        self._runner = Runner(task.setup, self._ledger, money, workers, answered)
         self._trials = Trials(self._runner, self._panel.size)
         self._closing = threading.Lock()  # The first call of `close` takes it, for good.
         self._process = os.getpid()
@@ -160,14 +159,12 @@ class Grader:
         """Wait for the calls under way, and write the run folder's files. `with` calls this."""
         if self._process != os.getpid() or not self._closing.acquire(blocking=False):
             return
-        idle = self._runner.stop(Stopped("the Grader was closed"))
-        if not self._folder:
+        closed = Stopped("the Grader was closed")
+        if not self._folder:  # Nothing would keep the answers.
+            self._runner.stop(closed)
             return
         try:
-            if not idle.done():
-                calls = counted(self._runner.under_way, "call")
-                log.warning("Waiting for %s under way, to keep the answers. %s", calls, ABANDON)
-            world.wait(idle)
+            self._runner.wind_down(closed)
         finally:
             self._folder.close()
 
@@ -247,7 +244,10 @@ class Grader:
         self, task: ScoreTask, proof: Proof, given_up: Collection[str]
     ) -> Sequence[Question]:
         """What a proof has been blamed for is not paid for again while this Grader lives."""
-        return task.next_calls(proof, {*given_up, *self._trials.blamed_for(proof.id)})
+        blamed = self._trials.blamed_for(proof.id)
+        if blamed and not task.can_pass_without(proof, blamed):
+            return []
+        return task.next_calls(proof, {*given_up, *blamed})
 
     def _submit(self, requests: Sequence[_Request]) -> "Future[Failures]":
         if self._folder:

@@ -21,7 +21,7 @@ from judge_lib.render.table import Table, as_csv, as_text, show
 from judge_lib.run import batch, world
 from judge_lib.run.budget import DEFAULT_BUDGET, Budget, NeedsPrice, OverBudget
 from judge_lib.run.folder import RunFolder, Setup
-from judge_lib.run.runner import ABANDON, Runner, Stopped
+from judge_lib.run.runner import Runner, Stopped
 from judge_lib.tasks.critique import CritiqueTask
 from judge_lib.tasks.rubric import RubricTask
 from judge_lib.tasks.score import ScoreTask
@@ -156,7 +156,7 @@ class Course(Generic[AnyItem]):
         plan.check_money(task, expected, self._budget)
         for line in plan.describe_plan(task, len(self.items), expected, self._budget):
             cli.note(line)
-        runner = Runner(task.setup.callers, ledger, self._budget, self._args.workers)
+        runner = Runner(task.setup, ledger, self._budget, self._args.workers)
         self._begin()
         stop = None
         try:
@@ -195,11 +195,10 @@ class Course(Generic[AnyItem]):
     def _end_interrupted(self, runner: Runner, is_urgent: bool) -> int:
         """Start no new call, and wait for those under way until a second Ctrl-C."""
         with suppress(KeyboardInterrupt):
-            idle = runner.stop(Stopped("interrupted"))
-            if not is_urgent and not idle.done():
-                calls = counted(runner.under_way, "call")
-                cli.note(f"Starting no new call, and waiting for {calls} under way. {ABANDON}")
-                world.wait(idle)
+            if is_urgent:
+                runner.stop(Stopped("terminated"))
+            else:
+                runner.wind_down(Stopped("interrupted"))
         if self.folder.ledger.calls + len(self.items) <= _QUICK_TO_WRITE:
             self._publish()
         where = self.folder.path

@@ -1,7 +1,7 @@
 """Why a call gave no answer.
 
 An error's wording chooses the message and its cure, and how soon the call is made again. It never
-decides whose fault the failure is, nor whether a run stops: see `run.blame`.
+decides whose fault the failure is, and never stops a run unless a control fails too: see `blame`.
 """
 
 import errno

@@ -17,6 +17,7 @@ from judge_lib.client import failures
 from judge_lib.client.completion import amount, as_object, words
 from judge_lib.client.failures import Failure, Kind
 from judge_lib.client.model import Model
+from judge_lib.client.secrets import redacted
 from judge_lib.client.transport import Transport
 from judge_lib.text import digest, printable
 
@@ -67,21 +68,26 @@ class Enquiry:
         return replace(server, is_free=server.is_free and model.on_loopback)
 
     def _list_models(self, model: Model) -> Failure | None:
-        """Only a server that is away or loading is worth asking again."""
+        """Returns why the server should be asked again later: it is away, or loading."""
         url = f"{self._address}/models"
         if url in self._answers:
             return None
+        listed = self._try_to_list(url, model)
+        if isinstance(listed, Failure) and listed.kind in (Kind.SERVER_ERROR, Kind.TIMEOUT):
+            listed = self._try_to_list(url, model)  # One stray error must not hide an engine.
+        if isinstance(listed, Failure) and listed.kind in (Kind.UNREACHABLE, Kind.LOADING):
+            return listed
+        self._answers[url] = {} if isinstance(listed, Failure) else listed
+        return None
+
+    def _try_to_list(self, url: str, model: Model) -> dict[str, Any] | Failure:
         try:
             status, body = self._fetch(url)
         except (OSError, HTTPException) as error:
-            failure = failures.connection_failure(error, model)
-            status, body = 0, {}
-        else:
-            failure = failures.server_failure(status, body if status == 503 else {}, model.key_env)
-        if failure.kind in (Kind.UNREACHABLE, Kind.LOADING):
-            return failure
-        self._answers[url] = body if status == 200 else {}
-        return None
+            return failures.connection_failure(error, model)
+        if status == 200:
+            return body
+        return failures.server_failure(status, redacted(body, [self._key], True), model.key_env)
 
     def _by_its_list(self, model: Model, listed: list[dict[str, Any]]) -> Server:
         entry = _entry_for(model, listed)

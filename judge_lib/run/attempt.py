@@ -13,6 +13,7 @@ from judge_lib.run.question import Question
 
 # How a cost is known. A call that cannot have been billed has the empty basis.
 BILLED, ESTIMATED, UNKNOWN = "billed", "estimated", "unknown"
+PROBE = 0.0  # This is reserved for a call that is sent to find out what a call costs.
 _REPLY_FIELDS = [f.name for f in fields(Reply) if f.name not in ("text", "cost", "failure")]
 _KINDS = {kind.value: kind for kind in Kind}
 # These failures are found by reading a reply, so a stored one is not taken on trust.
@@ -32,7 +33,7 @@ class Attempt:
     cost: float | None
     cost_basis: str
     token_limit: int
-    reserved: float | None = None  # what the budget set aside for it; 0 for a probe
+    reserved: float | None = None  # the dollars set aside for it, or `PROBE`; None if it was free
     batch_line: str = ""  # a hash of its line, if it came from a batch file
     is_control: bool = False
 
@@ -116,7 +117,7 @@ class Attempt:
             "cost": self.cost,
             "cost_basis": self.cost_basis,
             "reserved": self.reserved or 0.0,
-            "probe": self.reserved == 0,
+            "probe": self.reserved == PROBE,
             "charged": charged or 0.0,
             "key": self.key,
             "fingerprint": self.account,

@@ -7,14 +7,24 @@ like a broken judge. So we ask the judge, with controls that it is known to be a
 final: the next command, or the next `Grader`, begins anew.
 
 **No proof can stop the work** (`Health`). When a judge's calls keep failing, it gets no more of
-them until one that is under way is answered, or else a control is. Only a control that is given up
-too stops the work.
+them until one that is under way is answered, or else a control is: its lifeline. Only if that is
+given up too is the judge down. The work then stops, unless the other judges can pass a proof alone.
 
 **A 0 is the proof's own** (`Trials`). A question is to blame only if it has failed three times, and
 the judge answered every one of several controls both before and after its last attempt. The first
-controls rule out an outage that was about to end, and the second one that had just begun.
+controls rule out an outage that was about to end, and the second one that had just begun. With x
+for a failed call and o for an answered one:
+
+    the proof  controls  the proof  controls
+    x x        o o o     x          o o o       to blame
+    x x        o o o     o                      answered after all
+    x x        o x o     x          o o o       the judge is shaky, so the trial goes on from here
+    x x        x x x                            an outage
+
+What no control can show is a fault that strikes the same proofs every time, and no others.
 """
 
+import logging
 import threading
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -28,8 +38,9 @@ from judge_lib.client.failures import Failure, Kind
 from judge_lib.run import world
 from judge_lib.run.controls import Control, controls_for
 from judge_lib.run.ledger import Answer
-from judge_lib.run.pacing import TURNED_AWAY, Pace
+from judge_lib.run.pacing import TURNED_AWAY, Pace, back_off
 from judge_lib.run.question import Question, Seat
+from judge_lib.text import printable
 
 # Other failures, such as a refusal, would come again, and get one attempt.
 _ATTEMPTS = {
@@ -39,30 +50,33 @@ _ATTEMPTS = {
     Kind.TIMEOUT: 2,  # These two are billed in full.
     Kind.CUT_OFF: 2,
 }
+_OF_THE_SERVER = {Kind.SERVER_ERROR, Kind.TIMEOUT}
 # A call that is turned away has not been tried. These limits are on the waiting.
-_WAVES = 8  # in a row at one server: over a minute
+_RATE_LIMITS = 12  # for one question: over three minutes, unless the server names the waits
+_WAVES_WHILE_AWAY = 8  # over a minute
 _WAVES_WHILE_LOADING = 24  # about ten minutes
-_TIMES_TURNED_AWAY = 12  # for one question, while the server takes others
 _DOUBT_AFTER = 4  # questions that fail with no answer between them
 _FAILURES_FOR_BLAME = 3
 _WRONG_ZEROS = 0.01  # of right proofs, at the worst: half of what is promised
-_TRIAL_ROUNDS = 5  # Even a healthy judge fails a control now and then.
+_TRIAL_ROUNDS = 12  # Even a healthy judge fails a control now and then.
 _EXAMPLES = 8  # These many of a judge's latest questions are kept, to make controls of.
 
 
 class Next(Enum):
     """What follows a failed attempt."""
 
-    WAIT_FOR_THE_SERVER = auto()
+    WAIT_FOR_THE_SERVER = auto()  # It is away or loading.
+    ASK_AGAIN_UNCOUNTED = auto()  # It had no room.
     ASK_AGAIN = auto()
     GIVE_UP = auto()
+    JUDGE_IS_DOWN = auto()
     STOP = auto()
 
 
 def is_outage(failure: Failure, pace: Pace) -> bool:
     """Whether a server has been away for too long. One that has answered may be restarting."""
     if failure.kind is Kind.UNREACHABLE:
-        return not pace.was_reached or pace.waves_in_a_row >= _WAVES
+        return not pace.was_reached or pace.waves_in_a_row >= _WAVES_WHILE_AWAY
     return failure.kind is Kind.LOADING and pace.waves_in_a_row >= _WAVES_WHILE_LOADING
 
 
@@ -72,29 +86,35 @@ class Tries:
 
     failures: int = 0
     allowed: int | None = None  # None for as many as the latest failure's kind gets
-    turned_away: int = 0
+    rate_limits: int = 0
     is_lifeline: bool = False  # It is the control on which the work depends.
 
     def after(self, failure: Failure, pace: Pace) -> Next:
         """Count a failure."""
-        if failure.kind is Kind.WRONG_JUDGE or is_outage(failure, pace):
+        if failure.kind is Kind.WRONG_JUDGE:
             return Next.STOP
-        if failure.kind in TURNED_AWAY and self._may_wait(failure, pace):
-            return Next.WAIT_FOR_THE_SERVER
+        if failure.kind in (Kind.UNREACHABLE, Kind.LOADING):
+            return Next.JUDGE_IS_DOWN if is_outage(failure, pace) else Next.WAIT_FOR_THE_SERVER
+        if failure.kind is Kind.RATE_LIMITED:
+            self.rate_limits += 1
+            if self.rate_limits < _RATE_LIMITS:  # A proof may be over a limit on tokens for ever.
+                return Next.ASK_AGAIN_UNCOUNTED
         self.failures += 1
         if self.failures < self._allowed_after(failure):
             return Next.ASK_AGAIN
-        return Next.STOP if self.is_lifeline else Next.GIVE_UP
+        return Next.JUDGE_IS_DOWN if self.is_lifeline else Next.GIVE_UP
 
-    def _may_wait(self, failure: Failure, pace: Pace) -> bool:
-        """One proof can be refused as a rate limit for ever, if it is over a limit on tokens."""
-        if failure.kind is not Kind.RATE_LIMITED:
-            return True
-        self.turned_away += 1
-        return self.turned_away < _TIMES_TURNED_AWAY and pace.waves_in_a_row < _WAVES
+    def rest_after(self, failure: Failure) -> float:
+        """Seconds until the next attempt. Time cures only what is wrong with the server."""
+        if failure.kind is Kind.RATE_LIMITED:
+            return back_off(self.rate_limits, failure.retry_after)
+        if failure.kind in _OF_THE_SERVER:
+            return back_off(self.failures, failure.retry_after)
+        return 0.0
 
     def _allowed_after(self, failure: Failure) -> int:
         usual = _ATTEMPTS.get(failure.kind, 1)
+        # A second text that draws an error about the account or the settings confirms it.
         if self.is_lifeline and failure.kind is not Kind.FATAL:
             return max(usual, _FAILURES_FOR_BLAME)  # Each attempt has another control.
         return self.allowed or usual
@@ -114,7 +134,7 @@ def has_had_its_rounds(answer: Answer, token_limit: int) -> bool:
     No control can be sent there, so what the service itself fails at, such as a batch that
     expires, is not counted. Nothing is blamed: live calls would try the question again.
     """
-    of_the_service = {*TURNED_AWAY, Kind.SERVER_ERROR, Kind.TIMEOUT, Kind.FATAL}
+    of_the_service = {*TURNED_AWAY, *_OF_THE_SERVER, Kind.FATAL}
     at_this_limit = [kind for kind, limit in answer.failures if limit == token_limit]
     counted = [kind for kind in at_this_limit if kind not in of_the_service]
     return len(counted) >= _FAILURES_FOR_BLAME
@@ -124,7 +144,7 @@ class Health:
     """What one judge's latest calls have shown. The runner holds its lock around every use."""
 
     def __init__(self) -> None:
-        self._answered: deque[Question] = deque(maxlen=_EXAMPLES)
+        self._answered: deque[tuple[float, Question]] = deque(maxlen=_EXAMPLES)  # with seconds
         self._failed: deque[Question] = deque(maxlen=_EXAMPLES)
         self._failing: set[str] = set()  # the keys of those that have failed since its last answer
         self._claims_to_be_down = False
@@ -137,11 +157,15 @@ class Health:
         self._failing.clear()
         self._claims_to_be_down = False
 
-    def note_answer(self, question: Question, tries: Tries, has_score: bool) -> None:
+    def seems_crowded(self, failure: Failure) -> bool:
+        """Not every server that has too many calls says so."""
+        return failure.kind in _OF_THE_SERVER and self.is_in_doubt
+
+    def note_answer(self, question: Question, tries: Tries, has_score: bool, took: float) -> None:
         self.trust_again()
         # A question that has ever failed would make a poor control.
         if has_score and not tries.failures and not question.is_control:
-            self._answered.appendleft(question)
+            self._answered.appendleft((took, question))
 
     def note_failure(self, question: Question, failure: Failure) -> None:
         self._failing.add(question.key)
@@ -150,8 +174,13 @@ class Health:
             self._failed.appendleft(question)
 
     def controls(self, seat: Seat, count: int, others: Iterable[Question]) -> list[Control]:
-        """`others` are questions for which a stand-in may be made, if none has been answered."""
-        return controls_for(seat, self._answered, chain(self._failed, others), count)
+        """`others` are questions for which a stand-in may be made, if none has been answered.
+
+        The slowest come first, since a stream that breaks now and then spares the quick ones.
+        """
+        slowest_first = sorted(self._answered, key=lambda answered: -answered[0])
+        answered = [question for _, question in slowest_first]
+        return controls_for(seat, answered, chain(self._failed, others), count)
 
 
 def controls_needed(votes: int) -> int:
@@ -177,6 +206,15 @@ def controls_needed(votes: int) -> int:
 class GivenUp(NamedTuple):
     question: Question
     failures: int
+    why: str
+
+    @property
+    def item(self) -> str:
+        return self.question.item_id
+
+    @property
+    def account(self) -> str:
+        return self.question.seat.account
 
 
 # The questions that an item needs next, but for those whose keys are given.
@@ -184,26 +222,68 @@ Wanted = Callable[[Collection[str]], Sequence[Question]]
 Failures = dict[str, GivenUp]  # by the question's key
 
 
+class Earlier(NamedTuple):
+    """What is known of some questions before their work begins, by key."""
+
+    tries: Mapping[str, Tries] = {}  # These do not get the usual attempts.
+    failed: Mapping[str, GivenUp] = {}  # These are not asked.
+
+
 class Asker(Protocol):
     """What a trial needs of the runner."""
 
-    def submit(
-        self, items: Mapping[str, Wanted], tries: Mapping[str, Tries] | None = None
+    def submit(self, items: Mapping[str, Wanted], earlier: Earlier) -> "Future[Failures]": ...
+
+    def send_controls(
+        self, seats: Sequence[Seat], count: int, others: Sequence[Question]
     ) -> "Future[Failures]": ...
 
-    def controls(self, seat: Seat, count: int, others: Iterable[Question]) -> list[Control]: ...
+
+class _Checks:
+    """A check sends a judge several controls, each once. Any number of threads may ask for one."""
+
+    def __init__(self, asker: Asker, controls: int) -> None:
+        self._asker = asker
+        self._controls = controls
+        self._one_at_a_time = threading.Lock()
+        self._begun = 0  # Checks are numbered from 1.
+        self._latest: dict[str, int] = {}  # by account, the number of its last whole check
+        self._answered: dict[str, int] = {}  # by account, how many controls it answered in that
+
+    def of(self, suspects: Iterable[GivenUp]) -> dict[str, int]:
+        """How many controls each of their judges answers, in a check that begins from now on.
+
+        Callers that wait for a check at the same time share the next one.
+        """
+        questions = [suspect.question for suspect in suspects]
+        seats = {question.seat.account: question.seat for question in questions}
+        if not seats:
+            return {}
+        begun_already = self._begun
+        with self._one_at_a_time:
+            stale = [seats[name] for name in seats if self._latest.get(name, 0) <= begun_already]
+            if stale:
+                self._run(stale, questions)
+            return {account: self._answered[account] for account in seats}
+
+    def _run(self, seats: Sequence[Seat], others: Sequence[Question]) -> None:
+        self._begun += 1
+        failed = outcome_of(self._asker.send_controls(seats, self._controls, others))
+        unanswered = Counter(control.account for control in failed.values())
+        for seat in seats:
+            self._latest[seat.account] = self._begun
+            self._answered[seat.account] = self._controls - unanswered[seat.account]
 
 
 class Trials:
     """Finds out which failures are their proofs' own, for any number of threads."""
 
     def __init__(self, asker: Asker, votes: int) -> None:
-        self._blamed: dict[str, frozenset[str]] = {}  # the keys of those questions, by item
         self._asker = asker
+        self._votes = votes
         self._controls = controls_needed(votes)
-        self._checking = threading.Lock()
-        self._checks_begun: Counter[str] = Counter()  # by account
-        self._latest: dict[str, tuple[int, int]] = {}  # a check's number, and its answered controls
+        self._checks = _Checks(asker, self._controls)
+        self._blamed: dict[str, frozenset[str]] = {}  # the keys of those questions, by item
 
     def blamed_for(self, item: str) -> frozenset[str]:
         """The keys of the questions that have failed through this item's own fault."""
@@ -212,79 +292,57 @@ class Trials:
     def hold(
         self, failed: Failures, items: Mapping[str, Wanted], is_open: Callable[[str], bool]
     ) -> None:
-        """Try the questions of the items that are still open, until each is answered or blamed.
+        """Try the failed questions again, until no item is open any more.
 
         It ends sooner if a judge answers no control, and raises whatever stops the runner.
         """
-        suspects = _of_open_items(failed, is_open)
-        before = self._check(suspects)
-        for _ in range(_TRIAL_ROUNDS):
-            if not suspects or 0 in before.values():
+        after: dict[str, int] = {}
+        for _ in range(_TRIAL_ROUNDS + self._votes):
+            suspects = self._suspects(failed, is_open)
+            # The check after one attempt is also the one before the next.
+            before = after | self._checks.of(s for s in suspects if s.account not in after)
+            if not suspects or any(before[suspect.account] == 0 for suspect in suspects):
                 return
-            failed, among = self._ask_again(suspects, items)
-            still_failing = _of_open_items(failed, is_open)
-            after = self._check(still_failing)
-            for key in suspects.keys() & still_failing.keys():
-                question = suspects[key].question
-                account = question.seat.account
-                fewest_answered = min(before[account], among[account], after[account])
-                if fewest_answered == self._controls:
-                    self._blamed[question.item_id] = self.blamed_for(question.item_id) | {key}
-                    del still_failing[key]
-            suspects = still_failing
-            accounts = {suspect.question.seat.account for suspect in suspects.values()}
-            before = {account: after[account] for account in accounts}
+            failed, among = self._ask_again(suspects, failed, items)
+            again = [s for s in suspects if s.question.key in failed and is_open(s.item)]
+            after = self._checks.of(again)
+            for suspect in again:
+                judge = suspect.account
+                fewest = min(before[judge], among.get(judge, self._controls), after[judge])
+                if fewest == self._controls:
+                    self._blame(failed[suspect.question.key])
+
+    def _suspects(self, failed: Failures, is_open: Callable[[str], bool]) -> list[GivenUp]:
+        """One question of each open item, since to blame one vote may well settle the item."""
+        first: dict[str, GivenUp] = {}
+        for key, suspect in failed.items():
+            if key not in self.blamed_for(suspect.item):
+                first.setdefault(suspect.item, suspect)
+        return [suspect for item, suspect in first.items() if is_open(item)]
 
     def _ask_again(
-        self, suspects: Failures, items: Mapping[str, Wanted]
+        self, suspects: Sequence[GivenUp], failed: Failures, items: Mapping[str, Wanted]
     ) -> tuple[Failures, dict[str, int]]:
-        """Returns what failed again, and how the controls among them fared.
+        """Returns all that now stands failed, and how the controls among the suspects fared.
 
         A server may fail a crowd of calls and yet answer a few, so a crowd takes controls along.
         """
-        names = [suspect.question.item_id for suspect in suspects.values()]
-        tries = {key: Tries(s.failures, _FAILURES_FOR_BLAME) for key, s in suspects.items()}
-        retried = self._asker.submit({name: items[name] for name in names}, tries)
+        tries = {s.question.key: Tries(s.failures, _FAILURES_FOR_BLAME) for s in suspects}
+        others = {key: given_up for key, given_up in failed.items() if key not in tries}
+        own_items = {suspect.item: items[suspect.item] for suspect in suspects}
+        retried = self._asker.submit(own_items, Earlier(tries, others))
         try:
-            accounts = [suspect.question.seat.account for suspect in suspects.values()]
-            among = dict.fromkeys(accounts, self._controls)
-            if len(set(names)) > self._controls:
-                among = self._check(suspects)
+            is_crowd = len(suspects) > self._controls
+            among = self._checks.of(suspects if is_crowd else ())
             return outcome_of(retried), among
         finally:
             retried.cancel()
 
-    def _check(self, suspects: Failures) -> dict[str, int]:
-        """How many controls each of their judges answers, in a check that begins from now on.
-
-        Callers that wait for a check at the same time share the next one.
-        """
-        if not suspects:
-            return {}
-        questions = [suspect.question for suspect in suspects.values()]
-        seats = {question.seat.account: question.seat for question in questions}
-        too_early = self._checks_begun.copy()
-        with self._checking:
-            unchecked = [
-                seat
-                for account, seat in seats.items()
-                if self._latest.get(account, (0, 0))[0] <= too_early[account]
-            ]
-            self._send_controls(unchecked, questions)
-            return {account: self._latest[account][1] for account in seats}
-
-    def _send_controls(self, seats: Sequence[Seat], others: Sequence[Question]) -> None:
-        controls = []
-        for seat in seats:
-            self._checks_begun[seat.account] += 1
-            controls += self._asker.controls(seat, self._controls, others)
-        items = {control.item_id: _once(control) for control in controls}
-        tries = {control.key: Tries(allowed=1) for control in controls}
-        failed = outcome_of(self._asker.submit(items, tries))
-        unanswered = Counter(control.question.seat.account for control in failed.values())
-        for seat in seats:
-            answered = self._controls - unanswered[seat.account]
-            self._latest[seat.account] = (self._checks_begun[seat.account], answered)
+    def _blame(self, suspect: GivenUp) -> None:
+        self._blamed[suspect.item] = self.blamed_for(suspect.item) | {suspect.question.key}
+        judge = suspect.question.seat.model.title
+        said = f"{judge} scores other proofs, but cannot grade {suspect.item}: {suspect.why}"
+        logging.getLogger("judge_lib").warning("%s", printable(said))
 
 
 def outcome_of(work: "Future[Failures]") -> Failures:
@@ -294,12 +352,3 @@ def outcome_of(work: "Future[Failures]") -> Failures:
     finally:
         work.cancel()
     return work.result()
-
-
-def _of_open_items(failed: Failures, is_open: Callable[[str], bool]) -> Failures:
-    return {key: one for key, one in failed.items() if is_open(one.question.item_id)}
-
-
-def _once(question: Question) -> Wanted:
-    rounds = iter([[question]])
-    return lambda _: next(rounds, [])

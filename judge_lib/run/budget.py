@@ -3,7 +3,10 @@
 **The bill passes the budget by one call at most.** Before a call is sent, the most that it can cost
 is set aside, and stays so until its cost is known. Calls run side by side only while all that is
 billed and set aside is within the limit. Nearer to the limit they go one at a time.
-Where money is short, the server is first asked what the calls that were lost have really cost.
+
+One interruption can lose every call that is under way. Where money is short, OpenRouter is asked
+what those have really cost. Other servers cannot be, so their calls grow in number only while they
+hold under half of what is left.
 
 A server is free only if it says that it is an engine on this machine, or if its price is 0. While
 nothing says what a call costs, one call at a time is sent to find out: a probe. If a probe is
@@ -15,12 +18,13 @@ from collections.abc import Mapping
 
 from judge_lib.client.model import Model
 from judge_lib.client.server import Server
+from judge_lib.run.attempt import PROBE
 from judge_lib.run.ledger import Ledger
+from judge_lib.run.pacing import FIRST_WORKERS
 from judge_lib.run.prices import DEAREST_CALL, expected_cost, worst_cost
 from judge_lib.run.question import Question, Seat
 
 DEFAULT_BUDGET = 5.0
-PROBE = 0.0  # This is what is set aside for one.
 _GIVE_A_PRICE = "give --price IN,OUT (dollars a million tokens; 0,0 if it is free) or --budget none"
 
 
@@ -47,6 +51,7 @@ class Budget:
         self._ledger = ledger
         self._judges: dict[str, tuple[Model, Server]] = {}  # by account
         self._under_way = 0
+        self._at_stake = 0.0  # what is set aside for those calls
         self._is_probing = False
         self._enquired: set[str] = set()  # the lost calls whose bills have been asked for
         self._awaits_bills = False
@@ -85,7 +90,7 @@ class Budget:
                 raise NeedsPrice(model)
             if left > 0 and not self._is_probing:
                 return True
-        elif reserved <= left:
+        elif reserved <= left and self._can_be_staked(model, reserved, left):
             return True
         if self._under_way or self._awaits_bills or self._unasked_bills():
             return False
@@ -95,6 +100,23 @@ class Budget:
         if left > 0 and likely <= left:
             return True
         raise OverBudget(self._reached(is_unpriced=reserved == PROBE))
+
+    def _can_be_staked(self, model: Model, reserved: float, left: float) -> bool:
+        # A preset that is billed by the call, and not by a price, is OpenRouter's behind a proxy.
+        is_openrouters = model.api == "openrouter" or (model.preset and not model.price)
+        if is_openrouters or self._under_way < FIRST_WORKERS:
+            return True
+        return self._at_stake + reserved <= left - reserved
+
+    def advice(self, question: Question, server: Server) -> str:
+        """What would let more calls go at once, if anything."""
+        account = self._ledger.accounts[question.seat.account]
+        if not account.costs or account.dearest or self.limit == math.inf:
+            return ""
+        if self.reservation(question, server) != DEAREST_CALL:
+            return ""
+        cause = "a reported cost of 0 is no promise, so few calls go at once"
+        return f"{cause}. If the server is free, give it a price of 0,0."
 
     def _unasked_bills(self) -> dict[str, Model]:
         calls = {}
@@ -136,6 +158,7 @@ class Budget:
             return
         self._ledger.record_sent(question, reserved)
         self._under_way += 1
+        self._at_stake += reserved
         if reserved == PROBE:
             self._is_probing = True
 
@@ -143,5 +166,6 @@ class Budget:
         if reserved is None:
             return
         self._under_way -= 1
+        self._at_stake -= reserved
         if reserved == PROBE:
             self._is_probing = False

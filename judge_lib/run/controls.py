@@ -49,7 +49,7 @@ def _stand_ins(seat: Seat, questions: Iterable[Question]) -> list[tuple[dict[str
     """
     distinct = {}
     for question in questions:
-        if question.seat.template != seat.template:
+        if question.is_control or question.seat.template != seat.template:
             continue
         texts = dict(question.texts)
         if "candidate" in texts:

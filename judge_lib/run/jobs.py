@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
-from judge_lib.run.blame import Failures, Tries, Wanted
+from judge_lib.run.blame import Earlier, Failures, Tries, Wanted
 from judge_lib.run.question import Question
 
 _SAMPLE = 8
@@ -36,10 +36,11 @@ class Job:
     name: str
     wanted: Wanted
     tries: Mapping[str, Tries]  # for the questions that do not begin as usual, by key
+    failed: Failures
     orders: list[_Order] = field(default_factory=list)
-    failed: Failures = field(default_factory=dict)
     open_questions: int = 0
     stopped_by: BaseException | None = None
+    outage: BaseException | None = None  # It went on without a judge, for this reason.
 
     @property
     def is_wanted(self) -> bool:
@@ -56,11 +57,14 @@ class Jobs:
         self._by_name: dict[str, Job] = {}
         self._unopened: deque[Job] = deque()
 
-    def add(self, items: Mapping[str, Wanted], tries: Mapping[str, Tries]) -> "Future[Failures]":
+    def add(self, items: Mapping[str, Wanted], earlier: Earlier) -> "Future[Failures]":
         order = _Order(Future(), len(items))
+        failed: dict[str, Failures] = {}  # by item
+        for key, given_up in earlier.failed.items():
+            failed.setdefault(given_up.item, {})[key] = given_up
         for name, wanted in items.items():
             if name not in self._by_name:
-                self._by_name[name] = Job(name, wanted, tries)
+                self._by_name[name] = Job(name, wanted, earlier.tries, failed.get(name, {}))
                 self._unopened.append(self._by_name[name])
             job = self._by_name[name]
             job.orders.append(order)
@@ -83,9 +87,7 @@ class Jobs:
         """A few questions from all over the queue, since neighbours often share a problem."""
         step = max(1, len(self._unopened) // _SAMPLE)
         for position in range(len(self._unopened) - 1, -1, -step):
-            job = self._unopened[position]
-            if not job.tries:  # Those of a trial can be asked for only once.
-                yield from job.wanted(())
+            yield from self._unopened[position].wanted(())
 
     def stop(self, cause: BaseException) -> None:
         """Each job ends as soon as it has no open question."""
@@ -100,7 +102,7 @@ class Jobs:
         self.ended += 1
         for order in job.orders:
             order.failed.update(job.failed)
-            order.stopped_by = order.stopped_by or job.stopped_by
+            order.stopped_by = order.stopped_by or job.stopped_by or job.outage
             order.items_left -= 1
             if not order.items_left:
                 order.deliver()

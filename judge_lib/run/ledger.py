@@ -14,7 +14,7 @@ from typing import NamedTuple
 from judge_lib.client.failures import Failure, Kind
 from judge_lib.client.server import Price
 from judge_lib.data.journal import Journal, Record
-from judge_lib.run.attempt import BILLED, ESTIMATED, UNKNOWN, Attempt
+from judge_lib.run.attempt import BILLED, ESTIMATED, PROBE, UNKNOWN, Attempt
 from judge_lib.run.question import Question
 from judge_lib.run.upgrade import call_in_todays_format
 
@@ -109,7 +109,7 @@ class Account:
             return
         has_written = bool(reply.text or reply.completion_tokens)
         if attempt.cost is None:
-            self.answered_without_cost |= attempt.reserved == 0 and not attempt.failure
+            self.answered_without_cost |= attempt.reserved == PROBE and not attempt.failure
         elif attempt.cost or has_written:
             billed_tokens = reply.completion_tokens if attempt.cost_basis == BILLED else None
             self.add_cost(attempt.cost, reply.prompt_tokens, billed_tokens)
@@ -195,7 +195,7 @@ class Ledger:
             self._answers[record["key"]].unread.append(offset)
 
     def record_sent(self, question: Question, reserved: float) -> None:
-        """Note a call that may cost up to `reserved`. A probe, whose cost is unknown, has 0."""
+        """Note a call that may cost up to `reserved`, or that is a `PROBE`."""
         key, account = question.key, question.seat.account
         if self.journal:
             record = {"type": "sent", "key": key, "reserved": reserved, "fingerprint": account}
@@ -231,7 +231,7 @@ class Ledger:
     def _set_aside(self, key: str, account: str, reserved: float) -> None:
         """Until its cost is known, a call counts as billed at its worst."""
         self.held += reserved
-        if reserved == 0:
+        if reserved == PROBE:
             self.accounts[account].lost_probes += 1
         self._count_unknown(key, 1)
 
@@ -265,7 +265,7 @@ class Ledger:
     def _release(self, key: str, account: str, reserved: float) -> None:
         """Undo `_set_aside`, since the cost is now known."""
         self.held -= reserved
-        if reserved == 0:
+        if reserved == PROBE:
             self.accounts[account].lost_probes -= 1
         self._count_unknown(key, -1)
 

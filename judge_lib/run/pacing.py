@@ -3,11 +3,14 @@
 The number doubles with each answer, up to the number of workers. When the server shows that it is
 crowded, the number falls to what the server still holds. It then doubles again up to half of what
 it was, and from there grows slowly, as TCP's window does. When the server turns a call away, it
-gets none for a while.
+gets none for a while. A question that it turns away again says more about the question, and so
+waits alone.
 """
 
+import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from http import HTTPStatus
 
 from judge_lib.client.failures import Failure, Kind
 from judge_lib.run import world
@@ -24,8 +27,8 @@ def back_off(failures: int, retry_after: float | None) -> float:
     jitter = world.chance() / 2
     if retry_after is not None:
         return retry_after + jitter * _FIRST_WAIT
-    doubled = _FIRST_WAIT * 2.0 ** (failures - 1)
-    return min(doubled, _LONGEST_WAIT) * (1 + jitter)
+    doublings = min(failures - 1, math.log2(_LONGEST_WAIT / _FIRST_WAIT))
+    return _FIRST_WAIT * math.pow(2, doublings) * (1 + jitter)
 
 
 @dataclass(slots=True)
@@ -34,6 +37,7 @@ class Turn:
 
     number: int
     wave: int
+    sent: float
     starts_before: int  # how many calls had begun when it was sent
     has_started: bool = False  # whether the model has begun to write
     queued_until: float = 0.0
@@ -70,7 +74,7 @@ class Pace:
     def enter(self) -> Turn:
         self._under_way += 1
         self._sent += 1
-        return Turn(self._sent, self._wave, self._starts)
+        return Turn(self._sent, self._wave, world.now(), self._starts)
 
     def start(self, turn: Turn) -> None:
         """Note that the model has begun to write."""
@@ -100,18 +104,31 @@ class Pace:
         has_worked = self._writing > 0 or self._starts > turn.starts_before
         return self._may_queue and has_worked and turn.number > self._last_started
 
-    def leave(self, turn: Turn, failure: Failure | None) -> None:
+    def in_its_traffic(self, turn: Turn, failure: Failure) -> Failure:
+        """A call's failure, as a rate limit if our other calls may have left it no room."""
+        if failure.kind is Kind.TIMEOUT and self.was_still_queued(turn):
+            message = f"{failure.message}, while it waited in the server's queue"
+            return replace(failure, kind=Kind.RATE_LIMITED, message=message)
+        is_full = failure.status == HTTPStatus.SERVICE_UNAVAILABLE and self._under_way > 1
+        if failure.kind is Kind.SERVER_ERROR and is_full:
+            return replace(failure, kind=Kind.RATE_LIMITED)
+        return failure
+
+    def leave(self, turn: Turn, failure: Failure | None, was_limited_before: bool) -> None:
         """`failure` is the server's own; a reply with no score in it is none."""
         self._under_way -= 1
         if turn.has_started:
             self._writing -= 1
-        if failure and failure.kind is Kind.RATE_LIMITED:
-            self.make_room()
-        if failure and failure.kind in TURNED_AWAY:
-            self.pause(failure, is_news=turn.wave == self._wave)
-        else:
+        if not failure or failure.kind not in TURNED_AWAY:
             self.was_reached = True
             self.waves_in_a_row = 0
+            return
+        is_limited = failure.kind is Kind.RATE_LIMITED
+        is_repeat = is_limited and was_limited_before
+        if is_limited and not is_repeat:
+            self.make_room()
+        if not is_repeat or failure.retry_after is not None:
+            self.pause(failure, is_news=turn.wave == self._wave)
 
     def widen(self) -> None:
         """The server has given an answer."""

@@ -10,7 +10,7 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
@@ -23,20 +23,21 @@ from judge_lib.client.reply import Reply
 from judge_lib.client.server import Server
 from judge_lib.run import blame, pacing, world
 from judge_lib.run.attempt import Attempt
-from judge_lib.run.blame import Failures, GivenUp, Next, Tries, Wanted
+from judge_lib.run.blame import Earlier, Failures, GivenUp, Next, Tries, Wanted
 from judge_lib.run.budget import Budget
 from judge_lib.run.controls import Control
+from judge_lib.run.folder import Setup
 from judge_lib.run.jobs import Job, Jobs
 from judge_lib.run.lanes import Call, Errand, Lane
 from judge_lib.run.ledger import Ledger
 from judge_lib.run.question import Question, Seat
 from judge_lib.run.served import ServedModels
 from judge_lib.run.servers import Servers
-from judge_lib.text import printable
+from judge_lib.text import counted, printable
 
 T = TypeVar("T")
 log = logging.getLogger("judge_lib")
-ABANDON = "Ctrl-C now abandons them, and they may be billed all the same."
+_NOTHING = Earlier()
 
 
 class Stopped(Exception):
@@ -46,17 +47,24 @@ class Stopped(Exception):
 class Runner:
     """Any thread may submit work at any time.
 
-    Without a number of `workers`, it begins with a few calls at once, and grows.
+    Without a number of `workers`, it begins with a few calls at once, and grows. `answered` are
+    questions of earlier runs, of which controls can be made.
     """
 
     def __init__(
-        self, seats: Sequence[Seat], ledger: Ledger, budget: Budget, workers: int | None = None
+        self,
+        setup: Setup,
+        ledger: Ledger,
+        budget: Budget,
+        workers: int | None = None,
+        answered: Iterable[Question] = (),
     ) -> None:
         self._workers = world.workers_that_fit(workers or pacing.WORKERS)
         if workers and self._workers < workers:
             log.warning("This process's limits leave room for only %d workers.", self._workers)
         first_workers = min(self._workers, workers or pacing.FIRST_WORKERS)
-        self._seats = seats
+        self._seats = seats = setup.callers
+        self._spare_votes = len(setup.panel.order) - setup.panel.needed if setup.panel else 0
         self._ledger = ledger
         self._threads = world.Threads()
         self._lock = threading.RLock()  # It guards all that follows.
@@ -71,14 +79,17 @@ class Runner:
         self._is_about_to_advance = False
         self._alarm = math.inf
         self._when_idle: list[Future[None]] = []
+        self._down: dict[Model, Stopped] = {}
         self.under_way = 0
+        for question in answered:
+            self._lane(question.seat).health.note_answer(question, Tries(), has_score=True, took=0)
 
     @property
     def items_ended(self) -> int:
         return self._jobs.ended
 
     def submit(
-        self, items: Mapping[str, Wanted], tries: Mapping[str, Tries] | None = None
+        self, items: Mapping[str, Wanted], earlier: Earlier = _NOTHING
     ) -> "Future[Failures]":
         """Work on named items. One that is already being worked on is shared.
 
@@ -86,16 +97,39 @@ class Runner:
         is cancelled, no further call is made for it.
         """
         with self._lock:
-            future = self._jobs.add(items, tries or {})
+            future = self._jobs.add(items, earlier)
+            self._down.clear()  # New work gives a judge a new chance.
             # Ctrl-C may strike the caller's thread at any point, so another does the deciding.
             if not self._is_about_to_advance:
                 self._in_background(lambda: None, self._take_up_new_work)
                 self._is_about_to_advance = True
         return future
 
-    def controls(self, seat: Seat, count: int, others: Iterable[Question]) -> list[Control]:
+    def send_controls(
+        self, seats: Sequence[Seat], count: int, others: Sequence[Question]
+    ) -> "Future[Failures]":
+        """Ask each seat's judge so many controls, each once."""
+
+        def while_open(control: Control, given_up: Collection[str]) -> list[Question]:
+            is_over = control.key in given_up or self._ledger.is_answered(control)
+            return [] if is_over else [control]
+
         with self._lock:
-            return self._lane(seat).health.controls(seat, count, others)
+            controls = []
+            for seat in seats:
+                controls += self._lane(seat).health.controls(seat, count, others)
+            items = {control.item_id: partial(while_open, control) for control in controls}
+            tries = {control.key: Tries(allowed=1) for control in controls}
+            return self.submit(items, Earlier(tries))
+
+    def wind_down(self, cause: BaseException) -> None:
+        """Stop, and wait for the calls under way, so that their answers are kept."""
+        idle = self.stop(cause)
+        if not idle.done():
+            calls = counted(self.under_way, "call")
+            abandon = "Ctrl-C now abandons them, and they may be billed all the same."
+            log.warning("Starting no new call, and waiting for %s under way. %s", calls, abandon)
+        world.wait(idle)
 
     def stop(self, cause: BaseException) -> "Future[None]":
         """Make no further call for the work submitted so far. Later work gets a fresh start.
@@ -176,12 +210,39 @@ class Runner:
         """Keep as many questions open as there are workers. Returns whether any is ready."""
         while True:
             for lane in list(self._lanes.values()):
-                while lane.ready and not lane.ready[0].job.is_wanted:
-                    self._close(lane.ready.popleft())
+                self._drop_unneeded(lane)
             job = self._jobs.next_unopened() if len(self._errands) < self._workers else None
             if not job:
-                return any(lane.ready for lane in self._lanes.values())
+                waiting = [lane for lane in self._lanes.values() if lane.ready]
+                if not any(lane.model in self._down for lane in waiting):
+                    return bool(waiting)
+                continue  # Closing one question has opened another, for a judge that is down.
             self._next_round(job)
+
+    def _drop_unneeded(self, lane: Lane) -> None:
+        """Close the questions at its head that nobody waits for, or that its judge is down for."""
+        outage = self._down.get(lane.model)
+        while lane.ready and (outage or not lane.ready[0].job.is_wanted):
+            errand = lane.ready.popleft()
+            if outage:
+                errand.job.outage = outage
+                self._give_up(errand, str(outage))
+            else:
+                self._close(errand)
+
+    def _give_up(self, errand: Errand, why: str) -> None:
+        question = errand.question
+        if not errand.tries.is_lifeline:
+            errand.job.failed[question.key] = GivenUp(question, errand.tries.failures, why)
+        self._close(errand)
+
+    def _lose(self, model: Model, failure: Failure) -> None:
+        """A judge is down. The work goes on only if a proof can still pass without it."""
+        cause = f"{model.name}: {failure.message}"
+        self._down[model] = Stopped(f"{cause}. The other judges have decided what they can")
+        lost_votes = sum(seat.model in self._down for seat in self._seats)
+        if lost_votes > self._spare_votes:
+            raise Stopped(cause)
 
     def _next_round(self, job: Job) -> None:
         for question in self._jobs.next_questions(job):
@@ -265,7 +326,7 @@ class Runner:
     # Asking the servers what they are.
 
     def _servers_are_known(self) -> bool:
-        unasked = self._servers.unasked()
+        unasked = [model for model in self._servers.unasked() if model not in self._down]
         if not unasked or self._is_asking_servers:
             return not unasked
         not_before = max(self._servers.pace(model).not_before for model in unasked)
@@ -280,17 +341,16 @@ class Runner:
         self._is_asking_servers = False
         if isinstance(answers, Exception):
             raise answers
-        away = {}
+        paused = set()
         for model, answer in answers.items():
-            if isinstance(answer, Failure):
-                away[model.base_url] = (model, answer)
-            else:
+            if isinstance(answer, Server):
                 self._servers.meet(model, answer)
-        for model, failure in away.values():
+                continue
             pace = self._servers.pace(model)
-            pace.pause(failure)
-            if blame.is_outage(failure, pace):
-                raise Stopped(f"{model.name}: {failure.message}")
+            pace.pause(answer, is_news=model.base_url not in paused)
+            paused.add(model.base_url)
+            if blame.is_outage(answer, pace):
+                self._lose(model, answer)
         known = self._servers.known()
         if mismatch := self._served.check_servers(known):
             raise Stopped(mismatch)
@@ -319,17 +379,19 @@ class Runner:
         if attempt.failure and not blame.is_an_answer(attempt.failure):
             self._follow_failure(call, attempt.failure)
             return
-        errand.lane.health.note_answer(errand.question, errand.tries, has_score=not attempt.failure)
+        took = world.now() - call.turn.sent
+        errand.lane.health.note_answer(errand.question, errand.tries, not attempt.failure, took)
         call.line.pace.widen()
         self._close(errand)
 
     def _record(self, call: Call, reply: Reply | Exception) -> Attempt:
         question, pace = call.errand.question, call.line.pace
+        was_limited = call.errand.tries.rate_limits > 0
         if isinstance(reply, Exception):
-            pace.leave(call.turn, None)
+            pace.leave(call.turn, None, was_limited)
             raise reply
         reply = self._with_what_others_show(call, reply)
-        pace.leave(call.turn, reply.failure)
+        pace.leave(call.turn, reply.failure, was_limited)
         attempt = Attempt.of(question, reply, call.reserved, call.line.server.highest_price)
         self._ledger.record(question, attempt, call.started)
         return attempt
@@ -337,13 +399,11 @@ class Runner:
     def _with_what_others_show(self, call: Call, reply: Reply) -> Reply:
         """The reply, with the failures that only the other calls can reveal."""
         failure = reply.failure
-        if not failure:
-            mismatch = self._served.check_reply(call.errand.question.seat, reply.model)
-            if mismatch:
-                return replace(reply, failure=Failure(Kind.WRONG_JUDGE, mismatch, True))
-        elif failure.kind is Kind.TIMEOUT and call.line.pace.was_still_queued(call.turn):
-            message = f"{failure.message}, while it waited in the server's queue"
-            return replace(reply, failure=replace(failure, kind=Kind.RATE_LIMITED, message=message))
+        if failure:
+            return replace(reply, failure=call.line.pace.in_its_traffic(call.turn, failure))
+        mismatch = self._served.check_reply(call.errand.question.seat, reply.model)
+        if mismatch:
+            return replace(reply, failure=Failure(Kind.WRONG_JUDGE, mismatch, may_be_billed=True))
         return reply
 
     def _follow_failure(self, call: Call, failure: Failure) -> None:
@@ -355,29 +415,30 @@ class Runner:
         step = tries.after(failure, pace)
         if step is Next.STOP:
             raise Stopped(f"{lane.model.name}: {failure.message}")
-        if step is Next.WAIT_FOR_THE_SERVER:
+        if step in (Next.ASK_AGAIN, Next.GIVE_UP):
+            lane.health.note_failure(errand.question, failure)
+            if lane.health.seems_crowded(failure):
+                pace.make_room()
+        if step is Next.JUDGE_IS_DOWN:
             lane.ready.appendleft(errand)
-            if failure.kind is not Kind.RATE_LIMITED:
-                self._servers.forget(lane.model.base_url)
-            return
-        lane.health.note_failure(errand.question, failure)
-        is_servers = failure.kind in (Kind.SERVER_ERROR, Kind.TIMEOUT)
-        if is_servers and lane.health.is_in_doubt:  # Not every crowded server says that it is.
-            pace.make_room()
-        if step is Next.GIVE_UP:
-            errand.job.failed[errand.question.key] = GivenUp(errand.question, tries.failures)
-            self._close(errand)
-            return
-        wait = pacing.back_off(tries.failures, failure.retry_after) if is_servers else 0.0
-        errand.rests_until = world.now() + wait
-        heapq.heappush(self._resting, errand)
-        if tries.is_lifeline:
-            errand.question = self._control(errand, tries)
+            self._lose(lane.model, failure)
+        elif step is Next.WAIT_FOR_THE_SERVER:
+            lane.ready.appendleft(errand)
+            self._servers.forget(lane.model.base_url)
+        elif step is Next.GIVE_UP:
+            self._give_up(errand, failure.message)
+        else:
+            errand.rests_until = world.now() + tries.rest_after(failure)
+            heapq.heappush(self._resting, errand)
+            if tries.is_lifeline:
+                errand.question = self._control(errand, tries)
 
     def _log(self, call: Call, attempt: Attempt) -> None:
         name = call.errand.question.seat.model.title
         if attempt.reply.note:
             self._servers.say_once(f"{name}: {attempt.reply.note}")
+        if advice := self._budget.advice(call.errand.question, call.line.server):
+            self._servers.say_once(f"{name}: {advice}")
         if not log.isEnabledFor(logging.INFO):
             return
         outcome = "answered" if attempt.score is None else f"answered {attempt.score:g}"

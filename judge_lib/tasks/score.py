@@ -160,6 +160,14 @@ class ScoreTask(GradingTask):
         in_order = self.setup.panel and self.setup.panel.stopped_early
         return self.wanted(item, given_up)[: 1 if in_order else None]
 
+    def can_pass_without(self, item: Proof, lost: Collection[str]) -> bool:
+        """Whether enough votes are left for a pass, once the questions with these keys are lost."""
+        questions = self.questions(item)
+        needed = self.setup.panel.needed if self.setup.panel else len(questions)
+        passes = sum(bool(_passes(self.ledger.answer(q), self._top)) for q in questions)
+        still_open = sum(self.is_open(question, lost) for question in questions)
+        return passes + still_open >= needed
+
     def is_done(self, item: Proof) -> bool:
         return not self._votes_to_ask(self.questions(item))
 

@@ -14,6 +14,7 @@ from judge_lib.client.reply import Reply
 from judge_lib.client.server import Server
 from judge_lib.run import budget
 from judge_lib.run.attempt import Attempt
+from judge_lib.run.folder import RunFolder
 from judge_lib.run.ledger import Account, Ledger
 from judge_lib.run.prices import worst_cost
 from judge_lib.run.prompts import Template
@@ -130,6 +131,20 @@ class Budget(Case):
                 grader.grade("P", None, str(number))
         self.assertEqual(len(server.requests), 3)
 
+    def test_calls_whose_bills_cannot_be_asked_hold_half_of_what_is_left_at_most(self):
+        for api, most in (("openai", 50), ("openrouter", 100)):
+            seat = Seat(Model("m", api=api, price=(0, 1), max_tokens=50_000), Template("{problem}"))
+            question = Question(seat, "a", {"problem": ""}, lambda *_: 7)
+            money, under_way = budget.Budget(5, Ledger()), 0
+            while money.allows(question, 0.05):
+                money.enter(question, 0.05)
+                under_way += 1
+            self.assertAlmostEqual(under_way, most, delta=1)
+
+    def test_a_server_that_reports_0_is_told_how_to_go_faster(self):
+        self.serve(lambda request: scored(7, cost=0))
+        self.assertEqual(self.call().err.count("price of 0,0"), 1)
+
     def test_the_router_is_asked_what_lost_calls_have_cost(self):
         numbers, billed = itertools.count(), {}
 
@@ -149,6 +164,23 @@ class Budget(Case):
         server.requests.clear()
         self.assertIn(total, self.call(*words).out)
         self.assertEqual(server.requests, [])
+        folder = RunFolder(Path("run"))
+        folder.load({})
+        self.assertEqual((folder.ledger.lost, round(folder.ledger.held, 9)), ({}, 0))
+
+    def test_it_is_asked_within_a_run_too(self):
+        numbers = itertools.count()
+
+        def script(request):
+            if not request.body:
+                return {"data": {"total_cost": 0.01}}
+            number = next(numbers)
+            body = b"\n" if number % 2 else scored(7, cost=0.01)
+            return 200, body, {"X-Generation-Id": f"gen-{number}"}
+
+        self.serve(script)
+        words = ("--api", "openrouter", "--price", "0,10", "--budget", 2, "--workers", 1)
+        self.assertEqual(self.call(*words).status, 0)
 
     def test_a_resume_remembers_what_was_spent(self):
         server = self.serve(lambda request: scored(7, cost=0.25))

@@ -1,5 +1,6 @@
 """Servers that misbehave, are slow, or are not what they seem."""
 
+import itertools
 import json
 import os
 import sys
@@ -225,6 +226,20 @@ class FewSlots(Case):
         self.serve_slots(2, 0.01, {"/v1/models": listed, "/props": {"total_slots": 2}})
         self.assertEqual(self.call().status, 0)
         self.assertLessEqual(self.most_at_once, 3)
+
+    def test_by_default_the_calls_grow_to_256_at_once_after_the_first_answers(self):
+        self.proofs(*range(260))
+        all_sent, arrivals = threading.Event(), itertools.count(1)
+
+        def script(request):
+            arrival = next(arrivals)
+            if arrival == 4 + 200:
+                all_sent.set()
+            return scored(7 if arrival <= 4 or all_sent.wait(20) else 0)
+
+        self.serve(script)
+        self.call()
+        self.assertEqual(set(self.decisions().values()), {"pass"})
 
     def test_a_gateways_time_out_behind_other_calls_is_no_attempt(self):
         pace = pacing.Pace(4, 4, may_queue=True)

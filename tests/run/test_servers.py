@@ -125,6 +125,17 @@ class Runs(Case):
             ran = self.call("--limit", limit)
             self.assertEqual((len(server.requests), "came from x" in ran.err), (calls, not calls))
 
+    def test_a_server_that_has_been_away_is_asked_again(self):
+        def script(request):
+            if len(server.requests) == 2:
+                server.about = vllm("m", "lab/y")
+                return error(503, "Loading model")
+            return scored(7)
+
+        server = self.serve(script, vllm("m", "lab/x"))
+        self.assertIn("came from x", self.call("--workers", 1).err)
+        self.assertEqual(len(server.requests), 2)
+
     def test_a_listed_price_keeps_the_budget_where_no_cost_is_reported(self):
         usage = {"prompt_tokens": 1000, "completion_tokens": 1000}
         self.serve(lambda request: scored(7, **usage), litellm(1e-5))

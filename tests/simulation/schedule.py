@@ -90,7 +90,7 @@ class Life:
             seed, clock, self.tariff, self.price, episodes, self.capacity, self.cheap_calls
         )
         self.service.over_capacity = fixed.get("over_capacity", "429")
-        self.proofs = [self._proof(number) for number in range(2 * self.size)]
+        self.proofs = fixed.get("proofs") or list(map(self._proof, range(2 * self.size)))
         (folder / "prompt.md").write_text(PROMPT)
 
     def _episode(self, judge):

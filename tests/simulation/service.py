@@ -56,6 +56,7 @@ FAULTS = {
     "hangs": (raises(TimeoutError()), True),
     "504": (refusal(504, "Gateway time-out"), True),
     "500": (refusal(500, "Internal error"), False),
+    "503": (refusal(503, "Unavailable"), False),
     "400": (refusal(400, "Bad request"), False),
     "too long": (refusal(400, "The prompt is too long for the context window"), False),
     "403": (refusal(403, "Flagged by moderation"), False),

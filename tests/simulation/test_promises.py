@@ -30,6 +30,13 @@ class Promises(unittest.TestCase):
                     findings = play(0, **PLAIN | {"size": 1, "episodes": [outage]})
                     self.assertEqual(findings.broken, [], outage)
 
+    def test_nor_does_one_that_lifts_just_long_enough_for_the_controls(self):
+        for gap in range(1, 6):
+            outages = [Episode("a", "400", 1, 1, 1, math.inf)]
+            outages.append(Episode("a", "400", 1, 2 + gap, math.inf, math.inf))
+            findings = play(0, **PLAIN | {"proofs": ["[[right 0]]"] * 2, "episodes": outages})
+            self.assertEqual(findings.broken, [], gap)
+
     def test_at_the_worst_rate_of_random_failure_few_right_proofs_get_0(self):
         findings = Findings()
         for seed in range(120):
@@ -46,9 +53,14 @@ class Promises(unittest.TestCase):
             self.assertEqual([found for found in findings.broken if found[0] == 1], [], fault)
 
     def test_call_finishes_on_a_server_that_fails_only_crowds(self):
-        for fault in ("500", "429"):
+        for fault in ("500", "503", "429"):
             crowded = {"size": 100, "capacity": 4, "over_capacity": fault, "uses_call": True}
             self.assertEqual(play(0, **PLAIN | crowded).broken, [], fault)
+
+    def test_a_server_with_room_for_one_call_can_still_show_that_a_proof_is_to_blame(self):
+        for fault in ("503", "429"):
+            one_slot = {"capacity": 1, "over_capacity": fault, "proofs": ["[[400 0]]"] * 2}
+            self.assertEqual(play(0, **PLAIN | one_slot).broken, [], fault)
 
     def test_the_budget_holds_with_every_worker_busy_and_costs_that_jump(self):
         for tariff in ("reported", "listed", "priced", "priced, reports 0", "silent"):
