@@ -124,9 +124,9 @@ class Pace:
             self.waves_in_a_row = 0
             return
         is_limited = failure.kind is Kind.RATE_LIMITED
-        is_repeat = is_limited and was_limited_before
-        if is_limited and not is_repeat:
+        if is_limited:
             self.make_room()
+        is_repeat = is_limited and was_limited_before
         if not is_repeat or failure.retry_after is not None:
             self.pause(failure, is_news=turn.wave == self._wave)
 

@@ -92,14 +92,15 @@ class Task(ABC, Generic[AnyItem]):
         return [(question, 1.0) for question in self.wanted(item)]
 
     def is_open(self, question: Question, given_up: Collection[str] = ()) -> bool:
+        if given_up and question.key in given_up:
+            return False
         answer = self.ledger.answer(question)
         if not answer:
             return True
         if blame.is_an_answer(answer.failure):
             return False
-        if self._in_rounds and blame.has_had_its_rounds(answer, question.seat.model.token_limit):
-            return False
-        return question.key not in given_up
+        limit = question.seat.model.token_limit
+        return not (self._in_rounds and blame.has_had_its_rounds(answer, limit))
 
     def is_done(self, item: AnyItem) -> bool:
         return all(map(self.ledger.is_answered, self.questions(item)))

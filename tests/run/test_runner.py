@@ -69,8 +69,7 @@ class Retries(Case):
             )
         )
         self.assertEqual(self.call().status, 0)
-        told, usual = self.slept
-        self.assertTrue(1.9 <= told <= 2.25 and 0.9 <= usual <= 1.5, self.slept)
+        self.assertTrue(2 + 1 <= sum(self.slept) <= 2.25 + 1.5 + 0.1, self.slept)
 
     def test_workers_ease_off_until_a_limited_server_copes(self):
         self.proofs(*range(40))
