@@ -21,7 +21,7 @@ from judge_lib.client.server import Server
 from judge_lib.run.attempt import PROBE
 from judge_lib.run.ledger import Ledger
 from judge_lib.run.pacing import FIRST_WORKERS
-from judge_lib.run.prices import DEAREST_CALL, expected_cost, worst_cost
+from judge_lib.run.prices import DEAREST_CALL, dearest_by_spread, expected_cost, worst_cost
 from judge_lib.run.question import Question, Seat
 
 DEFAULT_BUDGET = 5.0
@@ -57,11 +57,12 @@ class Budget:
         self._awaits_bills = False
 
     def meet(self, seat: Seat, server: Server) -> None:
-        """Learn what a seat's server has said of itself."""
+        """Learn what a seat's server has said of itself. This comes before any of its calls."""
         self._judges[seat.account] = (seat.model, server)
 
-    def reservation(self, question: Question, server: Server) -> float | None:
+    def reservation(self, question: Question) -> float | None:
         """What to set aside for a call: its worst cost, or `PROBE`. None if it needs no budget."""
+        _, server = self._judges[question.seat.account]
         account = self._ledger.accounts[question.seat.account]
         worst = worst_cost(question.seat.model, server, account, question.length)
         if worst is None:
@@ -90,7 +91,7 @@ class Budget:
                 raise NeedsPrice(model)
             if left > 0 and not self._is_probing:
                 return True
-        elif reserved <= left and self._can_be_staked(model, reserved, left):
+        elif reserved <= left and self._may_join(question, reserved, left):
             return True
         if self._under_way or self._awaits_bills or self._unasked_bills():
             return False
@@ -101,19 +102,28 @@ class Budget:
             return True
         raise OverBudget(self._reached(is_unpriced=reserved == PROBE))
 
-    def _can_be_staked(self, model: Model, reserved: float, left: float) -> bool:
+    def _may_join(self, question: Question, reserved: float, left: float) -> bool:
+        """Whether a call that fits may join so many others. The first few always may."""
+        if self._under_way < FIRST_WORKERS:
+            return True
+        model = question.seat.model
+        account = self._ledger.accounts[question.seat.account]
+        _, server = self._judges[question.seat.account]
+        is_only_inferred = not (model.price or server.highest_price or model.preset)
+        if is_only_inferred:  # A proxy may at any time fall back on a far dearer model.
+            all_at_their_dearest = (self._under_way + 1) * dearest_by_spread(account)
+            if all_at_their_dearest > left + self._at_stake:
+                return False
         # A preset that is billed by the call, and not by a price, is OpenRouter's behind a proxy.
         is_openrouters = model.api == "openrouter" or (model.preset and not model.price)
-        if is_openrouters or self._under_way < FIRST_WORKERS:
-            return True
-        return self._at_stake + reserved <= left - reserved
+        return bool(is_openrouters) or self._at_stake + reserved <= left - reserved
 
-    def advice(self, question: Question, server: Server) -> str:
+    def advice(self, question: Question) -> str:
         """What would let more calls go at once, if anything."""
         account = self._ledger.accounts[question.seat.account]
         if not account.costs or account.dearest or self.limit == math.inf:
             return ""
-        if self.reservation(question, server) != DEAREST_CALL:
+        if self.reservation(question) != DEAREST_CALL:
             return ""
         cause = "a reported cost of 0 is no promise, so few calls go at once"
         return f"{cause}. If the server is free, give it a price of 0,0."

@@ -82,10 +82,14 @@ def worst_cost(model: Model, server: Server, account: Account, prompt_length: in
     if not account.dearest:  # It has been free so far, but only a price is a promise.
         return DEAREST_CALL
     if not by_bills:  # Its bills come with no count of tokens.
-        by_spread = min(_DEAREST_TO_CHEAPEST * account.cheapest, DEAREST_CALL)
-        return max(2 * account.dearest, by_spread)
+        return max(2 * account.dearest, dearest_by_spread(account))
     at_dearest_host = min((_DEAREST_HOST - 1) * by_bills, _HOST_MARGIN)
     return max(account.dearest, by_bills) + at_dearest_host
+
+
+def dearest_by_spread(account: Account) -> float:
+    """What a call may cost if all that is known is how widely a judge's costs can differ."""
+    return min(_DEAREST_TO_CHEAPEST * account.cheapest, DEAREST_CALL)
 
 
 def _worst_by_the_paper(model: Model, preset: str, account: Account, prompt: float) -> float:

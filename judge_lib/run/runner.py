@@ -284,7 +284,7 @@ class Runner:
             return False
         errand = lane.ready[0]
         self._budget.meet(errand.question.seat, line.server)
-        reserved = self._budget.reservation(errand.question, line.server)
+        reserved = self._budget.reservation(errand.question)
         if not self._budget.allows(errand.question, reserved):
             self._ask_for_bills()
             return False
@@ -437,7 +437,7 @@ class Runner:
         name = call.errand.question.seat.model.title
         if attempt.reply.note:
             self._servers.say_once(f"{name}: {attempt.reply.note}")
-        if advice := self._budget.advice(call.errand.question, call.line.server):
+        if advice := self._budget.advice(call.errand.question):
             self._servers.say_once(f"{name}: {advice}")
         if not log.isEnabledFor(logging.INFO):
             return

@@ -136,6 +136,7 @@ class Budget(Case):
             seat = Seat(Model("m", api=api, price=(0, 1), max_tokens=50_000), Template("{problem}"))
             question = Question(seat, "a", {"problem": ""}, lambda *_: 7)
             money, under_way = budget.Budget(5, Ledger()), 0
+            money.meet(seat, Server())
             while money.allows(question, 0.05):
                 money.enter(question, 0.05)
                 under_way += 1
@@ -246,6 +247,8 @@ def spend(limit, calls):
     seats = {model: Seat(model, Template("{candidate}")) for model, _ in calls}
     ledger, under_way = Ledger(), []
     money = budget.Budget(limit, ledger)
+    for seat in seats.values():
+        money.meet(seat, Server())
 
     def end_one():
         _, _, reply, question, reserved = heapq.heappop(under_way)
@@ -256,7 +259,7 @@ def spend(limit, calls):
         for number, (model, reply) in enumerate(calls):
             question = Question(seats[model], str(number), {"candidate": TEXT}, lambda *_: 7)
             while True:
-                reserved = money.reservation(question, Server())
+                reserved = money.reservation(question)
                 if len(under_way) < 256 and money.allows(question, reserved):
                     break
                 end_one()
@@ -283,6 +286,12 @@ class RecordedCosts(Case):
                         for limit in (dearest * 2, dearest * 6, dearest * 20):
                             bill, _ = spend(limit, [(model, reply) for reply in order[:150]])
                             self.assertLessEqual(bill, limit + dearest, (model, run, limit))
+
+    def test_a_proxy_that_falls_back_on_a_model_30_times_dearer_keeps_within_it(self):
+        tokens = {"prompt_tokens": 4000, "completion_tokens": 5000}
+        replies = [Reply("A", cost=cost, **tokens) for cost in [0.002] * 40 + [0.06] * 400]
+        bill, _ = spend(5, [(Model("unknown"), reply) for reply in replies])
+        self.assertLessEqual(bill, 5.06)
 
     def test_the_default_panel_on_1000_proofs_ends_within_5_dollars(self):
         trio = ("gpt-oss-120b", "deepseek-v4-flash", "gemma-4-31b")
