@@ -16,9 +16,9 @@ from judge_lib.client.secrets import redacted, secrets_in
 from judge_lib.client.server import LLAMA_CPP, OLLAMA, Enquiry, Server
 from judge_lib.client.transport import Deadline, Transport
 
-# The paper's judges write 5,000 to 9,000 tokens on average, so a server that allows fewer than
-# this leaves no room to reason. A long prompt may leave about half as many.
-_LEAST_LIMIT = 8000
+# A server that allows less than a usual reply leaves no room to reason. A long prompt may leave
+# about half of that.
+_LEAST_LIMIT = quirks.REPLY_TOKENS
 _LEAST_ROOM = 4096
 
 

@@ -23,7 +23,6 @@ from judge_lib.client.model import SILENCE, Model
 from judge_lib.client.transport import CERTIFICATE_HINT
 from judge_lib.text import printable
 
-MAX_WAIT = 600  # A server that asks for a wait of more seconds has a daily cap, or the like.
 MORE_CONTEXT = "Give the server a larger context (Ollama: OLLAMA_CONTEXT_LENGTH)"
 _FILTERED = r"content.?(policy|filter|management)|moderation|flagged|guardrail|blocked: |\brefusal$"
 _TOO_LONG = r"context.?(size|length|window)|maximum context|(prompt|input|string).{0,24}too.long"
@@ -147,7 +146,7 @@ def _kind_and_cure(error: _Error, key_env: str) -> tuple[Kind, str]:
         return Kind.FILTERED, ""
     if status == 413:  # Groq calls this a rate limit, but no wait lets such a request in.
         return Kind.TOO_LONG, "Lower --max-tokens, or raise the server's limit or context"
-    if error.wait is not None and error.wait > MAX_WAIT:
+    if error.wait is not None and error.wait > SILENCE:  # It has a daily cap, or the like.
         return Kind.FATAL, f"The server asks for a wait of {error.wait:,.0f} seconds"
     if status == 402 and "in_flight" in error.limit_source:
         return Kind.RATE_LIMITED, ""

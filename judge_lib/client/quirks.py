@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from judge_lib.client.model import UNSET, Model
 
+REPLY_TOKENS = 8000  # The paper's judges write 5,000 to 11,000 on average.
 _CHARACTERS_A_TOKEN = 2.5  # LaTeX is dense.
 # On real proofs, the judges' tokenizers make at least 0.95 tokens for each of these pieces.
 _PIECE = re.compile(r"[^\W\d]+|\d{1,3}|[^\w\s]+")

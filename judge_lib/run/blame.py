@@ -59,7 +59,7 @@ _DOUBT_AFTER = 4  # questions that fail with no answer between them
 _FAILURES_FOR_BLAME = 3
 _WRONG_ZEROS = 0.01  # of right proofs, at the worst: half of what is promised
 _TRIAL_ROUNDS = 12  # Even a healthy judge fails a control now and then.
-_EXAMPLES = 8  # These many of a judge's latest questions are kept, to make controls of.
+EXAMPLES = 8  # So many of a judge's latest questions are kept, to make controls of.
 
 
 class Next(Enum):
@@ -144,8 +144,8 @@ class Health:
     """What one judge's latest calls have shown. The runner holds its lock around every use."""
 
     def __init__(self) -> None:
-        self._answered: deque[tuple[float, Question]] = deque(maxlen=_EXAMPLES)  # with seconds
-        self._failed: deque[Question] = deque(maxlen=_EXAMPLES)
+        self._answered: deque[tuple[float, Question]] = deque(maxlen=EXAMPLES)  # with seconds
+        self._failed: deque[Question] = deque(maxlen=EXAMPLES)
         self._failing: set[str] = set()  # the keys of those that have failed since its last answer
         self._claims_to_be_down = False
 

@@ -5,10 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
-from judge_lib.run.blame import Earlier, Failures, Tries, Wanted
+from judge_lib.run.blame import EXAMPLES, Earlier, Failures, Tries, Wanted
 from judge_lib.run.question import Question
-
-_SAMPLE = 8
 
 
 @dataclass(slots=True, eq=False)
@@ -85,7 +83,7 @@ class Jobs:
 
     def sample_of_unopened(self) -> Iterator[Question]:
         """A few questions from all over the queue, since neighbours often share a problem."""
-        step = max(1, len(self._unopened) // _SAMPLE)
+        step = max(1, len(self._unopened) // EXAMPLES)
         for position in range(len(self._unopened) - 1, -1, -step):
             yield from self._unopened[position].wanted(())
 

@@ -5,14 +5,13 @@ from statistics import fmean
 from typing import NamedTuple
 
 from judge_lib.client.model import PRESETS, Model
-from judge_lib.client.quirks import tokens_in
+from judge_lib.client.quirks import REPLY_TOKENS, tokens_in
 from judge_lib.client.server import Server
 from judge_lib.data.scores import Run, read_folder
 from judge_lib.files import bundled
 from judge_lib.run.attempt import at_price
 from judge_lib.run.ledger import INPUT_PRICE_SHARE, Account
 
-REPLY_TOKENS = 8000  # The paper's judges wrote 5,000 to 11,000 on average.
 _RECORDED_TOKEN_LIMIT = 32768
 # In the paper's records no call cost a dollar, or over 110 times as much as its judge's cheapest.
 DEAREST_CALL = 1.0

@@ -5,17 +5,16 @@ import threading
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 
 from judge_lib.data.proofs import Proof
+from judge_lib.run.blame import EXAMPLES
 from judge_lib.run.folder import KEEPS_ITS_PROMPT, RunFolder, Setup
 from judge_lib.run.question import Question
 from judge_lib.tasks.score import ScoreTask
 from judge_lib.text import digest
 
 STEP = "step"  # This label holds the trainer's step.
-_LATELY = 100  # proofs
 
 
 class LoopFolder:
@@ -66,14 +65,16 @@ class LoopFolder:
         return proof.id if proof.solver == first.solver else digest(proof.id, proof.solver)
 
     def answered_lately(self) -> list[Question]:
-        """The questions about the folder's latest proofs that were answered at once."""
-        names = list(self._folder.places)[-_LATELY:]
-        proofs = (Proof.from_record(self._folder.stored_item(name)) for name in names)
+        """The folder's latest questions that were answered at once, a few for each vote."""
         answered = []
-        for question in chain.from_iterable(map(self.task.questions, proofs)):
-            answer = self.task.ledger.answer(question)
-            if answer and answer.usable and not answer.failures:
-                answered.append(question)
+        for name in reversed(self._folder.places):
+            proof = Proof.from_record(self._folder.stored_item(name))
+            for question in self.task.questions(proof):
+                answer = self.task.ledger.answer(question)
+                if answer and answer.usable and not answer.failures:
+                    answered.append(question)
+            if len(answered) >= EXAMPLES * len(self.task.setup.seats):
+                break
         return answered
 
     def close(self) -> None:
