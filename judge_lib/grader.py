@@ -307,9 +307,11 @@ class Grader:
 
 
 def _check_limits(budget: object, workers: object) -> None:
-    if workers is not None and not (isinstance(workers, int) and 1 <= workers <= MAX_WORKERS):
+    is_count = isinstance(workers, int) and 1 <= workers <= MAX_WORKERS
+    if workers is not None and not is_count:
         raise InputError(f"workers must be a whole number from 1 to {MAX_WORKERS}")
-    if budget is not None and not (isinstance(budget, int | float) and budget >= 0):
+    is_money = isinstance(budget, int | float) and budget >= 0
+    if budget is not None and not is_money:
         raise InputError("the budget must be a number of dollars, or None for no limit")
 
 

@@ -1,5 +1,6 @@
 """What the runner keeps track of: each judge's lane, its open questions, and their calls."""
 
+import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from functools import partial
 from judge_lib.client.chat import Watcher
 from judge_lib.client.model import Model
 from judge_lib.client.reply import Reply
+from judge_lib.run.attempt import Attempt
 from judge_lib.run.blame import Health, Tries
 from judge_lib.run.jobs import Job
 from judge_lib.run.ledger import Ledger
@@ -25,6 +27,15 @@ class Lane:
     ready: "deque[Errand]" = field(default_factory=deque)
     under_way: int = 0
     has_lifeline: bool = False
+
+    def put_lifeline_first(self) -> bool:
+        """Other questions may have ended their rest after it. Returns whether it is ready."""
+        for errand in self.ready:
+            if errand.tries.is_lifeline:
+                self.ready.remove(errand)
+                self.ready.appendleft(errand)
+                return True
+        return False
 
 
 @dataclass(slots=True, eq=False)
@@ -44,7 +55,7 @@ class Errand:
 
 @dataclass(frozen=True)
 class Call(Watcher):
-    """An attempt that is under way. Its methods run on its own thread, without the lock."""
+    """An attempt that is under way. It is made on its own thread, without the lock."""
 
     errand: Errand
     line: Line
@@ -69,3 +80,13 @@ class Call(Watcher):
 
     def queued_until(self) -> float:
         return self.line.pace.queued_until(self.turn)
+
+    def describe(self, attempt: Attempt) -> str:
+        """One line on how it has ended."""
+        name = self.errand.question.seat.model.title
+        outcome = "answered" if attempt.score is None else f"answered {attempt.score:g}"
+        if attempt.failure:
+            outcome = f"failed ({attempt.failure.message})"
+        took = time.time() - self.started
+        cost = "an unknown cost" if attempt.cost is None else f"${attempt.cost:.4f}"
+        return f"{name} on {attempt.item_id} {outcome} in {took:.1f} s, for {cost}"

@@ -98,7 +98,9 @@ class Runner:
         """
         with self._lock:
             future = self._jobs.add(items, earlier)
-            self._down.clear()  # New work gives a judge a new chance.
+            for model in list(self._down):  # New work gives a judge a new chance, after its pause.
+                if self._servers.pace(model).not_before <= world.now():
+                    del self._down[model]
             # Ctrl-C may strike the caller's thread at any point, so another does the deciding.
             if not self._is_about_to_advance:
                 self._in_background(lambda: None, self._take_up_new_work)
@@ -139,6 +141,7 @@ class Runner:
         with self._lock:
             self._jobs.stop(cause)
             self._resting.clear()
+            self._down.clear()
             for lane in self._lanes.values():
                 lane.ready.clear()
                 lane.health.trust_again()
@@ -246,8 +249,7 @@ class Runner:
 
     def _next_round(self, job: Job) -> None:
         for question in self._jobs.next_questions(job):
-            tries = job.tries.get(question.key) if job.tries else None
-            errand = self._open(question, job, tries or Tries())
+            errand = self._open(question, job, job.tries.get(question.key, Tries()))
             errand.lane.ready.append(errand)
 
     def _open(self, question: Question, job: Job, tries: Tries) -> Errand:
@@ -274,7 +276,7 @@ class Runner:
         """Start the lane's next call, if the judge, its server and the budget all allow it."""
         if not lane.ready:
             return False
-        if lane.health.is_in_doubt and not self._only_lifeline_is_next(lane):
+        if lane.health.is_in_doubt and not self._lifeline_is_ready(lane):
             return False
         line = self._servers.line(lane.model)
         if world.now() < line.pace.not_before:
@@ -302,7 +304,7 @@ class Runner:
             self._finish(call, Reply(failure=failure))
         return True
 
-    def _only_lifeline_is_next(self, lane: Lane) -> bool:
+    def _lifeline_is_ready(self, lane: Lane) -> bool:
         """A judge in doubt gets a control, unless a call that is under way may still clear it."""
         if lane.under_way:
             return False
@@ -311,11 +313,7 @@ class Runner:
             tries = Tries(is_lifeline=True)
             lane.ready.appendleft(self._open(self._control(first, tries), first.job, tries))
             lane.has_lifeline = True
-        lifeline = next((errand for errand in lane.ready if errand.tries.is_lifeline), None)
-        if lifeline:  # Other questions may have ended their rest after it.
-            lane.ready.remove(lifeline)
-            lane.ready.appendleft(lifeline)
-        return lifeline is not None
+        return lane.put_lifeline_first()
 
     def _control(self, errand: Errand, tries: Tries) -> Control:
         """Another one for each attempt, as far as there are several."""
@@ -439,12 +437,5 @@ class Runner:
             self._servers.say_once(f"{name}: {attempt.reply.note}")
         if advice := self._budget.advice(call.errand.question):
             self._servers.say_once(f"{name}: {advice}")
-        if not log.isEnabledFor(logging.INFO):
-            return
-        outcome = "answered" if attempt.score is None else f"answered {attempt.score:g}"
-        if attempt.failure:
-            outcome = f"failed ({attempt.failure.message})"
-        took = time.time() - call.started
-        cost = "an unknown cost" if attempt.cost is None else f"${attempt.cost:.4f}"
-        line = f"{name} on {attempt.item_id} {outcome} in {took:.1f} s, for {cost}"
-        log.info("%s", printable(line))
+        if log.isEnabledFor(logging.INFO):
+            log.info("%s", printable(call.describe(attempt)))
