@@ -11,12 +11,9 @@ from judge_lib import cli
 from judge_lib.cli.reading import up_to_date
 from judge_lib.errors import InputError
 from judge_lib.files import bundled, write_text
-from judge_lib.render.page import as_html
 from judge_lib.render.table import Table, as_text, files_of, paragraph
 from judge_lib.reports.breakdown import find_column
-from judge_lib.reports.cases import cases_of
 from judge_lib.reports.comparisons import MARGIN
-from judge_lib.reports.human import add_grades
 from judge_lib.reports.overview import Question, Report, build_report, what_was_read
 from judge_lib.reports.scales import refuse_doubtful_scales
 from judge_lib.reports.study import load_study, with_panels
@@ -61,6 +58,8 @@ def _report(args: argparse.Namespace) -> int:
             raise InputError(f"{source}: no judge's scores are there yet")
         grades = None
         if args.human:
+            from judge_lib.reports.human import add_grades  # Most reports need not load it.
+
             study, grades = add_grades(study, args.human, paths)
         if args.pass_mark is None:
             refuse_doubtful_scales(study, source)
@@ -97,6 +96,9 @@ def _write_files(folder: Path, report: Report) -> None:
 
 
 def _write_page(path: Path, study: Study, report: Report, opening: str, source: str) -> None:
+    from judge_lib.render.page import as_html  # Most reports need not load these.
+    from judge_lib.reports.cases import cases_of
+
     systems = counted(len(study.systems), "system")
     title = f"{systems} on {counted(len(study.ids), 'proof')}: {source}"
     screen: list[str | Table] = [opening, *report.findings, *report.screen]

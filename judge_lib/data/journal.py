@@ -15,6 +15,7 @@ from judge_lib.text import csv_line
 
 JOURNAL = "calls.jsonl"
 _MAX_LINE = 128_000_000  # a 16 MB reply, were every byte escaped
+_READ_BUFFER = 1 << 18  # Lines are long, and the default would take a system call for every few.
 _SYNC_SECONDS = 1.0  # a power cut loses at most the calls that ended in about this long
 Record = dict[str, Any]
 
@@ -68,7 +69,7 @@ def read_journal(path: Path, only: str = "") -> Iterator[tuple[int, Record | Non
     With `only`, lines of any other type are passed over without being parsed.
     """
     opening = f'{{"type":"{only}"'.encode() if only else b""
-    with path.open("rb") as file:
+    with path.open("rb", buffering=_READ_BUFFER) as file:
         offset = 0
         while line := file.readline(_MAX_LINE):
             if len(line) == _MAX_LINE:

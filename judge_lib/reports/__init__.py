@@ -18,7 +18,8 @@ judge_tables  the tables about judges
 findings      what a report says of them
 breakdown     the table of `--by`
 human         the grades that `--human` brings, and what each of them stands for
-samples       each solver's proofs, and the system that measures them
+best_known    the system that measures solvers and groups
+samples       each solver's proofs, and what that system and the humans made of them
 pass_rates    one solver's rate by the judge and in truth, and the judge's error
 solver_pairs  whether two solvers differ
 pass_at_k     the chance that k samples of a problem hold a pass

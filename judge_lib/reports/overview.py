@@ -2,26 +2,30 @@
 
 Asked about solvers or groups, the screen is about those. Otherwise it is about the judges: their
 ranking where humans graded the proofs, and their pass rates where they mostly did not.
+
+The code on solvers and on leaderboards is imported where it is used, since loading it takes a tenth
+of a small report's time.
 """
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from judge_lib.render.figure import Figure
 from judge_lib.render.table import Table
 from judge_lib.reports import breakdown, findings, judge_tables, reliability, rules
+from judge_lib.reports.best_known import main_judge
 from judge_lib.reports.comparisons import MARGIN, Comparison, difference_table, mcnemar_p
-from judge_lib.reports.evaluations import leaderboards
-from judge_lib.reports.human import HumanGrades
 from judge_lib.reports.measures import measure
 from judge_lib.reports.ranking import Ranking, compare_ranked, compare_the_rest, rank, with_gaps
-from judge_lib.reports.samples import STEP, main_judge
 from judge_lib.reports.scales import scale_notes
 from judge_lib.reports.selection import select, selection_table
-from judge_lib.reports.solvers import solver_section
 from judge_lib.reports.study import is_the_papers
-from judge_lib.reports.systems import Study, System
+from judge_lib.reports.systems import STEP, Study, System
 from judge_lib.reports.wording import coverage
+
+if TYPE_CHECKING:
+    from judge_lib.reports.human import HumanGrades
 
 _RATES_BESIDE_A_RANKING = 3
 
@@ -32,7 +36,7 @@ class Question:
 
     by: str | None = None  # a column of the study
     judge: str | None = None  # the system that is to measure solvers and groups
-    grades: HumanGrades | None = None  # those of --human
+    grades: "HumanGrades | None" = None  # those of --human
     margin: float = MARGIN
     every_finding: bool = False  # The findings on judges are wanted, whatever else was asked.
     every_table: bool = False  # The tables behind the screen are wanted too.
@@ -103,7 +107,7 @@ def build_report(study: Study, question: Question) -> Report:
         report.figures |= on_judges.figures
         report.filters |= on_judges.filters
     if question.every_table:
-        report.detail += leaderboards(study)
+        _add_leaderboards(report, study)
     report.findings += [*study.notes, *scale_notes(study)]
     return report
 
@@ -130,6 +134,8 @@ def _main_judge(study: Study, question: Question) -> System:
 
 
 def _add_solvers(report: Report, study: Study, question: Question) -> None:
+    from judge_lib.reports.solvers import solver_section
+
     section = solver_section(study, question.grades, question.judge, question.by)
     report.findings += section.findings
     report.screen += section.screen
@@ -137,8 +143,15 @@ def _add_solvers(report: Report, study: Study, question: Question) -> None:
     report.figures |= section.json
 
 
+def _add_leaderboards(report: Report, study: Study) -> None:
+    from judge_lib.reports.evaluations import leaderboards
+
+    report.detail += leaderboards(study)
+
+
 def _add_breakdown(report: Report, study: Study, column: str, question: Question) -> None:
-    solvers_table_stands_for_it = column == "solver" or (column == STEP and bool(question.grades))
+    is_a_check_of_steps = column == STEP and question.grades is not None
+    solvers_table_stands_for_it = column == "solver" or is_a_check_of_steps
     if not solvers_table_stands_for_it:
         main = _main_judge(study, question)
         # The members of a panel that ran would only come between its rows.
@@ -160,7 +173,8 @@ def _add_judges(report: Report, study: Study, question: Question) -> None:
     best_first = [*map(study.system_named, ranked), *unranked]
 
     is_mostly_graded = study.human.count(None) <= len(study.ids) / 2
-    asks_for_ranking = is_mostly_graded and any(name in ranked for name in users or ranked)
+    has_a_place = not ranked.keys().isdisjoint(users or ranked)
+    asks_for_ranking = is_mostly_graded and has_a_place
     if not asks_for_ranking:
         _add_pass_rates(report, study, question, is_all=not rankings)
     comparisons = []

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, permutations
 
-from judge_lib.reports.measures import Accuracy, accuracy_of, bill
+from judge_lib.reports.measures import Accuracy, Bill, accuracy_of, bill
 from judge_lib.reports.systems import Study, System, panel, pick, rows_by
 from judge_lib.stats.consensus import majority
 
@@ -67,6 +67,7 @@ class Pool:
         # This order breaks every tie. It knows neither the judges' names nor the humans' grades.
         in_order = sorted(judges, key=lambda judge: judge.signature)
         self.judges = [_merged(judge, groups) for judge in in_order]
+        self._bills: dict[tuple[Order, int], Bill] = {}
         self.named: dict[Rule, tuple[str, Order]] = {}
         for system in panels:
             if order := self._members_of(system):
@@ -107,13 +108,19 @@ class Pool:
         """Return a rule's figures against the humans."""
         return accuracy_of(zip(self.human, self.formed(rule).passes, self.sizes, strict=True))
 
+    def bill(self, order: Order, needed: int) -> Bill:
+        """Return what it costs to ask these judges in turn, until the decision is fixed."""
+        if (order, needed) not in self._bills:
+            self._bills[order, needed] = bill(panel("", order, needed))
+        return self._bills[order, needed]
+
     def name_and_order(self, rule: Rule) -> tuple[str, Order]:
         """Return a rule's one name. One that no panel follows is asked in its cheapest order."""
         if rule in self.named:
             return self.named[rule]
 
         def expense(order: Order) -> tuple[float, int]:
-            paid = bill(panel("", order, rule.needed))
+            paid = self.bill(order, rule.needed)
             return round(paid.cost or 0, 9), paid.calls
 
         order = min(self.orders(rule), key=expense)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from operator import le
 
 from judge_lib.render.figure import Point, Scatter
@@ -11,7 +11,7 @@ from judge_lib.reports.columns import AGREEMENT, COST, RECALL, SYSTEM, N, false_
 from judge_lib.reports.measures import Accuracy, Bill, accuracy, bill
 from judge_lib.reports.pool import SEARCH, Pool, Rule, alone, kind_of
 from judge_lib.reports.selection import Selection
-from judge_lib.reports.systems import Study, System, panel
+from judge_lib.reports.systems import Study, System
 
 _PANELS_ON_SCREEN = 3
 _MAX_DRAWN = 13  # judges, and as many panels, so that each has a capital letter
@@ -55,8 +55,8 @@ class Replayed:
             "order": " > ".join(self.judges),
             "judges": list(self.judges),
             "needs": f"{self.needed} of {len(self.judges)}",
-            **asdict(self.accuracy),
-            **asdict(self.bill),
+            **vars(self.accuracy),
+            **vars(self.bill),
             "every_vote_cost": self.every_vote_cost,
         }
 
@@ -92,7 +92,7 @@ def _in_every_order(pool: Pool, rule: Rule, own_names: Collection[str]) -> Itera
     is_priced = None not in costs
     every_vote_cost = math.fsum(filter(None, costs)) if is_priced else None
     for order in pool.orders(rule):
-        paid = bill(panel("", order, rule.needed))
+        paid = pool.bill(order, rule.needed)
         if not is_priced:  # The cost of some of a panel's judges is not the panel's.
             paid = replace(paid, cost=None)
         yield Replayed(

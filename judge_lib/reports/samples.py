@@ -1,19 +1,17 @@
 """Each solver's proofs, with what one system and the humans made of them."""
 
-from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from statistics import fmean
 from typing import NamedTuple
 
+from judge_lib.reports.best_known import given_most, systems_best_first
 from judge_lib.reports.human import HumanGrades
-from judge_lib.reports.systems import Study, System, natural, pick, rows_by
+from judge_lib.reports.systems import STEP, Study, System, natural, pick, rows_by
 from judge_lib.stats.consensus import Vote
 from judge_lib.stats.rates import Mark
 
 EVERY_PROOF, NO_SOLVER = "(all)", "(none)"
-STEP = "step"  # the label of a reward folder's proofs
 _MAX_STEP_RANGES = 4  # More ranges would leave each with too few of a spot check's grades.
 
 
@@ -91,49 +89,6 @@ def rows_of_steps(study: Study) -> dict[str, list[int]]:
             if name in found:
                 rows_of[whose + name] = pick(rows, found[name])
     return rows_of
-
-
-def main_judge(study: Study, systems: Sequence[System] | None = None) -> System:
-    """Return the best known of the systems that were given most of the study's proofs."""
-    best_first = systems_best_first(study, systems or study.systems)
-    return given_most(best_first, range(len(study.ids)))
-
-
-def given_most(systems: Sequence[System], rows: Sequence[int]) -> System:
-    """Return the first of the systems that were given most of these proofs."""
-    return max(systems, key=lambda system: sum(pick(system.given, rows)))
-
-
-def systems_best_first(study: Study, systems: Sequence[System]) -> list[System]:
-    """Order the systems that were really run, whatever their names.
-
-    The best agrees most often with the humans; an undecided proof is no agreement. Next count, in
-    turn: being a panel, agreeing with the other systems, and passing fewer proofs.
-    """
-    ran = [system for system in systems if not system.is_replayed] or list(systems)
-    if len(ran) == 1:
-        return ran
-    graded = [row for row, said in enumerate(study.human) if said is not None]
-    ballots = Counter(zip(*(system.votes for system in ran), strict=True))
-
-    def merit(place: int) -> tuple[float, bool, int, int]:
-        system = ran[place]
-        with_humans = [
-            run.votes[row] == study.human[row]
-            for run in system.runs
-            for row in graded
-            if run.given[row]
-        ]
-        with_others = sum(
-            times * ballot.count(ballot[place])
-            for ballot, times in ballots.items()
-            if ballot[place] is not None
-        )
-        agreement = fmean(with_humans) if with_humans else 0.0
-        return agreement, bool(system.members), with_others, -system.votes.count(True)
-
-    places = sorted(range(len(ran)), key=lambda place: ran[place].signature)
-    return pick(ran, sorted(places, key=merit, reverse=True))
 
 
 def _samples(study: Study, judge: System, rows: Sequence[int], grades: HumanGrades) -> list[Sample]:

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import compress
 from operator import add, itemgetter, mul
 from pathlib import Path
@@ -20,6 +20,7 @@ from judge_lib.stats.consensus import PASS_MARK, Vote, decide, positions_asked
 from judge_lib.stats.intervals import Alike
 from judge_lib.stats.metrics import ratio
 
+STEP = "step"  # the label of a reward folder's proofs
 T = TypeVar("T")
 Ballot = tuple[Vote, ...]  # several votes on one proof
 Signature = tuple[list[bytes], float]
@@ -176,6 +177,13 @@ def panel(name: str, members: Sequence[System], needed: int, *, replay: bool = T
     return replace(first, repeats=repeats)
 
 
+@lru_cache(maxsize=1024)  # The many rules that a report tries all meet the same few ballots.
+def _asked(ballot: Ballot, needed: int) -> tuple[bool, ...]:
+    """Tell of each member whether a panel that stops early would ask it."""
+    positions = positions_asked(ballot, needed)
+    return tuple(position in positions for position in range(len(ballot)))
+
+
 def _panel_run(
     name: str, members: Sequence[System], needed: int, replay: bool, needs_every_vote: bool
 ) -> System:
@@ -188,10 +196,10 @@ def _panel_run(
         return decide(ballot, needed) if was_given and not is_incomplete else None
 
     @cache
-    def pays_for(was_given: bool, ballot: Ballot) -> list[bool]:
-        positions = range(len(ballot))
-        asked = positions_asked(ballot, needed) if replay else positions
-        return [was_given and position in asked for position in positions]
+    def pays_for(was_given: bool, ballot: Ballot) -> Sequence[bool]:
+        if was_given and replay:
+            return _asked(ballot, needed)
+        return [was_given] * len(ballot)
 
     calls, unpriced, costs = [0] * len(given), [0] * len(given), [0.0] * len(given)
     paid_by_member = zip(*map(pays_for, given, ballots), strict=True)

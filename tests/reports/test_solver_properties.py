@@ -7,7 +7,8 @@ from dataclasses import replace
 from itertools import product
 
 from judge_lib.render.table import as_csv, as_read, as_text
-from judge_lib.reports.samples import main_judge, solvers_of
+from judge_lib.reports.best_known import main_judge
+from judge_lib.reports.samples import solvers_of
 from judge_lib.reports.solver_pairs import compare_solvers
 from judge_lib.reports.solvers import solver_section
 from judge_lib.reports.systems import panel
