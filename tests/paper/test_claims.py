@@ -83,8 +83,8 @@ class OnThePapersScores(unittest.TestCase):
     def test_the_comparison_with_the_frontier_moves_with_the_run(self):
         explained = self.explained(46)
         self.assertIn("It holds by the paper's method", explained)
-        self.assertIn("differs from either number GPT-OSS 0, DeepSeek 0, Gemma 1", explained)
-        self.assertIn("not worse number GPT-OSS 2, DeepSeek 4, Gemma 0", explained)
+        self.assertIn("differs from either: GPT-OSS 0, DeepSeek 0, Gemma 1", explained)
+        self.assertIn("not worse: GPT-OSS 2, DeepSeek 4, Gemma 0", explained)
 
     def test_each_row_is_short_and_names_the_tables_that_it_read(self):
         for row in self.rows.values():

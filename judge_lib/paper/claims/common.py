@@ -88,4 +88,5 @@ def none_differ(read: Evidence, ours: Sequence[str], theirs: Sequence[str]) -> T
     by_problem = read.numbers("differences_by_run", "holm_p", a=ours, b=theirs, run=read.run)
     # A pair differs only if both tests say so, so its p is the greater of the two.
     least_p = min(map(max, by_proof, by_problem))
-    return Test(PAIRED, not any(differs), f"the least corrected p is {least_p:.3f}")
+    how_many = "a" if any(differs) else "no"
+    return Test(PAIRED, not any(differs), f"{how_many} paired test shows a gap (p = {least_p:.3f})")

@@ -70,7 +70,8 @@ def _one_per_cent(read: Evidence) -> Finding:
     strict = Test("a strict reading, to the nearest per cent", same_per_cent, figures)
     cost = read.by_system(T1, "cost_per_200", (*CHEAP, *FRONTIER))
     context = f"Both readings are ours. 200 gradings cost {listed(cost, 'usd')}."
-    return Finding(figures, [loose, strict], [context])
+    gist = f"{figures}, depending on which two judges are compared"
+    return Finding(gist, [loose, strict], [context])
 
 
 @claim(16, "A", "High reasoning makes Gemini cost four times as much")

@@ -1,6 +1,6 @@
 """The claims on how the cheap judges compare with the frontier, and with each other."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from judge_lib.paper.claims.common import (
     BY_RUN,
@@ -42,7 +42,7 @@ def _indistinguishable(
     """Test that no difference shows, by the paper's method and then by the referee's."""
     overlapping = overlap(read, BY_RUN, ours, theirs, run=read.run)
     paired = none_differ(read, ours, theirs)
-    gist = f"{overlapping.figures}; paired, {paired.figures}"
+    gist = f"{overlapping.figures}; {paired.figures}"
     return Finding(gist, [overlapping, paired], context)
 
 
@@ -98,10 +98,10 @@ def _runs_leave_the_comparison(read: Evidence) -> Finding:
         (_MARGIN, "is shown to be not worse", not_worse),
     ):
         steady = all(runs in (0, len(RUNS)) for runs in runs_of.values())
-        figures = f"of 4 runs, those in which a judge {outcome} number {listed(runs_of, 'int')}"
+        figures = f"the runs, of 4, in which a judge {outcome}: {listed(runs_of, 'int')}"
         tests.append(Test(method, steady, figures))
     gist = (
-        f"all overlap in {min(overlaps.values())} runs of 4; GPT-OSS is shown not worse in "
+        f"intervals overlap in {min(overlaps.values())} runs; GPT-OSS is shown within 5 points in "
         f"{not_worse[GPT_OSS]}"
     )
     return Finding(gist, tests)
@@ -154,10 +154,8 @@ def _leader_flips(read: Evidence) -> Finding:
         overlap(read, T2, [GPT_OSS], [DEEPSEEK]).holds,
     ]
     holds = on_sample == GPT_OSS and on_all == DEEPSEEK and all(overlaps)
-    figures = (
-        f"{short(on_sample)}, and then {short(on_all)}; they overlap on {sum(overlaps)} samples "
-        "of 2"
-    )
+    samples = ("neither", "one", "both")[sum(overlaps)]
+    figures = f"{short(on_sample)} on 200, {short(on_all)} on 1,000; intervals overlap on {samples}"
     context = "The paper adds that their intervals overlap, so that 200 proofs cannot part them."
     return by_one_test(ESTIMATES, holds, figures, context)
 
@@ -185,20 +183,27 @@ def _leads_exclude_zero(read: Evidence, low_end: str) -> list[bool]:
 def _good_on_both(read: Evidence) -> Finding:
     agreement = read.by_system(BY_RUN, "pass_agree", CHEAP, run=read.run)
     spearman = read.by_system(BY_RUN, "spearman", CHEAP, run=read.run)
-    never_last = [judge for judge in CHEAP if judge not in (lowest(agreement), lowest(spearman))]
+    last_agreement, last_spearman = lowest(agreement), lowest(spearman)
     loose = Test(
         "a loose reading, that it is last of the cheap judges on neither",
-        DEEPSEEK in never_last,
-        f"last on neither: {named(never_last)}",
+        DEEPSEEK not in (last_agreement, last_spearman),
+        f"{short(last_agreement)} is last on agreement, and {short(last_spearman)} on Spearman",
     )
     strict = Test(
         "a strict reading, that no cheap judge is nearer the frontier's Spearman",
         highest(spearman) == DEEPSEEK,
         listed(spearman),
     )
-    gist = f"{loose.figures}; best Spearman of the three: {short(highest(spearman))}"
+    gist = (
+        f"of the cheap judges it ranks {_rank(DEEPSEEK, agreement)} on agreement and "
+        f"{_rank(DEEPSEEK, spearman)} on Spearman"
+    )
     context = "The paper gives no measure of doing well, so both readings are ours."
     return Finding(gist, [loose, strict], [context])
+
+
+def _rank(judge: str, figures: Mapping[str, float]) -> int:
+    return 1 + sum(figure > figures[judge] for figure in figures.values())
 
 
 @claim(45, "B", "On the full benchmark the cheap judges' Spearman is 0.70 to 0.74")

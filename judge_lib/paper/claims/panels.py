@@ -99,7 +99,7 @@ def _best_rule(read: Evidence) -> Finding:
     agreement = read.by_system(T2, "pass_agree", SYSTEMS[2])
     precision = read.by_system(T2, "precision", SYSTEMS[2])
     holds = highest(agreement) == ALL_THREE and highest(precision) == ALL_THREE
-    figures = f"it has {show(agreement[ALL_THREE])} and {show(precision[ALL_THREE])}"
+    figures = f"agreement {show(agreement[ALL_THREE])}, precision {show(precision[ALL_THREE])}"
     held_out = read.number("rule_selection", "pass_agree", rule="varies")
     context = f"A rule that is chosen on other problems agrees {show(held_out)}."
     return by_one_test(ESTIMATES, holds, figures, _AFTER_THE_FACT, context)
@@ -152,7 +152,8 @@ def _strict_pairs(read: Evidence) -> Finding:
     without = read.number(T2, "precision", system="gpt-oss+gemma")
     changed = read.number("changed_verdicts", "share", between="with and without Gemma")
     holds = min(with_deepseek) > without and changed < 0.01
-    figures = f"{span(with_deepseek)}, against {show(without)}; {changed:.1%} of verdicts change"
+    precision = f"precision {span(with_deepseek)}, or {show(without)} without it"
+    figures = f"{precision}; {changed:.1%} of verdicts flip"
     return by_one_test(ESTIMATES, holds, figures)
 
 

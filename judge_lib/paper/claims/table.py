@@ -20,9 +20,10 @@ def claims_table(claims: Iterable[Claim], made: Mapping[str, Table]) -> Table:
         f"{tally(rows)} A claim is tested as its author worded it, and by the paper's own method "
         "first. It depends on the method if a second method, or a stricter reading, disagrees. "
         "Verdicts are for the original run. Where a claim was checked in the replicates too, Rests "
-        "on counts the runs in which it likewise holds, or likewise falls short. The wording is "
-        "ours. Numbers in a claim are the paper's, and count as met within their rounding. For the "
-        "tests, the context and the rows behind one, run reproduce.py --explain claims NUMBER."
+        "on counts the runs in which it likewise holds, or likewise falls short. A p is the "
+        "least among the claim's pairs, after Holm's correction. The wording is ours. Numbers in a "
+        "claim are the paper's, and count as met within their rounding. For the tests, the "
+        "context and the rows behind one, run reproduce.py --explain claims NUMBER."
     )
     columns = [
         Column("number", "No.", "int"),
