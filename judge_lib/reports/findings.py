@@ -103,7 +103,8 @@ def on_false_passes(place: Place) -> Iterator[str]:
 def on_margin(ranking: Ranking, others: Sequence[Place], margin: float) -> Iterator[str]:
     """Say which of the others are nearly as good as the leader, and whether one costs less.
 
-    That none is, is said only if it holds for the rows that wait for `--all` too.
+    That none is, is said only if it holds for the rows that wait for `--all` too. It is not said
+    of the rows without a rank, which may well be within the margin.
     """
     leader, *rest = ranking.places
     if any(standing(place) == WORSE for place in rest):
@@ -124,15 +125,16 @@ def on_margin(ranking: Ranking, others: Sequence[Place], margin: float) -> Itera
     elif in_doubt and min(at_most.values()) >= margin:
         closest = min(in_doubt, key=at_most.__getitem__)
         points = show(100 * at_most[closest], ".1f")
-        yield f"No system in the table is {within}: {closest} could be {points} points behind."
+        yield f"No ranked system is {within}: {closest} could be {points} points behind."
 
 
 def _cheapest_below(leader: Place, places: Sequence[Place]) -> Place | None:
     """A cost with unpriced calls is only a lower bound, so a complete one is preferred."""
+    leaders_cost = leader.measured.bill.cost or 0
     cheaper = []
     for place in places:
         cost, is_partial = place.measured.bill.cost, place.measured.bill.calls_without_cost > 0
-        if cost is not None and cost < (leader.measured.bill.cost or 0):
+        if cost is not None and cost < leaders_cost:
             cheaper.append((is_partial, cost, place))
     return min(cheaper, key=lambda each: each[:2])[2] if cheaper else None
 

@@ -65,7 +65,7 @@ def ranking_table(ranking: Ranking, number: int, users: Collection[str]) -> Tabl
     title = f"Agreement with the humans on {covered}; they failed {study.human.count(False):,}"
     if number > 1:
         title += f" (ranking {number})"
-    caption = " ".join(_ranking_caption(ranking, has_gaps))
+    caption = " ".join(_ranking_caption(ranking))
     return Table(name, title, caption, columns, rows, ON_SCREEN, footer)
 
 
@@ -73,14 +73,14 @@ def _row(place: Place) -> Row:
     points = None
     if place.behind:
         points = 100 * place.behind.low, 100 * place.behind.high
-    return {"rank": place.rank, **place.measured.as_row(), **ends("behind", points)}
+    gap = {**ends("behind", points), "compared": place.compared}
+    return {"rank": place.rank, **place.measured.as_row(), **gap}
 
 
-def _ranking_caption(ranking: Ranking, has_gaps: bool) -> Iterator[str]:
+def _ranking_caption(ranking: Ranking) -> Iterator[str]:
     measured = [place.measured for place in ranking.places]
     yield interval_note(ranking.study)
-    if has_gaps:
-        yield "Points behind the leader are corrected for comparing many systems."
+    yield from _on_points_behind(ranking)
     if bounds := ranking.leader.bounds:
         left_out = counted(bounds.graded - len(ranking.study.ids), "proof")
         yield (
@@ -100,6 +100,17 @@ def _ranking_caption(ranking: Ranking, has_gaps: bool) -> Iterator[str]:
     if panels_of:
         formed = [f"{named(sorted(names))}, of {members}" for members, names in panels_of.items()]
         yield f"Nobody ran these panels, which are replayed: {'; '.join(sorted(formed))}."
+
+
+def _on_points_behind(ranking: Ranking) -> Iterator[str]:
+    """Say where the ranges of points behind rest on more than the rest of the table does."""
+    lines = (*ranking.places, *ranking.panel_places, *ranking.blind_places)
+    most_compared = max(place.compared or 0 for place in lines)
+    if most_compared > len(ranking.study.ids):
+        yield f"Points behind use all the proofs shared with the leader, up to {most_compared:,}."
+    rivals = [place for place in ranking.places if place.behind]
+    if len(rivals) > 1:
+        yield "Points behind are corrected for comparing many systems."
 
 
 def _sway(place: Place) -> float:

@@ -7,7 +7,7 @@ proof weighs the same, and a count can be a fraction.
 import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from judge_lib.render.table import Row, ends
 from judge_lib.reports.systems import Study, System, pick
@@ -84,7 +84,7 @@ class Measured:
             "system": self.name,
             "runs": self.runs,
             "problems": self.problems or None,
-            **asdict(self.accuracy),
+            **vars(self.accuracy),
             **ends("ci", self.agreement_interval),
             **ends("false_pass", self.false_pass_interval),
             "proofs": self.pass_rate.proofs,
@@ -94,7 +94,7 @@ class Measured:
             "pass_rate": self.pass_rate.rate,
             "pass_rate_at_most": self.pass_rate.at_most,
             **ends("pass_rate", self.pass_rate.interval),
-            **asdict(self.bill),
+            **vars(self.bill),
         }
 
 

@@ -24,14 +24,16 @@ FAIL_EVERYTHING, PASS_EVERYTHING = "(fail everything)", "(pass everything)"
 class Place:
     """A system's line in a ranking. One that stands there only for comparison has no `rank`.
 
-    `behind` is the range of the leader's agreement minus this system's, on all the proofs that the
-    two share. It is above 0 just where the leader is shown to be better, and below 0 just where it
-    is shown to be worse. Its high end is the bound that the margin is held against.
+    `behind` is the range of the leader's agreement minus this system's, on the `compared` proofs:
+    all that the two share, which may be more than the ranking's. It is above 0 just where the
+    leader is shown to be better, and below 0 just where it is shown to be worse. Its high end is
+    the bound that the margin is held against.
     """
 
     rank: int | None
     measured: Measured
     behind: Interval | None = None
+    compared: int | None = None
     bounds: Bounds | None = None  # with the proofs that were left out for being undecided
 
     @property
@@ -181,13 +183,16 @@ def _families(pairs: Sequence[Pair]) -> list[list[Pair]]:
 
 def with_gaps(study: Study, ranking: Ranking, comparisons: Sequence[Comparison]) -> Ranking:
     """Add how far each system is behind the leader, and the rules that read no proof."""
-    gaps = {each.a: _behind(each) for each in comparisons if each.b == ranking.leader.name}
-    return replace(
-        ranking,
-        places=[replace(place, behind=gaps.get(place.name)) for place in ranking.places],
-        panel_places=[replace(place, behind=gaps[place.name]) for place in ranking.panel_places],
-        blind_places=_blind_places(study, ranking),
-    )
+    leader, *others = ranking.places
+    with_leader = {each.a: each for each in comparisons if each.b == leader.name}
+    others = [_with_gap(place, with_leader[place.name]) for place in others]
+    panels = [_with_gap(place, with_leader[place.name]) for place in ranking.panel_places]
+    blind = _blind_places(study, ranking)
+    return replace(ranking, places=[leader, *others], panel_places=panels, blind_places=blind)
+
+
+def _with_gap(place: Place, with_leader: Comparison) -> Place:
+    return replace(place, behind=_behind(with_leader), compared=with_leader.n)
 
 
 def _behind(with_leader: Comparison) -> Interval:
@@ -208,5 +213,5 @@ def _blind_places(study: Study, ranking: Ranking) -> list[Place]:
     for name, verdict in verdicts.items():
         [with_leader] = compare(study, [(of_verdicts(name, [verdict] * len(study.ids)), leader)])
         measured = measure(ranking.study, of_verdicts(name, [verdict] * len(human)))
-        places.append(Place(None, measured, _behind(with_leader)))
+        places.append(_with_gap(Place(None, measured), with_leader))
     return places

@@ -26,6 +26,7 @@ class Replayed:
     name: str  # the same in every order
     judges: Sequence[str]
     needed: int
+    runs: int  # those that all its judges made
     accuracy: Accuracy
     bill: Bill
     every_vote_cost: float | None
@@ -99,6 +100,7 @@ def _in_every_order(pool: Pool, rule: Rule, own_names: Collection[str]) -> Itera
             name=name,
             judges=[judge.name for judge in order],
             needed=rule.needed,
+            runs=min(len(judge.runs) for judge in order),
             accuracy=figures,
             bill=paid,
             every_vote_cost=every_vote_cost,
@@ -113,6 +115,7 @@ def _as_it_ran(study: Study, system: System) -> Replayed:
         name=system.name,
         judges=[member.name for member in system.members],
         needed=system.needed,
+        runs=len(system.runs),
         accuracy=accuracy(study, system),
         bill=bill(system),
         every_vote_cost=None,
@@ -151,6 +154,8 @@ def rules_table(rules: Sequence[Replayed], leader: str, selection: Selection | N
         "The leader, the best panel, and those that no rule beats on agreement, false passes and "
         "cost at once. Picking them on these same proofs flatters them."
     )
+    if len({rule.runs for rule in (*on_screen, *others)}) > 1:
+        caption += " Each counts only the runs that all its judges made, so some rest on fewer."
     footer = []
     if selection:
         how = f"(the best rule, if picked on other {selection.unit})"

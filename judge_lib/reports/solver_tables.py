@@ -48,7 +48,6 @@ def _truth_cells(truth: Truth | None, name: str, worth: float = 1.0) -> Row:
 def solver_row(figures: PassRate, at_k: Sequence[PassAtK]) -> Row:
     """Return all of a solver's figures."""
     fooled = figures.false_pass_rate
-    exact = [each for each in at_k if each.true is not None]
     return {
         "solver": figures.solver.name,
         "label": figures.solver.label,
@@ -67,6 +66,13 @@ def solver_row(figures: PassRate, at_k: Sequence[PassAtK]) -> Row:
         "wrong": figures.wrong,
         "false_pass_rate": fooled and fooled.value,
         **ends("false_pass", fooled.interval() if fooled else None),
+        **_pass_at_k_cells(at_k),
+    }
+
+
+def _pass_at_k_cells(at_k: Sequence[PassAtK]) -> Row:
+    exact = [each for each in at_k if each.true is not None]
+    return {
         "pass_at_k": {each.k: each.judged for each in at_k},
         "pass_at_k_at_most": {each.k: each.at_most for each in at_k},
         "pass_at_k_problems": {each.k: each.problems for each in at_k},
@@ -137,6 +143,9 @@ def error_table(rows: Sequence[Row]) -> Table:
         "Error is the judge's rate minus the true one. Its interval allows for the undecided and "
         "for the number of solvers. The counts are of graded proofs."
     )
+    if len(rows) > 1:
+        shown = sum(bool(row["judge_is"]) for row in rows)
+        caption += f" An error is shown for {shown} of {len(rows)} solvers."
     return Table("solver_errors", "The judge's error", caption, columns, rows, ROWS_ON_SCREEN)
 
 

@@ -84,12 +84,10 @@ def solver_section(
         "true_totals": {each.marked.solver: tables.true_total_row(each) for each in totals},
         "graders": tables.grader_table(grades.agreements).rows,
     }
-    return Section(
-        findings=[sentence for finding in findings for sentence in finding.sentences],
-        screen=[table for table, sentences in with_rows if sentences],
-        detail=[table for table, sentences in with_rows if not sentences],
-        json=json,
-    )
+    said = [sentence for finding in findings for sentence in finding.sentences]
+    cited = [table for table, sentences in with_rows if sentences]
+    uncited = [table for table, sentences in with_rows if not sentences]
+    return Section(findings=said, screen=cited, detail=uncited, json=json)
 
 
 def _in_order_of(solvers: Sequence[Solver], measured: Sequence[PassRate]) -> list[PassRate]:
@@ -230,7 +228,7 @@ def _on_pairs(pairs: Sequence[Pair], solvers: Sequence[Solver], on_intervals: st
     else:
         sentences = [f"{pair.a} and {pair.b} are not shown to differ. {figures}."]
     if pair.could_be_overturned:
-        sentences[0] += " Undecided proofs could overturn that."
+        sentences[0] += " Undecided proofs could overturn their order."
     if not pair.is_true:
         sentences[0] += " Only human grades can show a difference to be real."
     elif not pair.differs and pair.needs == "grades":
@@ -287,8 +285,9 @@ def _on_pass_at_k(
         remark += f" There is none for {named(single)}, with one sample of each problem."
     top = cited[0]
     whose = "" if top.solver == EVERY_PROOF else f" of {top.solver}"
-    judged = _between(percent(top.judged), percent(top.at_most))
-    figure = f"{judged} by the judge"
+    figure = f"{percent(top.judged)} by the judge"
+    if top.at_most > top.judged:
+        figure += f", or up to {percent(top.at_most)} if the undecided passed too"
     if top.true is not None:
         figure = f"{percent(top.true)} in truth, and {figure}"
     problems = counted(top.all_problems, "problem")

@@ -19,6 +19,7 @@ from judge_lib.reports.shards import (
     system_of,
 )
 from judge_lib.reports.systems import Study, System, panel, rows_by
+from judge_lib.reports.wording import named
 from judge_lib.stats.consensus import PASS_MARK, majority
 
 _USUAL_COLUMNS = {*scores.INSTANCE_COLUMNS, *scores.OPTIONAL_COLUMNS, "problem"}
@@ -103,7 +104,7 @@ def _as_run_here(system: System) -> System:
 
 
 def _notes_on(part: Part) -> Iterator[str]:
-    """Say how a sheet's columns were read, wherever their names did not settle it."""
+    """Say how a sheet's columns and rows were read, wherever the sheet did not settle it."""
     folder, proofs = part.folder, part.folder.instances
     if holds_critiques(folder):
         summary = part.shown / "summary.csv"
@@ -118,6 +119,23 @@ def _notes_on(part: Part) -> Iterator[str]:
         )
     if labels := sorted(proofs.labels.keys() - _USUAL_COLUMNS):
         yield f"These columns are read as labels, not as judges: {', '.join(labels)}."
+    if rows := _rows_without_a_score(folder):
+        which = named([f"row {row}" for row in rows])
+        yield (
+            f"{part.shown.name} has no score or grade at all on {which}. Such a row counts as an "
+            "undecided proof: if it holds a note or units, remove it."
+        )
+
+
+def _rows_without_a_score(sheet: ScoreFolder) -> list[int]:
+    """Return the rows that nothing shows to be proofs, numbered as a spreadsheet does."""
+    first, *others = sheet.runs.values()
+    blank = [index for index, score in enumerate(first.score) if score is None]
+    columns: list[Sequence[object]] = [sheet.instances.human, sheet.instances.verdict]
+    columns += [run.score for run in others]
+    for cells in columns:
+        blank = [index for index in blank if cells[index] is None]
+    return [first.row_of[index] for index in blank]
 
 
 def _rows_in_sample(study: Study, sample: str) -> list[int]:

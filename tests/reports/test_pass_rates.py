@@ -56,7 +56,7 @@ class JudgesRates(unittest.TestCase):
         self.assertRegex(
             said(found), r"50.0% and 25.0% .* between -[56]\d.\d and \+[34]\d.\d points"
         )
-        self.assertIn("Undecided proofs could overturn that", said(found))
+        self.assertIn("Undecided proofs could overturn their order", said(found))
         self.assertRegex(as_text(found.screen[0]), r"B +48 +12 +0.250 +1.000 +36")
 
     def test_no_difference_is_real_without_human_grades(self):
@@ -126,6 +126,11 @@ class JudgesRates(unittest.TestCase):
         rows = rows_of(replace(study, systems=systems))
         self.assertEqual([cells(r, "judge", "pass_rate") for r in rows], [["one", 1], ["two", 0.5]])
 
+    def test_the_errors_caption_counts_the_solvers_that_wait_for_all(self):
+        rows = [*solver("A", "PP", "FF"), *solver("B", "PP", "PF"), *solver("C", "PF", "PF")]
+        [table] = [each for each in section(rows).screen if each.name == "solver_errors"]
+        self.assertIn("An error is shown for 2 of 3 solvers.", table.caption)
+
     def test_pass_at_k_goes_up_to_the_fewest_samples(self):
         found = section(solver("A", "PFF" + "F-F", "FFF" + "FPP", samples=3))
         row = found.json["solvers"]["A"]
@@ -133,7 +138,8 @@ class JudgesRates(unittest.TestCase):
         self.assertEqual(cells(row["pass_at_k"], 1, 2, 3), [0.167, 0.333, 0.5])
         self.assertEqual(cells(row["true_pass_at_k"], 1, 2, 3), [0.333, 0.5, 0.5])
         self.assertIn(
-            "pass@3 of A is 50.0% in truth, and between 50.0% and 100.0% by the judge", said(found)
+            "pass@3 of A is 50.0% in truth, and 50.0% by the judge, or up to 100.0% if the",
+            said(found),
         )
 
     def test_pass_at_k_is_the_mean_of_the_runs_figures(self):

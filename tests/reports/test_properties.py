@@ -166,7 +166,7 @@ class Properties(Case):
                     (rf"is shown to be worse than [^.;]*{name}", high < 0),
                     (rf"is not shown to differ from [^.;]*{name}", low <= 0 <= high),
                     (rf"{name}[^.;]* shown to be within 5", high < 5),
-                    (r"No system in the table is shown to be within 5", high >= 5),
+                    (r"No ranked system is shown to be within 5", high >= 5),
                 ):
                     if re.search(claim, said):
                         self.assertTrue(holds, (seed, claim, row))
@@ -175,6 +175,31 @@ class Properties(Case):
             self.assertEqual("better than that" in said, blind["behind_low"] > 0, seed)
             self.assertEqual("worse than that" in said, blind["behind_high"] < 0, seed)
         self.assertGreaterEqual(len(claims), 4, claims)
+
+    def test_a_range_from_more_proofs_than_the_tables_says_so(self):
+        seen = set()
+        for seed in range(30):
+            report = self.report(self.folder(made(seed, fewest=1)))
+            if not (ranking := report["tables"].get("ranking")):
+                continue
+            leader, *others = ranking["rows"]
+            pairs = {pair["a"]: pair for pair in report["pairs"] if pair["b"] == leader["system"]}
+            for row in others:
+                self.assertEqual(row["compared"], pairs[row["system"]]["n"], seed)
+            most = report["systems"][leader["system"]]["n"]  # A blind rule decides every proof.
+            is_wider = most > leader["n"]
+            caption = ranking["caption"]
+            self.assertEqual(f"with the leader, up to {most}." in caption, is_wider, seed)
+            self.assertEqual("corrected" in caption, len(others) > 1, seed)
+            seen.add((is_wider, len(others) > 1))
+        self.assertGreaterEqual(len(seen), 3)
+
+    def test_rules_that_rest_on_different_runs_say_so(self):
+        right, wrong = dict.fromkeys(range(4), 7), dict.fromkeys(range(4), 0)
+        for second_judge, differ in (([wrong], True), ([wrong, wrong], False)):
+            study = Made([7] * 4, [""] * 4, [[right, right], second_judge], ["", ""])
+            caption = self.report(self.folder(study))["tables"]["rules"]["caption"]
+            self.assertEqual("some rest on fewer" in caption, differ)
 
     def in_numbers(self, study, names):
         """The report's words and figures, with each judge known by its votes and its price."""

@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import random
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -55,6 +56,16 @@ class Sheets(Reports):
                     " ".join(report["findings"]),
                     "as judges: Expert, GPT. If one .* name it human_score.* not as judges: Pupil",
                 )
+
+    def test_just_the_rows_with_no_score_or_grade_are_named(self):
+        for seed in range(30):
+            rng = random.Random(seed)
+            rows = [["7", "0", "7"], *(rng.choices(["", "-", "7"], k=3) for _ in range(4))]
+            rng.shuffle(rows)
+            lines = ["name,human,a,b", *(",".join(["text", *row]) for row in rows)]
+            said = " ".join(self.report(self.write("s.csv", "\n".join(lines)))["findings"])
+            blank = [str(number) for number, row in enumerate(rows, 2) if "7" not in row]
+            self.assertEqual(re.findall(r"row (\d+)", said), blank, seed)
 
     def test_a_refusal_lists_the_columns(self):
         for content, cause in (

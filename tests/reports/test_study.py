@@ -218,7 +218,7 @@ class Folders(Reports):
             "cheap is shown to be within 20 points of the leader, and costs $0.60 against $1.20."
         )
         self.assertIn(advice, self.report("run", "--margin", 0.2)["findings"])
-        self.assertIn("No system in the table is shown to be within 5 points", self.said("run"))
+        self.assertIn("No ranked system is shown to be within 5 points", self.said("run"))
         costs["cheap"] = 0.03
         self.call("--model", "dear", "cheap", "--budget", "none", out="other")
         advice = "cheap is shown to be within 20 points of the leader, but not to cost less"
