@@ -52,12 +52,16 @@ class Critique(NamedTuple):
     @property
     def misjudged(self) -> bool:
         """Whether its own score passed a flawed proof, failed a correct one, or is missing."""
-        return self.score is None or (self.score >= PASS_MARK) == self.flawed
+        if self.score is None:
+            return True
+        passed = self.score >= PASS_MARK
+        return passed == self.flawed
 
     @property
     def is_unscored(self) -> bool:
         """Whether it lacks its score, or the rating that it is due."""
-        return self.score is None or (self.flawed and self.rating is None)
+        lacks_rating = self.flawed and self.rating is None
+        return self.score is None or lacks_rating
 
 
 @dataclass(frozen=True)
@@ -149,14 +153,16 @@ def _figures(critiques: Sequence[Critique]) -> CriticFigures:
     with_full_key = [critique for critique in rated if not critique.short_key]
     span = BEST - WORST
     shares = _interval(rated, lambda rating: (rating - WORST) / span)
+    rating_ci = shares and Interval(WORST + span * shares.low, WORST + span * shares.high)
+    with_short_key = [critique for critique in rated if critique.short_key]
     return CriticFigures(
         n=_count_proofs(rated),
         mean_rating=_mean(rated, attrgetter("least_rating")),
-        rating_ci=shares and Interval(WORST + span * shares.low, WORST + span * shares.high),
+        rating_ci=rating_ci,
         found_rate=_mean(rated, attrgetter("found_the_flaw")),
         found_ci=_interval(rated, lambda rating: rating >= FOUND),
         found_rate_full_keys=_mean(with_full_key, attrgetter("found_the_flaw")),
-        short_keys=_count_proofs(critique for critique in rated if critique.short_key),
+        short_keys=_count_proofs(with_short_key),
         passed_flawed=_mean(flawed, attrgetter("misjudged")),
         n_correct=_count_proofs(correct),
         rejected_correct=_mean(correct, attrgetter("misjudged")),

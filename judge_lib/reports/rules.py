@@ -89,6 +89,7 @@ def replay(
 def _in_every_order(pool: Pool, rule: Rule, own_names: Collection[str]) -> Iterator[Replayed]:
     name, usual_order = pool.name_and_order(rule)
     figures = pool.accuracy(rule)
+    shared_runs = min(len(judge.runs) for judge in rule.members)
     costs = [bill(judge).cost for judge in rule.members]
     is_priced = None not in costs
     every_vote_cost = math.fsum(filter(None, costs)) if is_priced else None
@@ -100,7 +101,7 @@ def _in_every_order(pool: Pool, rule: Rule, own_names: Collection[str]) -> Itera
             name=name,
             judges=[judge.name for judge in order],
             needed=rule.needed,
-            runs=min(len(judge.runs) for judge in order),
+            runs=shared_runs,
             accuracy=figures,
             bill=paid,
             every_vote_cost=every_vote_cost,
@@ -165,12 +166,14 @@ def rules_table(rules: Sequence[Replayed], leader: str, selection: Selection | N
 
 
 def _figure_columns(rows: Sequence[Row]) -> list[Column]:
+    cover_differs = len({row["n"] for row in rows}) > 1
+    has_costs = any(row["cost"] is not None for row in rows)
     return [
-        *only_if(len({row["n"] for row in rows}) > 1, N),
+        *only_if(cover_differs, N),
         AGREEMENT,
         replace(false_passes(rows), link=None),
         RECALL,
-        *only_if(any(row["cost"] is not None for row in rows), COST),
+        *only_if(has_costs, COST),
     ]
 
 

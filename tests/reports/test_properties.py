@@ -176,6 +176,17 @@ class Properties(Case):
             self.assertEqual("worse than that" in said, blind["behind_high"] < 0, seed)
         self.assertGreaterEqual(len(claims), 4, claims)
 
+    def test_what_is_denied_of_the_judges_is_not_denied_of_a_panel_under_them(self):
+        # The second judge may be far behind the first, but their pair is better than either.
+        first = {row: 7 * (row < 10) for row in range(200)}
+        second = {row: 7 * (3 <= row < 18) for row in range(200)}
+        study = Made([0] * 200, [""] * 200, [[first], [second]], ["", ""])
+        report = self.report(self.folder(study, TRIO))
+        pair = report["tables"]["ranking"]["footer"][0]
+        self.assertEqual(pair["system"], "pair")
+        self.assertLess(pair["behind_high"], 5)
+        self.assertIn("No ranked system is shown to be within 5", " ".join(report["findings"]))
+
     def test_a_range_from_more_proofs_than_the_tables_says_so(self):
         seen = set()
         for seed in range(30):
