@@ -21,4 +21,6 @@ sheets       a flat sheet of scores
 draws        a spot check's record of what it drew
 sampling     which proofs it draws, at first and as it grows
 grades       its sheets, and grades picked by hand
+graders      whose grade each row is, and which rows count
+checks       which spot check a sheet belongs to
 """

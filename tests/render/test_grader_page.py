@@ -210,6 +210,11 @@ class InBrowser(BrowserCase):
             let given;
             const get = () => (given ??= answered ? real : dead);
             Object.defineProperty(window, "localStorage", { get });
+            const listen = addEventListener;
+            window.addEventListener = (kind, ...rest) => {
+                if (kind === "storage") get();
+                listen(kind, ...rest);
+            };
             navigator.storage.persisted = () =>
                 new Promise((done) => setTimeout(() => done((answered = true)), 50));
         }"""

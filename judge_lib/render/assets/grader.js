@@ -233,10 +233,6 @@ addEventListener("popstate", () => {
   const item = itemAt(location.hash);
   if (item !== undefined) showFromTop(item);
 });
-addEventListener("storage", ({ key }) => {
-  // Another tab of this spot check has given a grade or a note.
-  if (key !== storeKey("place")) showGrades();
-});
 addEventListener("beforeunload", (event) => {
   const hasWork = [...unstored.keys()].some((name) => /\/(?:grade|note)$/.test(name));
   if (hasWork && !isSaved(items)) event.preventDefault();
@@ -267,5 +263,10 @@ storeOpened.then(() => {
   nameTheGrader();
   resume();
   whenPlaceChanges(savePlace);
+  // Listening to the store touches it too, so this cannot be done any sooner.
+  addEventListener("storage", ({ key }) => {
+    // Another tab of this spot check has given a grade or a note.
+    if (key !== storeKey("place")) showGrades();
+  });
   katexSettled.then(() => keepingPlace(() => showTexts(current ? [current] : [])));
 });
