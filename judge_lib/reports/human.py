@@ -183,9 +183,11 @@ def _repeats(
     grades, items = {}, {}
     for first, *others in questions.values():
         source = name_of[first]
+        if source not in given:
+            continue
         for number in others:
             name = name_of[number]
-            if number < place and source in given and name not in given:
+            if number < place and name not in given:
                 grades[name] = _rescaled(given[source], max_points[source], max_points[name])
                 items[name] = number
     return _Marking(check.folder, grades, items)

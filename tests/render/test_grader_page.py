@@ -200,15 +200,15 @@ class InBrowser(BrowserCase):
         self.assertEqual((self.saved(), self.saved("note")), (["7", "0", ""], ["", "gap", ""]))
 
     def test_the_store_is_left_alone_until_the_browser_has_answered(self):
-        """Under load, Chromium gives a few pages in a hundred a dead store if they do not wait."""
+        """Chromium now and then gives a dead store to a page that does not wait."""
         browser = self.open(items(1, 2))
         browser.press("7")
         source = """{
             let answered = false;
-            const real = localStorage;
+            const real = Object.getOwnPropertyDescriptor(window, "localStorage").get;
             const dead = { getItem: () => null, setItem: () => {} };
             let given;
-            const get = () => (given ??= answered ? real : dead);
+            const get = () => (given ??= answered ? real.call(window) : dead);
             Object.defineProperty(window, "localStorage", { get });
             const listen = addEventListener;
             window.addEventListener = (kind, ...rest) => {
