@@ -189,7 +189,8 @@ class Runner:
 
     def _wake_at(self, moment: float) -> None:
         def ring() -> None:
-            self._alarm = math.inf
+            if self._alarm == moment:  # An alarm that has been replaced must not set another.
+                self._alarm = math.inf
 
         if moment < self._alarm:
             world.later(moment - world.now(), partial(self._handle, ring))

@@ -52,7 +52,7 @@ class FakeClock:
         self.later(0, begin)
 
     def wait(self, future, tick=None):
-        for _ in range(10**6):
+        for _ in range(50_000):
             if future.done():
                 return
             assert self._events, "the runner waits for something that will never happen"

@@ -62,6 +62,11 @@ class Promises(unittest.TestCase):
             one_slot = {"capacity": 1, "over_capacity": fault, "proofs": ["[[400 0]]"] * 2}
             self.assertEqual(play(0, **PLAIN | one_slot).broken, [], fault)
 
+    def test_a_rate_limit_that_never_lifts_stops_the_work(self):
+        for_good = Episode("a", "429", 1, 3, math.inf, math.inf)
+        findings = play(0, **PLAIN | {"size": 32, "episodes": [for_good]})
+        self.assertEqual((findings.broken, findings.counts["raised"]), ([], 2))
+
     def test_the_budget_holds_with_every_worker_busy_and_costs_that_jump(self):
         for tariff in ("reported", "listed", "priced", "priced, reports 0", "silent"):
             hostile = {"tariff": tariff, "budget": 2, "price": (0.5, 0.5), "cheap_calls": 6}
