@@ -15,7 +15,7 @@ from judge_lib.client.model import Judge
 from judge_lib.data.feedback import describe_feedback
 from judge_lib.data.proofs import Proof, read_proofs
 from judge_lib.data.scores import PANELS, RESULTS, SAMPLES, benchmark_samples, read_folder
-from judge_lib.data.submissions import read_submissions
+from judge_lib.data.submissions import read_submissions, with_earlier_ids
 from judge_lib.errors import InputError
 from judge_lib.paper.notes import notes_on_run
 from judge_lib.render.table import as_text, paragraph
@@ -143,6 +143,8 @@ def _call(args: argparse.Namespace) -> int:
     template, prompt_word = prompt_choice.choose(args, folder_named)
     proofs = list(_read_proofs(args, template))
     setup, about = _setup(args, panel, template), _about(args, panel, prompt_word)
+    if args.problem:
+        proofs = with_earlier_ids(proofs, options.run_folder(args, setup, proofs, about))
     course = Course(args, setup, proofs, about, _in_sample(proofs, args.sample))
     return course.run(partial(_summarise, args, course.items))
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from judge_lib.data import feedback
+from judge_lib.data.journal import JOURNAL, read_journal
 from judge_lib.data.latex import Document, read_document
 from judge_lib.data.pictures import is_only_pictures, pictures_in
 from judge_lib.data.proofs import Check, Proof, problem_id_of
@@ -101,6 +102,41 @@ def read_submissions(
             raise InputError(f"{file.path}: {error}") from None
     seen = teachers | {file.path: document for file, document in graded.items()}
     return Submissions(proofs, _notes(passed_over, seen))
+
+
+def with_earlier_ids(proofs: Sequence[Proof], folder: Path) -> list[Proof]:
+    """Give each proof the id under which the run folder has its text, if it had another there.
+
+    An id is an ending of the file's path, which grows or shrinks as namesakes come and go. Answers
+    are filed under the id, so a proof that changed it would be paid for again.
+    """
+    ids_of_text = _ids_by_text(folder)
+    taken = {proof.id for proof in proofs}
+    kept = []
+    for proof in proofs:
+        same_text = ids_of_text.get(proof.candidate, [])
+        free = [name for name in same_text if name not in taken and _end_alike(name, proof.id)]
+        if free and proof.id not in same_text:
+            taken.add(free[0])
+            proof = replace(proof, id=free[0])
+        kept.append(proof)
+    return kept
+
+
+def _ids_by_text(folder: Path) -> dict[str, list[str]]:
+    """The ids under which a run folder has ever had each text."""
+    ids = defaultdict(list)
+    if (folder / JOURNAL).is_file():
+        for _, record in read_journal(folder / JOURNAL, only="instance"):
+            stored = record.get("proof") if record else None
+            if isinstance(stored, dict):
+                ids[str(stored.get("candidate", ""))].append(str(stored.get("id")))
+    return ids
+
+
+def _end_alike(one: str, other: str) -> bool:
+    """Whether one id is the other with more of its folders."""
+    return one.endswith(f"/{other}") or other.endswith(f"/{one}")
 
 
 def _read(path: Path) -> Document:

@@ -62,6 +62,31 @@ class Grading(AClass):
         decisions = {row["file"]: row["decision"] for row in read_csv("run/decisions.csv")}
         self.assertEqual(decisions, {"ann/main.tex": "pass", "bo.md": "fail"})
 
+    def test_no_text_is_paid_for_twice_as_namesakes_come_and_go(self):
+        generator = random.Random(0)
+        folders = ("", "cy/", "dee/", "late/cy/", "late/eve/")
+        paths = [f"{folder}proof.md" for folder in folders]
+        handed_in = set()
+        for _ in range(15):
+            present = generator.sample(paths, generator.randrange(4))
+            for path in paths:
+                Path("class", path).unlink(missing_ok=True)
+            for path in present:
+                self.write(f"class/{path}", f"[[{path}{' wrong' * ('cy' in path)}]]")
+            handed_in.update(present)
+            self.assertEqual(self.grade().status, 0)
+            self.assertEqual(len(self.server.requests), 2 + len(handed_in))
+            decisions = {row["file"]: row["decision"] for row in read_csv("run/decisions.csv")}
+            expected = {path: "fail" if "cy" in path else "pass" for path in present}
+            self.assertEqual(decisions, {"ann/main.tex": "pass", "bo.md": "fail", **expected})
+
+    def test_students_with_one_text_and_one_file_name_keep_a_row_each(self):
+        for student in ("dee", "cy", "eve"):
+            self.write(f"class/{student}/proof.md", "[[copied]]")
+            self.grade()
+        self.assertEqual(len(self.decisions()), 5)
+        self.assertEqual(self.server.names().count("copied"), 3)
+
     def test_only_an_edit_that_the_judge_would_see_is_paid_for(self):
         self.grade()
         self.write("class/ann/parts/body.tex", "[[ann]] % sure now")
