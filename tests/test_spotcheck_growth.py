@@ -467,6 +467,22 @@ class Critique(Project):
             self.assertEqual(read_csv(f"tables/tables/{name}"), read_csv(f"run/{name}"))
 
 
+class ModelLabels(Project):
+    def test_the_report_counts_those_that_no_person_has_replaced(self):
+        self.rows = [proof(f"{n}", human_score=0, labelled_by="model") for n in range(8)]
+        self.judge_again()
+        self.draw(5)
+        self.human()
+        self.assertIn("These proofs are model-labelled", self.said)
+        self.save()
+        self.human()
+        self.assertIn("For 3 of the 8 proofs", self.said)
+        self.draw(8)
+        self.save()
+        self.human()
+        self.assertNotIn("model", self.said)
+
+
 class Training(Project):
     def test_a_policy_that_learns_to_fool_the_judge_is_shown_by_its_steps(self):
         self.serve(lambda request: scored(7 * (int(request.name.split("-")[0]) > 30)))
@@ -484,6 +500,26 @@ class Training(Project):
         self.assertEqual(list(solvers)[::3], ["steps 31 to 40", "steps 1 to 10"])
         self.assertEqual([row["judge_is"] for row in solvers.values()], ["too high", *[None] * 3])
         self.assertIn("Wrong proofs by steps 31 to 40 fool the judge more often", self.said)
+
+    def test_ranges_of_steps_are_not_called_solvers_and_those_with_grades_are_cited(self):
+        def train(steps):
+            self.rows = [
+                proof(f"{step}-{n}", step=step, solver="policy", problem_id=f"p{n % 4}")
+                for step in range(steps)
+                for n in range(8)
+            ]
+            self.judge_again()
+
+        train(4)
+        self.draw(12)
+        self.save()
+        train(8)
+        findings = self.human(more=("--by", "step"))["findings"]
+        self.assertRegex(findings[0], "^The true pass rate of steps 2 to 3 is")
+        self.assertRegex(self.said, "No difference is shown between steps [02].* steps [02] to")
+        self.assertNotRegex(self.said, r"(^|\. )steps|\d's")
+        screen = run("report", "run", "--human", "check", "--by", "step").out
+        self.assertNotIn("solver", screen.lower())
 
     def test_a_reward_folder_is_checked_and_extended_while_it_is_in_use(self):
         with Grader(Judge("m", base_url=self.server.url), out="run") as grader:

@@ -15,7 +15,7 @@ from judge_lib.data.grades import Grade, combined, grades_by_id, sheets_in
 from judge_lib.data.journal import JOURNAL, read_journal
 from judge_lib.data.scores import out_of_seven
 from judge_lib.errors import InputError
-from judge_lib.reports.systems import Study
+from judge_lib.reports.systems import LABELLED_BY, Study
 from judge_lib.stats.intervals import Interval, wilson
 from judge_lib.text import digest
 
@@ -269,11 +269,15 @@ def _with_grades(study: Study, markings: Sequence[_Marking]) -> Study:
     """Return the study with these grades in the place of any that it had for the same proofs."""
     given = _combined_by_id(markings)
     scores, verdicts = list(study.human_scores), list(study.human_verdicts)
+    labels = dict(study.labels)
+    if LABELLED_BY in labels:  # That label describes the grade that is replaced.
+        by_whom = zip(study.ids, labels[LABELLED_BY], strict=True)
+        labels[LABELLED_BY] = ["" if name in given else who for name, who in by_whom]
     for row, name in enumerate(study.ids):
         if name in given:
             grade = given[name]
             scores[row], verdicts[row] = (None, grade) if isinstance(grade, bool) else (grade, None)
-    return replace(study, human_scores=scores, human_verdicts=verdicts)
+    return replace(study, human_scores=scores, human_verdicts=verdicts, labels=labels)
 
 
 def _agreements(

@@ -22,7 +22,7 @@ from judge_lib.reports.scales import scale_notes
 from judge_lib.reports.selection import select, selection_table
 from judge_lib.reports.study import is_the_papers
 from judge_lib.reports.systems import STEP, Study, System
-from judge_lib.reports.wording import coverage
+from judge_lib.reports.wording import coverage, pass_note
 
 if TYPE_CHECKING:
     from judge_lib.reports.human import HumanGrades
@@ -85,8 +85,7 @@ def what_was_read(study: Study, source: str, sample: str) -> str:
         source += f", the {sample} sample"
     elif any(study.label("sample")):
         source += ", all samples"
-    mark = f"A pass is {study.pass_mark:g} or more out of 7."
-    return f"Read {source}: {proofs}, {grades} with a human grade. {mark}"
+    return f"Read {source}: {proofs}, {grades} with a human grade. {pass_note(study)}"
 
 
 def build_report(study: Study, question: Question) -> Report:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from judge_lib.errors import InputError
-from judge_lib.reports.systems import Study
+from judge_lib.reports.systems import LABELLED_BY, Study
 
 _HUMANS = "the humans"
 _TOO_MANY_TO_BE_POINTS = 6  # So many scores of only 0 and 1 are more likely verdicts.
@@ -52,5 +52,11 @@ def scale_notes(study: Study) -> Iterator[str]:
             f"No score of {', '.join(doubtful)} is above 1, and they were read as points out of 7. "
             "If they are verdicts, see --pass-mark 1, or the column human_verdict."
         )
-    if "model" in study.label("labelled_by"):
+    by_a_model = study.label(LABELLED_BY).count("model")
+    if by_a_model == len(study.ids):
         yield 'These proofs are model-labelled, so the "human" grades here are a model\'s.'
+    elif by_a_model:
+        yield (
+            f'For {by_a_model:,} of the {len(study.ids):,} proofs the "human" grade is a model\'s '
+            "label, and the figures count it as a person's."
+        )

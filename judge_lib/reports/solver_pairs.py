@@ -51,6 +51,7 @@ class Pair:
     test: Test | None = None  # Only a true difference is tested.
     width_if_all_graded: float | None = None
     could_be_overturned: bool = False  # by the undecided proofs
+    is_estimate: bool = False  # The true rates stand for some proofs that nobody has graded.
 
     @property
     def difference(self) -> float:
@@ -217,7 +218,8 @@ def _true_pair(side_a: _Side, side_b: _Side) -> tuple[Pair, Estimate, Estimate] 
         return None
     (rate_a, even_a), (rate_b, even_b) = true_a, true_b
     pair = _by_the_judge(side_a.name, side_b.name, a, b)
-    pair = replace(pair, is_true=True, rate_a=rate_a, rate_b=rate_b)
+    is_estimate = any(sample.human is None for sample in _flat(a) + _flat(b))
+    pair = replace(pair, is_true=True, is_estimate=is_estimate, rate_a=rate_a, rate_b=rate_b)
     from_grades = rates.minus(even_a, even_b)
     from_problems = _even_gap(a, b, lambda ours: ours.best_known, lambda theirs: theirs.best_known)
     gap = rates.widened(from_grades, from_problems)

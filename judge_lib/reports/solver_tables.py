@@ -1,4 +1,7 @@
-"""The tables about solvers. Each row is also what `--json` gives."""
+"""The tables about solvers. Each row is also what `--json` gives.
+
+A `noun` is what a row stands for: a solver, or a range of training steps.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,7 +17,6 @@ from judge_lib.stats.paired import ALPHA
 
 SOLVERS_ON_SCREEN = 8
 ROWS_ON_SCREEN = 2  # of a table that is there for the row that a sentence cites
-_SOLVER = text_column("solver", "Solver")
 _PROBLEMS = Column("problems", "Problems", "int")
 _GRADES = Column("graded", "Grades", "int")
 _COVERS = Column("covered", "Covers", "int")
@@ -24,6 +26,10 @@ _TRUTH_KEYS = (
     *("judge_error", "judge_error_low", "judge_error_high", "judge_is", "grades_to_halve"),
 )
 _HOLM = f"Differs is a test at {ALPHA:.0%} with Holm's correction, which the interval agrees with."
+
+
+def _name(noun: str) -> Column:
+    return text_column("solver", noun.capitalize())
 
 
 def _truth_cells(truth: Truth | None, name: str, worth: float = 1.0) -> Row:
@@ -90,7 +96,7 @@ def _count(key: str, heading: str, kind: str = "", wide: bool = False) -> Column
     return Column(key, heading, ",g" if kind else "int", link=link, wide=wide)
 
 
-def solver_table(rows: Sequence[Row], on_intervals: str, on_judges: str) -> Table:
+def solver_table(rows: Sequence[Row], noun: str, on_intervals: str, on_judges: str) -> Table:
     """Return the table of pass rates, with what the study adds to its caption."""
     judges = list(dict.fromkeys(row["judge"] for row in rows))
     true = [row for row in rows if row["true_rate"] is not None]
@@ -99,7 +105,7 @@ def solver_table(rows: Sequence[Row], on_intervals: str, on_judges: str) -> Tabl
     any_uncovered = any(row["covered"] < row["n"] for row in true)
     any_open = any(row["grades_to_halve"] for row in true)
     columns = [
-        _SOLVER,
+        _name(noun),
         _count("n", "Proofs"),
         *only_if(any(row["problems"] for row in rows), _PROBLEMS),
         Column("pass_rate", "Judge's"),
@@ -112,7 +118,7 @@ def solver_table(rows: Sequence[Row], on_intervals: str, on_judges: str) -> Tabl
         *only_if(any_open, Column("true", "95% CI", interval=True)),
         *only_if(len(judges) > 1, Column("judge", "Judge", "text", wide=True)),
     ]
-    caption = ["The judge's rate is out of all the solver's proofs."]
+    caption = [f"The judge's rate is out of all the {noun}'s proofs."]
     if any_undecided:
         caption.append("Undecided proofs count as failed; At most counts them as passed.")
     if not true:
@@ -129,10 +135,10 @@ def solver_table(rows: Sequence[Row], on_intervals: str, on_judges: str) -> Tabl
     return Table("solvers", title, " ".join(caption), columns, rows, SOLVERS_ON_SCREEN)
 
 
-def error_table(rows: Sequence[Row]) -> Table:
+def error_table(rows: Sequence[Row], noun: str) -> Table:
     """Return the judge's error on each solver that has a true rate."""
     columns = [
-        _SOLVER,
+        _name(noun),
         Column("judge_error", "Error", "+.3f"),
         Column("judge_error", "Interval", "+.3f", interval=True),
         _JUDGE_IS,
@@ -141,18 +147,18 @@ def error_table(rows: Sequence[Row]) -> Table:
     ]
     caption = (
         "Error is the judge's rate minus the true one. Its interval allows for the undecided and "
-        "for the number of solvers. The counts are of graded proofs."
+        f"for the number of {noun}s. The counts are of graded proofs."
     )
     if len(rows) > 1:
         shown = sum(bool(row["judge_is"]) for row in rows)
-        caption += f" An error is shown for {shown} of {len(rows)} solvers."
+        caption += f" An error is shown for {shown} of {len(rows)} {noun}s."
     return Table("solver_errors", "The judge's error", caption, columns, rows, ROWS_ON_SCREEN)
 
 
-def false_pass_table(rows: Sequence[Row]) -> Table:
+def false_pass_table(rows: Sequence[Row], noun: str) -> Table:
     """Return how often each solver's wrong proofs got past the judge."""
     columns = [
-        _SOLVER,
+        _name(noun),
         _GRADES,
         _count("false_fail", "False fails", "false fail"),
         _count("false_pass", "False passes", "false pass"),
@@ -164,12 +170,12 @@ def false_pass_table(rows: Sequence[Row]) -> Table:
         "Wrong counts the proofs of the random sample that the humans failed, and Passed is the "
         "share of them that the judge passed. Its interval reaches up to the undecided passing too."
     )
-    return Table("solver_false_passes", "False passes by solver", caption, columns, rows)
+    return Table("solver_false_passes", f"False passes by {noun}", caption, columns, rows)
 
 
-def advice_table(rows: Sequence[Row]) -> Table:
+def advice_table(rows: Sequence[Row], noun: str) -> Table:
     """Return how many more grades each true rate needs."""
-    columns = [_SOLVER, _GRADES, Column("grades_to_halve", "More to halve the interval", "int")]
+    columns = [_name(noun), _GRADES, Column("grades_to_halve", "More to halve the interval", "int")]
     caption = "This supposes that further grades go like those so far."
     return Table("more_grades", "More grades", caption, columns, rows, ROWS_ON_SCREEN)
 
@@ -197,7 +203,7 @@ def pair_row(pair: Pair) -> Row:
     }
 
 
-def pair_table(pairs: Sequence[Pair], solvers: int, on_intervals: str) -> Table:
+def pair_table(pairs: Sequence[Pair], solvers: int, noun: str, on_intervals: str) -> Table:
     """Return the table of pairs, for that many solvers."""
     any_true = any(pair.is_true for pair in pairs)
     any_judged = not all(pair.is_true for pair in pairs)
@@ -224,14 +230,14 @@ def pair_table(pairs: Sequence[Pair], solvers: int, on_intervals: str) -> Table:
             f"shows a difference: {real} of {len(pairs)} do. Needs is what would halve it."
         )
     if any_judged:
-        whose = "Where a solver has no true rate, both" if any_true else "The rates"
+        whose = f"Where a {noun} has no true rate, both" if any_true else "The rates"
         caption.append(
             f"{whose} are the judge's. The interval then allows for the undecided, but not for "
             "the judge's errors."
         )
     if solvers > MAX_SOLVERS_IN_ALL_PAIRS:
-        caption.append("Each solver is compared only with the one before it by name.")
-    title = "Pairs of solvers, on the problems that both tried"
+        caption.append(f"Each {noun} is compared only with the one before it by name.")
+    title = f"Pairs of {noun}s, on the problems that both tried"
     rows = list(map(pair_row, pairs))
     return Table("solver_pairs", title, " ".join(caption), columns, rows, ROWS_ON_SCREEN)
 
@@ -256,7 +262,7 @@ def false_pass_pair_table(pairs: Sequence[FalsePassPair]) -> Table:
     return Table("false_pass_pairs", title, caption, columns, rows, ROWS_ON_SCREEN)
 
 
-def pass_at_k_table(figures: Sequence[PassAtK], name: str, title: str) -> Table:
+def pass_at_k_table(figures: Sequence[PassAtK], noun: str, name: str, title: str) -> Table:
     """Return a table of pass@k."""
     any_undecided = any(each.at_most > each.judged for each in figures)
     rows = [
@@ -273,7 +279,7 @@ def pass_at_k_table(figures: Sequence[PassAtK], name: str, title: str) -> Table:
         for each in figures
     ]
     columns = [
-        _SOLVER,
+        _name(noun),
         Column("k", "k", "int"),
         Column("proofs", "Proofs", "int"),
         _PROBLEMS,
@@ -317,7 +323,7 @@ def true_total_table(found: Sequence[TrueTotal]) -> Table:
     any_fewer = any(row["true_out_of"] < row["max_points"] for row in true)
     is_open = any(each.marked.at_most > each.marked.points for each in found)
     columns = [
-        _SOLVER,
+        _name("solver"),
         *only_if(not true, Column("proofs", "Proofs", "int")),
         *only_if(any_missing, Column("missing", "Missing", "int")),
         Column("proof_points", "Marker's", ".1f"),

@@ -1,6 +1,6 @@
 """What a report says of solvers: a few fixed sentences, and the tables that they are read from.
 
-Each finding gives its sentences together with their table, in which the cited row comes first.
+Each finding gives its sentences together with their table, whose preview shows the cited row.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -40,6 +40,22 @@ class _Finding(NamedTuple):
     table: Table | None = None
 
 
+class _Terms(NamedTuple):
+    """How to speak of what is compared. "Steps 1 to 5 is better" would be no sentence."""
+
+    noun: str
+    differ: str
+    not_shown: str
+
+
+_OF_SOLVERS = _Terms("solver", "{a} is better than {b}.", "{a} and {b} are not shown to differ.")
+_OF_STEPS = _Terms(
+    "range",
+    "The true rate is higher for {a} than for {b}.",
+    "No difference is shown between {a} and {b}.",
+)
+
+
 def solver_section(
     study: Study, grades: HumanGrades | None = None, judge: str | None = None, by: str | None = None
 ) -> Section:
@@ -50,6 +66,8 @@ def solver_section(
     grades = grades or HumanGrades()
     chosen = study.system_named(judge) if judge else None
     by_step = by == STEP
+    terms = _OF_STEPS if by_step else _OF_SOLVERS
+    noun = terms.noun
     solvers = solvers_of(study, grades, chosen, by_step)
     measured = pass_rates(solvers)
     false_passes = _on_false_passes(solvers, measured)
@@ -62,16 +80,17 @@ def solver_section(
     totals = [] if by_step else _true_totals(study, grades, chosen)
 
     graded = [row for row in rows.values() if row["graded"]]
+    on_judges = _on_other_judges(study, solvers, chosen)
     on_intervals = interval_note(study)
     findings = [
         _on_totals(totals),
-        _on_rates(list(rows.values()), on_intervals, _on_other_judges(study, solvers, chosen)),
-        _on_errors(measured, rows),
-        _on_pairs(cited_first, solvers, on_intervals),
+        _on_rates(list(rows.values()), noun, on_intervals, on_judges),
+        _on_errors(measured, rows, noun),
+        _on_pairs(cited_first, solvers, terms, on_intervals),
         false_passes,
-        _Finding([], tables.false_pass_table(graded)),
-        _on_more_grades(list(rows.values()), cited_first),
-        *_on_pass_at_k([each.solver for each in measured], at_k),
+        _Finding([], tables.false_pass_table(graded, noun)),
+        _on_more_grades(list(rows.values()), cited_first, noun),
+        *_on_pass_at_k([each.solver for each in measured], at_k, noun),
         _on_graders(grades),
         _Finding([*_on_the_spot_check(study, grades, by_step)]),
     ]
@@ -124,8 +143,10 @@ def _between(low: str, high: str) -> str:
     return low if low == high else f"between {low} and {high}"
 
 
-def _on_rates(rows: Sequence[Row], on_intervals: str, on_judges: str) -> _Finding:
-    top = rows[0]
+def _on_rates(rows: Sequence[Row], noun: str, on_intervals: str, on_judges: str) -> _Finding:
+    """Speak of the first row that has a true rate, or else of the first row."""
+    place = next((n for n, row in enumerate(rows) if row["true_rate"] is not None), 0)
+    top = rows[place]
     sentences = [_judges_rate(top) if top["true_rate"] is None else _true_rate(top)]
     untrue = [row for row in rows if row["true_rate"] is None]
     if len(untrue) == len(rows):
@@ -138,13 +159,14 @@ def _on_rates(rows: Sequence[Row], on_intervals: str, on_judges: str) -> _Findin
         sentences.append(f"There is no true rate for {names}, for want of a random grade.")
     if any(row["graded"] for row in untrue):
         sentences.append("Grades picked by hand count only for their own proofs.")
-    return _Finding(sentences, tables.solver_table(rows, on_intervals, on_judges))
+    table = tables.solver_table(rows, noun, on_intervals, on_judges)
+    return _Finding(sentences, replace(table, preview=max(tables.SOLVERS_ON_SCREEN, place + 1)))
 
 
 def _judges_rate(row: Row) -> str:
     proofs = coverage(row["n"], row["problems"])
-    whose = "" if row["solver"] == EVERY_PROOF else f"{row['solver']}'s "
-    sentence = f"The judge passes {percent(row['pass_rate'])} of {whose}{proofs}"
+    opening = "The" if row["solver"] == EVERY_PROOF else f"For {row['solver']}, the"
+    sentence = f"{opening} judge passes {percent(row['pass_rate'])} of {proofs}"
     if row["undecided"]:
         sentence += f", or up to {percent(row['pass_rate_at_most'])} if the undecided passed too"
     return sentence + "."
@@ -163,7 +185,7 @@ def _true_rate(row: Row) -> str:
     return f"{opening} {between} on {proofs}. The estimate is {estimate}."
 
 
-def _on_errors(measured: Sequence[PassRate], rows: Mapping[str, Row]) -> _Finding:
+def _on_errors(measured: Sequence[PassRate], rows: Mapping[str, Row], noun: str) -> _Finding:
     shown = {each.solver.name: each.truth.shown_error for each in measured if each.truth}
     worst_first = [rows[name] for name in sorted(shown, key=lambda name: -shown[name])]
     if not worst_first:
@@ -174,8 +196,8 @@ def _on_errors(measured: Sequence[PassRate], rows: Mapping[str, Row]) -> _Findin
     whose = _of(worst, "for")
     sentence = f"The judge's rate is {verdict}{whose}: its error is {error} points."
     if not worst["judge_is"] and len(worst_first) > 1:
-        sentence += " Nor is it for any other solver."
-    return _Finding([sentence], tables.error_table(worst_first))
+        sentence += f" Nor is it for any other {noun}."
+    return _Finding([sentence], tables.error_table(worst_first, noun))
 
 
 def _on_totals(totals: Sequence[TrueTotal]) -> _Finding:
@@ -204,29 +226,38 @@ def _on_totals(totals: Sequence[TrueTotal]) -> _Finding:
 
 
 def _cited_first(pairs: Sequence[Pair], best_first: Sequence[str]) -> list[Pair]:
-    """Order the pairs: that of the two best solvers, then those that differ, then the rest."""
+    """Order the pairs: that of the two best solvers, then those that differ, then the rest.
+
+    A true difference goes before any that is only the judge's.
+    """
     place = {name: number for number, name in enumerate(best_first)}
     by_place = sorted(pairs, key=lambda pair: sorted((place[pair.a], place[pair.b])))
+    by_place.sort(key=lambda pair: not pair.is_true)
     rest = sorted(by_place[1:], key=lambda pair: not pair.differs)
     return [pair.higher_first() for pair in by_place[:1] + rest]
 
 
-def _on_pairs(pairs: Sequence[Pair], solvers: Sequence[Solver], on_intervals: str) -> _Finding:
+def _on_pairs(
+    pairs: Sequence[Pair], solvers: Sequence[Solver], terms: _Terms, on_intervals: str
+) -> _Finding:
     compared = sum(solver.name != NO_SOLVER for solver in solvers)
     if not pairs:
         apart = "There is no problem in common, so the rates are not compared."
         return _Finding([apart] if compared > 1 else [])
     pair = pairs[0]
     rates = f"{percent(pair.rate_a)} and {percent(pair.rate_b)}"
-    figures = f"{'Their true rates are' if pair.is_true else 'The judge gives them'} {rates}"
+    if pair.is_estimate:
+        figures = f"Their true rates are estimated at {rates}"
+    elif pair.is_true:
+        figures = f"Their true rates are {rates}"
+    else:
+        figures = f"The judge gives them {rates}"
     if pair.problems:
         figures += f" on the {counted(pair.problems, 'problem')} that both tried"
     if pair.ci:
         figures += f", and the difference is {_between(*map(_points, pair.ci))} points"
-    if pair.differs:
-        sentences = [f"{pair.a} is better than {pair.b}. {figures}."]
-    else:
-        sentences = [f"{pair.a} and {pair.b} are not shown to differ. {figures}."]
+    verdict = terms.differ if pair.differs else terms.not_shown
+    sentences = [f"{verdict.format(a=pair.a, b=pair.b)} {figures}."]
     if pair.could_be_overturned:
         sentences[0] += " Undecided proofs could overturn their order."
     if not pair.is_true:
@@ -239,7 +270,7 @@ def _on_pairs(pairs: Sequence[Pair], solvers: Sequence[Solver], on_intervals: st
         sentences.append(
             f"Even grading every proof is unlikely to halve that: it needs more {pair.needs}."
         )
-    return _Finding(sentences, tables.pair_table(pairs, compared, on_intervals))
+    return _Finding(sentences, tables.pair_table(pairs, compared, terms.noun, on_intervals))
 
 
 def _on_false_passes(solvers: Sequence[Solver], measured: Sequence[PassRate]) -> _Finding:
@@ -255,7 +286,7 @@ def _on_false_passes(solvers: Sequence[Solver], measured: Sequence[PassRate]) ->
     return _Finding(sentences, tables.false_pass_pair_table(pairs))
 
 
-def _on_more_grades(rows: Sequence[Row], pairs: Sequence[Pair]) -> _Finding:
+def _on_more_grades(rows: Sequence[Row], pairs: Sequence[Pair], noun: str) -> _Finding:
     """Advise on one solver's own interval, unless the advice on a true difference stands."""
     still_open = [row for row in rows if row["grades_to_halve"]]
     sentences = []
@@ -266,21 +297,21 @@ def _on_more_grades(rows: Sequence[Row], pairs: Sequence[Pair]) -> _Finding:
             f"About {more}{_of(row, 'for')} would halve its interval: run `spotcheck` with a "
             "larger --n."
         )
-    return _Finding(sentences, tables.advice_table(still_open))
+    return _Finding(sentences, tables.advice_table(still_open, noun))
 
 
 def _on_pass_at_k(
-    solvers: Sequence[Solver], at_k: Mapping[str, Sequence[PassAtK]]
+    solvers: Sequence[Solver], at_k: Mapping[str, Sequence[PassAtK]], noun: str
 ) -> Iterator[_Finding]:
     every_k = [each for own in at_k.values() for each in own]
-    yield _Finding([], tables.pass_at_k_table(every_k, "pass_at_k", "pass@k at each k"))
+    yield _Finding([], tables.pass_at_k_table(every_k, noun, "pass_at_k", "pass@k at each k"))
     if not every_k:
         return
     cited, title = side_by_side(solvers), "pass@k, on the same problems"
     remark = ""
     if not cited:
         cited, title = [own[-1] for own in at_k.values() if own], "pass@k, on different problems"
-        remark = " The solvers share no problem with enough samples, so it cannot compare them."
+        remark = f" The {noun}s share no problem with enough samples, so it cannot compare them."
     if single := [name for name, own in at_k.items() if not own]:
         remark += f" There is none for {named(single)}, with one sample of each problem."
     top = cited[0]
@@ -292,10 +323,10 @@ def _on_pass_at_k(
         figure = f"{percent(top.true)} in truth, and {figure}"
     problems = counted(top.all_problems, "problem")
     if top.problems < top.all_problems:
-        problems = f"{top.problems:,} of its {problems}"
+        problems = f"{top.problems:,} of {'its' if whose else 'the'} {problems}"
     sentence = f"The pass@{top.k}{whose} is {figure}, on {problems}.{remark}"
     title = title if len(cited) > 1 else "pass@k"
-    yield _Finding([sentence], tables.pass_at_k_table(cited, "pass_at_k_compared", title))
+    yield _Finding([sentence], tables.pass_at_k_table(cited, noun, "pass_at_k_compared", title))
 
 
 def _on_graders(grades: HumanGrades) -> _Finding:

@@ -20,7 +20,7 @@ from judge_lib.reports.measures import measure
 from judge_lib.reports.scales import scale_notes
 from judge_lib.reports.study import study_of
 from judge_lib.reports.systems import Study, System, of_verdicts
-from judge_lib.reports.wording import coverage, interval_note
+from judge_lib.reports.wording import coverage, interval_note, pass_note
 from judge_lib.text import unguard_formula
 
 DECISIONS = "decisions.csv"
@@ -31,7 +31,7 @@ def run_summary(folder: ScoreFolder) -> Table:
     """Show what a run decided. Its first row counts what decisions.csv holds."""
     study = study_of([folder])
     systems = sorted(study.systems, key=lambda system: not system.members)
-    caption = ["A pass is 6 or more out of 7."]
+    caption = [pass_note(study)]
     if decisions := _without_a_rule(folder, study):
         systems.insert(0, decisions)
         caption.append(f"With no rule, {DECISIONS} decides a proof only if all its votes agree.")

@@ -1,7 +1,9 @@
 """Phrases that several tables and sentences share, so that each thing is said in one way."""
 
+import math
 from collections.abc import Sequence
 
+from judge_lib.data.scores import out_of_seven
 from judge_lib.reports.systems import Study
 from judge_lib.text import counted
 
@@ -30,6 +32,21 @@ def coverage(proofs: int, problems: int | None) -> str:
     if not problems:
         return counted(proofs, "proof")
     return f"{counted(proofs, 'proof')} of {counted(problems, 'problem')}"
+
+
+def pass_note(study: Study) -> str:
+    """Say where a pass begins, on the scale that the proofs are graded on."""
+    scales = set(study.max_points)
+    if scales <= {7}:
+        return f"A pass is {study.pass_mark:g} or more out of 7."
+    share = f"A pass is {study.pass_mark:g}/7 of a proof's top score"
+    top = max(scales)
+    lowest = math.floor(top * study.pass_mark / 7)
+    if out_of_seven(lowest, top) < study.pass_mark:
+        lowest += 1
+    if len(scales) > 1 or lowest > top:
+        return f"{share}."
+    return f"{share}: in whole points, {lowest} or more out of {top:g}."
 
 
 def interval_note(study: Study) -> str:

@@ -217,7 +217,12 @@ class TrueRates(unittest.TestCase):
         keys = ("judge_difference", "difference", "differs")
         self.assertEqual(cells(pair, *keys), [-0.5, 0.667, True])
         self.assertEqual(list(found.json["solvers"]), ["B", "A"])
-        self.assertRegex(said(found), r"B is better than A. Their true rates are 100.0% and 33.3%")
+        self.assertRegex(said(found), r"B is better than A. .* estimated at 100.0% and 33.3%")
+
+    def test_true_rates_are_called_estimates_unless_every_proof_is_graded(self):
+        for grades, words in (("PPFF", "are 100.0% and"), ("PPF", "are estimated at")):
+            found = section(graded("A", "PPPP") + solver("B", "PPFF", grades), random_grades=True)
+            self.assertIn(f"Their true rates {words}", said(found))
 
     def test_few_grades_leave_a_difference_open(self):
         rows = solver("A", "P" * 200, "PP") + solver("B", "F" * 200, "FP")

@@ -307,6 +307,15 @@ class Sheets(Reports):
         self.sheet(human_verdict=[0, 1] * 4, a=[0, 1] * 4)
         self.assertEqual(self.report("s.csv", "--pass-mark", 1)["systems"]["a"]["pass_agree"], 1)
 
+    def test_the_pass_mark_is_stated_on_the_proofs_own_scale(self):
+        for top, mark in ((10, 6), (14, 6), (42, 6), (5, 3.5), (100, 5), (21, 7)):
+            self.sheet(a=range(top + 1), max_points=[top] * (top + 1))
+            opening = self.screen("s.csv", "--pass-mark", mark)
+            lowest = top + 1 - self.report("s.csv", "--pass-mark", mark)["systems"]["a"]["passed"]
+            self.assertIn(f"in whole points, {lowest:g} or more out of {top}.", opening)
+        self.sheet(a=[9, 9], max_points=[10, 14])
+        self.assertIn("A pass is 6/7 of a proof's top score.", self.screen("s.csv"))
+
     def test_a_panel_that_beats_the_judges_is_named(self):
         wrong = {name: [7 * (n % 3 != k) for n in range(30)] for k, name in enumerate("abc")}
         report = self.report(self.sheet(human_score=[7] * 30, **wrong))
