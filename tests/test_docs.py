@@ -87,6 +87,16 @@ class Examples(Case):
         self.assertEqual({benchmark_samples()[name] for name in graded}, {"validation"})
 
 
+def prose_of(page):
+    return BLOCK.sub("", page.read_text(encoding="utf-8"))
+
+
+def anchors_of(page):
+    """GitHub puts a heading in lower case, drops its punctuation, and hyphenates its words."""
+    headings = re.findall(r"(?m)^#+ (.*)", prose_of(page))
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 class Text(unittest.TestCase):
     def test_the_readme_shows_the_current_table_1_and_tally_of_claims(self):
         readme = (ROOT / "README.md").read_text(encoding="utf-8")
@@ -96,6 +106,10 @@ class Text(unittest.TestCase):
         self.assertIn(f"{verdicts.count('holds')} hold,", readme)
 
     def test_links_lead_somewhere(self):
-        for page in (*PAGES, ROOT / "scores/README.md"):
-            for target in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8")):
-                self.assertTrue((page.parent / target).exists(), f"{page.name}: {target}")
+        others = ("CHANGELOG.md", "scores/README.md", "tables/README.md")
+        for page in (*PAGES, *(ROOT / name for name in others)):
+            for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", prose_of(page)):
+                target = page.parent / path if path else page
+                self.assertTrue(target.exists(), f"{page.name}: {path}")
+                if anchor:
+                    self.assertIn(anchor, anchors_of(target), f"{page.name}: {path}")
