@@ -262,6 +262,8 @@ def _on_pairs(
         sentences[0] += " Undecided proofs could overturn their order."
     if not pair.is_true:
         sentences[0] += " Only human grades can show a difference to be real."
+    elif pair.ci is None:
+        sentences[0] += " One problem cannot show a difference, however many grades it has."
     elif not pair.differs and pair.needs == "grades":
         sentences.append(
             "More grades should halve that interval: run `spotcheck` with a larger --n."

@@ -224,6 +224,11 @@ class TrueRates(unittest.TestCase):
             found = section(graded("A", "PPPP") + solver("B", "PPFF", grades), random_grades=True)
             self.assertIn(f"Their true rates {words}", said(found))
 
+    def test_one_problem_gives_no_interval_to_halve(self):
+        found = section(graded("A", "PPPP", samples=4) + graded("B", "FFFF", samples=4), True)
+        self.assertIn("One problem cannot show a difference", said(found))
+        self.assertNotIn("halve", said(found))
+
     def test_few_grades_leave_a_difference_open(self):
         rows = solver("A", "P" * 200, "PP") + solver("B", "F" * 200, "FP")
         self.assertFalse(section(rows, random_grades=True).json["solver_pairs"][0]["differs"])
