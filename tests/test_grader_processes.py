@@ -95,7 +95,7 @@ class CtrlC(SlowJudge):
         with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as process:
             self.assertTrue(self.arrived.wait(60))
             process.send_signal(signal.SIGINT)
-            self.assertIn("Waiting for 1 call under way", process.stderr.readline())
+            self.assertIn("waiting for 1 call under way", process.stderr.readline())
             then(process)
             self.assertIn("KeyboardInterrupt", process.stderr.read())
         self.assertEqual(self.server.names(), ["0", "slow"])
