@@ -1,6 +1,5 @@
 """The guesses that remain, where a server cannot be asked. `server` has what can be."""
 
-import math
 import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -45,20 +44,18 @@ def prompt_was_cut(
         return True
     if not context and cached is None and counted in USUAL_CONTEXTS:
         return len(prompt.encode(errors="replace")) > counted  # No token is under a byte long.
-    contexts = {context} if context else USUAL_CONTEXTS
-    at_a_context = any(size - 1 <= counted <= size for size in contexts)
-    at_half_a_context = any(0 <= counted - size / 2 <= 3 for size in contexts)
-    is_round = counted % 1000 == 0 or counted % 1024 == 0
-    # The more that the count looks like a limit, the less it need fall short.
-    if at_a_context or at_half_a_context:
-        least_share = 0.75
-    elif is_round or cached is not None:
-        least_share = 0.6
+    if context:
+        looks_cut = 0 <= counted - context / 2 <= 3
     else:
-        least_share = 0.2
+        looks_cut = bool({counted, counted + 1, (counted - 2) * 2} & USUAL_CONTEXTS)
+    # The more that the count looks like a limit, the less it need fall short.
+    if looks_cut:
+        return counted < 0.75 * len(_PIECE.findall(prompt))
+    is_round = counted % 1000 == 0 or counted % 1024 == 0
+    least_share = 0.6 if is_round or cached is not None else 0.2
     tokens = counted + (cached or 0)
-    smallest = min(_SMALLEST_CONTEXT, (context or math.inf) / 2)
-    if not smallest <= tokens < least_share * len(prompt):
+    by_length = len(prompt) / 3  # This spares most calls the counting of pieces.
+    if not _SMALLEST_CONTEXT <= tokens < least_share * by_length:
         return False
     return tokens < least_share * len(_PIECE.findall(prompt))
 
