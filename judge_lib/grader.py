@@ -17,7 +17,7 @@ from judge_lib.client.model import Judge
 from judge_lib.data.completions import rows_of_completions, steps_of_completions
 from judge_lib.data.proofs import Proof, proof_from_mapping
 from judge_lib.data.records import renamer
-from judge_lib.data.scores import PANELS
+from judge_lib.data.scores import PANELS, STEP
 from judge_lib.errors import GradingError, InputError
 from judge_lib.run import blame
 from judge_lib.run.blame import Failures, Trials, Wanted
@@ -28,7 +28,7 @@ from judge_lib.run.pacing import MAX_WORKERS
 from judge_lib.run.prompts import judge_template
 from judge_lib.run.question import Question
 from judge_lib.run.runner import Runner, Stopped
-from judge_lib.tasks.loop import STEP, LoopFolder
+from judge_lib.tasks.loop import LoopFolder
 from judge_lib.tasks.panel import DEFAULT_PANEL, Panel
 from judge_lib.tasks.score import Result, ScoreTask, score_setup
 from judge_lib.tasks.task import Answers, ready_to_grade
@@ -199,10 +199,9 @@ class Grader:
         self, problem: str, reference: str | None, candidate: str, guidelines: str | None
     ) -> _Request:
         given = {"problem": problem, "reference": reference, "candidate": candidate}
-        shown = _Shown(
-            reference=self._shown.reference and reference is not None,
-            guidelines=self._shown.guidelines or guidelines is not None,
-        )
+        has_reference = self._shown.reference and reference is not None
+        has_guidelines = self._shown.guidelines or guidelines is not None
+        shown = _Shown(has_reference, has_guidelines)
         return self._request(given | {"guidelines": guidelines}, 0, shown)
 
     def _request(self, given: object, position: int, shown: _Shown, step: str = "") -> _Request:

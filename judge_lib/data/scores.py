@@ -20,6 +20,7 @@ Cell = TypeVar("Cell", str, tuple[str, float])
 
 FORMAT = 3  # of run.json
 RESULTS = "results.jsonl"  # A run folder keeps the judges' reasons in this file.
+STEP = "step"  # A reward folder keeps the trainer's step in this column.
 DEFAULT_MAX_POINTS = 7.0
 SAMPLES = ("prior", "validation", "remaining")
 # The paper's cheap judges and their efforts, in the cheapest order of asking on record.

@@ -205,8 +205,10 @@ def as_latex(table: Table) -> str:
         rows = [re.sub(r"/|\\_", r"\g<0>\\allowbreak{}", row) for row in rows]
     layout = ""
     for column, width, room in zip(table.columns, widths, fitted, strict=True):
-        wrapped = rf">{{\raggedright\arraybackslash}}p{{{room / _LATEX_LINE:.2f}\linewidth}}"
-        layout += wrapped if room < width else "l" if column.style == "text" else "r"
+        if room < width:
+            layout += rf">{{\raggedright\arraybackslash}}p{{{room / _LATEX_LINE:.2f}\linewidth}}"
+        else:
+            layout += "l" if column.style == "text" else "r"
     title = re.sub(r"^Table \d+\. ", "", table.title)  # LaTeX numbers its own tables.
     title += "" if title.endswith("?") else "."
     caption = rf"\caption{{{_latex(title)} {_latex(table.caption)}}}"
@@ -253,11 +255,14 @@ def _width(text: str) -> int:
 
 def _cells(table: Table, escape: Callable[[str], str]) -> list[list[str]]:
     """The heading and the rows as a reader sees them, with their words escaped."""
-    rows = (
-        [escape(c.show(row)) if c.style == "text" else c.show(row) for c in table.columns]
-        for row in table.rows
-    )
-    return [[escape(column.heading) for column in table.columns], *rows]
+
+    def shown(column: Column, row: Row) -> str:
+        cell = column.show(row)
+        return escape(cell) if column.style == "text" else cell
+
+    headings = [escape(column.heading) for column in table.columns]
+    rows = ([shown(column, row) for column in table.columns] for row in table.rows)
+    return [headings, *rows]
 
 
 def _widths(cells: Sequence[Sequence[str]], least: int = 3) -> list[int]:

@@ -11,6 +11,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from judge_lib.data.scores import STEP
 from judge_lib.render.figure import Figure
 from judge_lib.render.table import Table
 from judge_lib.reports import breakdown, findings, judge_tables, reliability, rules
@@ -21,7 +22,7 @@ from judge_lib.reports.ranking import Ranking, compare_ranked, compare_the_rest,
 from judge_lib.reports.scales import scale_notes
 from judge_lib.reports.selection import select, selection_table
 from judge_lib.reports.study import is_the_papers
-from judge_lib.reports.systems import STEP, Study, System
+from judge_lib.reports.systems import Study, System
 from judge_lib.reports.wording import coverage, pass_note
 
 if TYPE_CHECKING:

@@ -12,6 +12,13 @@ from judge_lib.reports.wording import interval_note
 from judge_lib.stats import metrics
 from judge_lib.stats.intervals import Interval, rate
 
+FAILED_CALLS_COLUMNS = (
+    Column("calls", "Calls", "int"),
+    Column("first_attempt_failures", "Failed at first", "int"),
+    Column("failure_rate", "Rate"),
+    Column("undecided", "Never scored", "int"),
+)
+
 
 @dataclass(frozen=True)
 class FailedCalls:
@@ -106,10 +113,7 @@ def failure_table(study: Study, judges: Iterable[System]) -> Table:
     rows = [{"system": judge.name, **asdict(failed_calls(study, judge))} for judge in judges]
     columns = [
         SYSTEM,
-        Column("calls", "Calls", "int"),
-        Column("first_attempt_failures", "Failed at first", "int"),
-        Column("failure_rate", "Rate"),
-        Column("undecided", "Never scored", "int"),
+        *FAILED_CALLS_COLUMNS,
         Column("pass_agree_failures_wrong", "Strict agreement"),
     ]
     caption = (

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
+from judge_lib.data.scores import STEP
 from judge_lib.reports.best_known import given_most, systems_best_first
 from judge_lib.reports.human import HumanGrades
-from judge_lib.reports.systems import STEP, Study, System, natural, pick, rows_by
+from judge_lib.reports.systems import Study, System, natural, pick, rows_by
 from judge_lib.stats.consensus import Vote
 from judge_lib.stats.rates import Mark
 

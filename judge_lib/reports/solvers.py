@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from judge_lib.data.scores import STEP
 from judge_lib.render.table import Row, Table, percent, show
 from judge_lib.reports import solver_tables as tables
 from judge_lib.reports.best_known import main_judge
@@ -15,7 +16,7 @@ from judge_lib.reports.pass_at_k import PassAtK, each_k, side_by_side
 from judge_lib.reports.pass_rates import PassRate, pass_rates
 from judge_lib.reports.samples import EVERY_PROOF, NO_SOLVER, Solver, solvers_of
 from judge_lib.reports.solver_pairs import Pair, compare_false_passes, compare_solvers
-from judge_lib.reports.systems import STEP, Study, System
+from judge_lib.reports.systems import Study, System
 from judge_lib.reports.totals import TrueTotal, full_marks, markers_of, true_totals
 from judge_lib.reports.wording import coverage, interval_note, named
 from judge_lib.text import counted

@@ -20,7 +20,6 @@ from judge_lib.stats.consensus import PASS_MARK, Vote, decide, positions_asked
 from judge_lib.stats.intervals import Alike
 from judge_lib.stats.metrics import ratio
 
-STEP = "step"  # the label of a reward folder's proofs
 LABELLED_BY = "labelled_by"  # This label is "model" where the "human" grade is a model's.
 T = TypeVar("T")
 Ballot = tuple[Vote, ...]  # several votes on one proof

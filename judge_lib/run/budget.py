@@ -50,9 +50,7 @@ class Budget:
         self.limit = limit
         self._ledger = ledger
         self._judges: dict[str, tuple[Model, Server]] = {}  # by account
-        self._under_way = 0
-        self._at_stake = 0.0  # what is set aside for those calls
-        self._is_probing = False
+        self._under_way: list[float] = []  # what is set aside for each call
         self._enquired: set[str] = set()  # the lost calls whose bills have been asked for
         self._awaits_bills = False
 
@@ -89,7 +87,7 @@ class Budget:
         if reserved == PROBE:
             if account.answered_without_cost:
                 raise NeedsPrice(model)
-            if left > 0 and not self._is_probing:
+            if left > 0 and PROBE not in self._under_way:
                 return True
         elif reserved <= left and self._may_join(question, reserved, left):
             return True
@@ -104,19 +102,20 @@ class Budget:
 
     def _may_join(self, question: Question, reserved: float, left: float) -> bool:
         """Whether a call that fits may join so many others. The first few always may."""
-        if self._under_way < FIRST_WORKERS:
+        if len(self._under_way) < FIRST_WORKERS:
             return True
         model = question.seat.model
         account = self._ledger.accounts[question.seat.account]
         _, server = self._judges[question.seat.account]
+        at_stake = math.fsum(self._under_way)
         is_only_inferred = not (model.price or server.highest_price or model.preset)
         if is_only_inferred:  # A proxy may at any time fall back on a far dearer model.
-            all_at_their_dearest = (self._under_way + 1) * dearest_by_spread(account)
-            if all_at_their_dearest > left + self._at_stake:
+            all_at_their_dearest = (len(self._under_way) + 1) * dearest_by_spread(account)
+            if all_at_their_dearest > left + at_stake:
                 return False
         # A preset that is billed by the call, and not by a price, is OpenRouter's behind a proxy.
         is_openrouters = model.api == "openrouter" or (model.preset and not model.price)
-        return bool(is_openrouters) or self._at_stake + reserved <= left - reserved
+        return bool(is_openrouters) or at_stake + reserved <= left - reserved
 
     def advice(self, question: Question) -> str:
         """What would let more calls go at once, if anything."""
@@ -167,15 +166,8 @@ class Budget:
         if reserved is None:
             return
         self._ledger.record_sent(question, reserved)
-        self._under_way += 1
-        self._at_stake += reserved
-        if reserved == PROBE:
-            self._is_probing = True
+        self._under_way.append(reserved)
 
     def leave(self, reserved: float | None) -> None:
-        if reserved is None:
-            return
-        self._under_way -= 1
-        self._at_stake -= reserved
-        if reserved == PROBE:
-            self._is_probing = False
+        if reserved is not None:
+            self._under_way.remove(reserved)

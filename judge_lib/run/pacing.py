@@ -78,7 +78,7 @@ class Pace:
 
     def start(self, turn: Turn) -> None:
         """Note that the model has begun to write."""
-        self.queued_until(turn)
+        self.queued_until(turn)  # This fixes, for the last time, when its wait ended.
         turn.has_started = True
         self._writing += 1
         self._starts += 1

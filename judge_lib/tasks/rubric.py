@@ -72,12 +72,14 @@ class RubricTask(GradingTask):
 
         write_json_lines(folder / RESULTS, records())
         write_text(folder / "categories.csv", categories)
-        judges = {seat.model.title for seat in self.setup.seats}.union(*(p[3] for p in proofs))
-        self.written = [
-            (judge, solver or "(unnamed)", problem, points.get(judge) if has_text else 0.0)
-            for solver, problem, has_text, points in proofs
-            for judge in sorted(judges)
-        ]
+        judges = {seat.model.title for seat in self.setup.seats}
+        for *_, points in proofs:  # An earlier command may have had other judges.
+            judges.update(points)
+        self.written = []
+        for solver, problem, has_text, points in proofs:
+            for judge in sorted(judges):
+                earned = points.get(judge) if has_text else 0.0
+                self.written.append((judge, solver or "(unnamed)", problem, earned))
 
     def _details(self, proof: Proof, answer: Answer) -> list[dict[str, object]]:
         reply = Reply(self.ledger.text(answer), finish_reason="stop")

@@ -10,7 +10,7 @@ from judge_lib.paper.tables import EFFORT
 from judge_lib.render.table import Column, Row, Table, text_column
 from judge_lib.reports.columns import AGREEMENT, COST, SYSTEM, N
 from judge_lib.reports.measures import accuracy, bill, score_figures
-from judge_lib.reports.reliability import failed_calls
+from judge_lib.reports.reliability import FAILED_CALLS_COLUMNS, failed_calls
 from judge_lib.reports.systems import System
 
 _OFFERED_SCORES = (0, 1, 6, 7)  # by the paper's prompt
@@ -96,10 +96,7 @@ def failures(sample: SampleStudy) -> Table:
         every_call += failed.calls
     columns = [
         SYSTEM,
-        Column("calls", "Calls", "int"),
-        Column("first_attempt_failures", "Failed at first", "int"),
-        Column("failure_rate", "Rate"),
-        Column("undecided", "Never scored", "int"),
+        *FAILED_CALLS_COLUMNS,
         AGREEMENT,
         Column("pass_agree_failures_wrong", "Failures as wrong"),
     ]
