@@ -6,7 +6,7 @@ billed and set aside is within the limit. Nearer to the limit they go one at a t
 
 One interruption can lose every call that is under way. Where money is short, OpenRouter is asked
 what those have really cost. Other servers cannot be, so their calls grow in number only while they
-hold under half of what is left.
+hold under half of what is left. A preset with no price is taken to be OpenRouter's at any address.
 
 A server is free only if it says that it is an engine on this machine, or if its price is 0. While
 nothing says what a call costs, one call at a time is sent to find out: a probe. If a probe is
