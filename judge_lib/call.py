@@ -8,20 +8,20 @@ from functools import partial
 from pathlib import Path
 
 from judge_lib import cli
+from judge_lib.classroom.feedback import describe_feedback
+from judge_lib.classroom.submissions import read_submissions, with_earlier_ids
 from judge_lib.cli import options, prompt_choice
-from judge_lib.cli.course import Course
+from judge_lib.cli.driver import Course
 from judge_lib.client import download
 from judge_lib.client.model import Judge
-from judge_lib.data.feedback import describe_feedback
 from judge_lib.data.proofs import Proof, read_proofs
-from judge_lib.data.scores import PANELS, RESULTS, SAMPLES, benchmark_samples, read_folder
-from judge_lib.data.submissions import read_submissions, with_earlier_ids
 from judge_lib.errors import InputError
 from judge_lib.paper.notes import notes_on_run
 from judge_lib.render.table import as_text, paragraph
 from judge_lib.reports.summary import run_summary
 from judge_lib.run.folder import Setup
 from judge_lib.run.prompts import USUAL_TOP_SCORE, Template
+from judge_lib.scores import PANELS, RESULTS, SAMPLES, benchmark_samples, read_folder
 from judge_lib.tasks.panel import DEFAULT_PANEL, Panel, read_panel
 from judge_lib.tasks.score import Result, ScoreTask, score_setup
 from judge_lib.tasks.task import Vote, ready_to_grade

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from judge_lib import cli
 from judge_lib.cli import options
-from judge_lib.cli.course import Course, show_and_save
+from judge_lib.cli.driver import Course, show_and_save
 from judge_lib.client.model import Model
 from judge_lib.data.proofs import STARTER, read_proofs
-from judge_lib.reports.critics import Critique, critic_table, solver_by_critic_table
+from judge_lib.reports.leaderboards.critique import Critique, critic_table, solver_by_critic_table
 from judge_lib.tasks.critique import (
     SHORT_KEY,
     CritiqueTask,

@@ -17,17 +17,17 @@ from judge_lib.client.model import Judge
 from judge_lib.data.completions import rows_of_completions, steps_of_completions
 from judge_lib.data.proofs import Proof, proof_from_mapping
 from judge_lib.data.records import renamer
-from judge_lib.data.scores import PANELS, STEP
 from judge_lib.errors import GradingError, InputError
-from judge_lib.run import blame
-from judge_lib.run.blame import Failures, Trials, Wanted
+from judge_lib.run import attribution
+from judge_lib.run.attribution import Failures, Trials, Wanted
 from judge_lib.run.budget import DEFAULT_BUDGET, Budget, OverBudget
 from judge_lib.run.folder import Setup
 from judge_lib.run.ledger import Ledger
-from judge_lib.run.pacing import MAX_WORKERS
 from judge_lib.run.prompts import judge_template
 from judge_lib.run.question import Question
+from judge_lib.run.rate_limiter import MAX_WORKERS
 from judge_lib.run.runner import Runner, Stopped
+from judge_lib.scores import PANELS, STEP
 from judge_lib.tasks.loop import LoopFolder
 from judge_lib.tasks.panel import DEFAULT_PANEL, Panel
 from judge_lib.tasks.score import Result, ScoreTask, score_setup
@@ -256,7 +256,7 @@ class Grader:
     def _grade(self, requests: Sequence[_Request]) -> list[Result]:
         try:
             if any(request.proof for request in requests):
-                blame.outcome_of(self._submit(requests))
+                attribution.outcome_of(self._submit(requests))
         except (Stopped, OverBudget) as stop:
             return [self._result(request, stop) for request in requests]
         return list(map(self._result, requests))
@@ -274,7 +274,7 @@ class Grader:
         by_name = {request.proof.id: request for request in requests if request.proof}
         stop = None
         try:
-            failed = blame.outcome_of(self._submit(requests))
+            failed = attribution.outcome_of(self._submit(requests))
             self._trials.hold(failed, self._work(requests), lambda n: self._is_open(by_name[n]))
         except (Stopped, OverBudget) as cause:
             stop = cause

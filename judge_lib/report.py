@@ -12,12 +12,12 @@ from judge_lib.cli.reading import up_to_date
 from judge_lib.errors import InputError
 from judge_lib.files import bundled, write_text
 from judge_lib.render.table import Table, as_text, files_of, paragraph
-from judge_lib.reports.breakdown import find_column
-from judge_lib.reports.comparisons import MARGIN
+from judge_lib.reports.judges.breakdown import find_column
+from judge_lib.reports.judges.comparisons import MARGIN
 from judge_lib.reports.overview import Question, Report, build_report, what_was_read
-from judge_lib.reports.scales import refuse_doubtful_scales
-from judge_lib.reports.study import load_study, with_panels
-from judge_lib.reports.systems import Study
+from judge_lib.reports.study.loading import load_study, with_panels
+from judge_lib.reports.study.scales import refuse_doubtful_scales
+from judge_lib.reports.study.systems import Study
 from judge_lib.stats.consensus import PASS_MARK
 from judge_lib.text import counted
 
@@ -58,7 +58,7 @@ def _report(args: argparse.Namespace) -> int:
             raise InputError(f"{source}: no judge's scores are there yet")
         grades = None
         if args.human:
-            from judge_lib.reports.human import add_grades  # Most reports need not load it.
+            from judge_lib.reports.study.human import add_grades
 
             study, grades = add_grades(study, args.human, paths)
         if args.pass_mark is None:
@@ -97,7 +97,7 @@ def _write_files(folder: Path, report: Report) -> None:
 
 def _write_page(path: Path, study: Study, report: Report, opening: str, source: str) -> None:
     from judge_lib.render.page import as_html  # Most reports need not load these.
-    from judge_lib.reports.cases import cases_of
+    from judge_lib.reports.page.cases import cases_of
 
     systems = counted(len(study.systems), "system")
     title = f"{systems} on {counted(len(study.ids), 'proof')}: {source}"

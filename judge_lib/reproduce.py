@@ -7,11 +7,10 @@ from functools import partial
 from pathlib import Path
 
 from judge_lib import cli
-from judge_lib.data.scores import read_folder
 from judge_lib.errors import InputError
 from judge_lib.files import bundled, write_text
-from judge_lib.paper.claims import CLAIMS
-from judge_lib.paper.claims.table import explain_claim, find_claim, tally
+from judge_lib.paper.audit.claims import CLAIMS
+from judge_lib.paper.audit.claims.table import explain_claim, find_claim, tally
 from judge_lib.paper.explain import explain_cell
 from judge_lib.paper.figures import FIGURES, figure
 from judge_lib.paper.output import every_file, make_all, stale, strangers
@@ -20,6 +19,7 @@ from judge_lib.paper.samples import Samples, missing_runs, read_samples
 from judge_lib.paper.tables import NUMBER_OF, TABLES
 from judge_lib.render.figure import as_ascii
 from judge_lib.render.table import as_text
+from judge_lib.scores import read_folder
 
 # Tables 1 to 4 can be asked for by their numbers, or by the names of their files.
 _NUMBERED = {str(number): number for number in TABLES} | NUMBER_OF

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from judge_lib import cli
 from judge_lib.cli import options
-from judge_lib.cli.course import Course, show_and_save
+from judge_lib.cli.driver import Course, show_and_save
 from judge_lib.data.problems import with_its_problem
 from judge_lib.data.proofs import read_proofs
-from judge_lib.reports.totals import Marked, leaderboard
+from judge_lib.reports.leaderboards.rubric import Marked, leaderboard
 from judge_lib.tasks.rubric import RubricTask, rubric_setup
 from judge_lib.tasks.task import ready_to_grade
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from judge_lib import cli
 from judge_lib.cli import options
-from judge_lib.cli.course import Course
+from judge_lib.cli.driver import Course
 from judge_lib.tasks.solve import PROOFS, SolveTask, solve_setup
 from judge_lib.text import counted, printable
 

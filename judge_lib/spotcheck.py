@@ -8,8 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from judge_lib import cli
-from judge_lib.cli.reading import up_to_date
-from judge_lib.data.draws import (
+from judge_lib.annotation.annotators import Given, as_they_count, given_so_far
+from judge_lib.annotation.instructions import Item, grader_page
+from judge_lib.annotation.labels import SHEET, sheets_in, write_sheet
+from judge_lib.annotation.record import (
     DRAW,
     KEY,
     Draw,
@@ -19,18 +21,16 @@ from judge_lib.data.draws import (
     read_draw,
     write_draw,
 )
-from judge_lib.data.graders import Given, as_they_count, given_so_far
-from judge_lib.data.grades import SHEET, sheets_in, write_sheet
+from judge_lib.annotation.sampling import extended
+from judge_lib.cli.reading import up_to_date
 from judge_lib.data.proofs import Proof
 from judge_lib.data.records import MAX_ROWS
-from judge_lib.data.sampling import extended
 from judge_lib.errors import InputError
 from judge_lib.files import write_text
-from judge_lib.reports.grader_page import Item, grader_page
-from judge_lib.reports.human import identities
-from judge_lib.reports.stored import stored_proofs
-from judge_lib.reports.study import load_study
-from judge_lib.reports.wording import named
+from judge_lib.reports.study.human import identities
+from judge_lib.reports.study.loading import load_study
+from judge_lib.reports.study.stored import stored_proofs
+from judge_lib.reports.study.wording import named
 from judge_lib.text import counted
 
 PAGE = "proofs.html"

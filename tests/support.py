@@ -19,7 +19,7 @@ from typing import NamedTuple
 from unittest import mock
 
 from judge_lib.__main__ import main
-from judge_lib.run import world
+from judge_lib.run import clock
 
 ROOT = Path(__file__).resolve().parent.parent
 SCORES = ROOT / "scores"
@@ -189,15 +189,15 @@ class Case(unittest.TestCase):
             os.environ.pop(name, None)
         self.slept = []
 
-        later = world.later
+        later = clock.later
 
         def skip(seconds, action):
             self.slept.append(seconds)
             later(0, action)
 
         if self.skips_waits:
-            self.patch(mock.patch.object(world, "later", skip))
-        self.patch(mock.patch.object(world, "now", lambda: time.monotonic() + sum(self.slept)))
+            self.patch(mock.patch.object(clock, "later", skip))
+        self.patch(mock.patch.object(clock, "now", lambda: time.monotonic() + sum(self.slept)))
         self.patch(mock.patch.object(logging, "lastResort", _CurrentStderr()))
 
     def patch(self, patcher):

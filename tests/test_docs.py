@@ -12,7 +12,7 @@ from unittest import mock
 
 from judge_lib.client import download
 from judge_lib.client.transport import Transport
-from judge_lib.data.scores import benchmark_samples
+from judge_lib.scores import benchmark_samples
 from tests.support import ROOT, Case, completion, read_csv, run, scored, shared
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -17,7 +17,7 @@ from judge_lib.data.proofs import STARTER
 from judge_lib.data.records import MAX_ROWS
 from judge_lib.run.batch import for_batch_files
 from judge_lib.run.folder import Item, Setup
-from judge_lib.run.pacing import MAX_WORKERS, WORKERS
+from judge_lib.run.rate_limiter import MAX_WORKERS, WORKERS
 from judge_lib.tasks.panel import MAX_REPEATS
 from judge_lib.text import digest, file_name
 

@@ -30,7 +30,7 @@ def up_to_date(paths: Sequence[Path]) -> Iterator[list[Path]]:
 
 
 def _fresh_copy(folder: Path, copy: Path) -> Path:
-    from judge_lib.cli.course import write_files_of  # Most reports never need the network code.
+    from judge_lib.cli.driver import write_files_of
 
     copy.mkdir()
     # Grades may have been typed into instances.csv, and run.json says how old that file is.

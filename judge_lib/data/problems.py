@@ -12,13 +12,13 @@ from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any
 
+from judge_lib.classroom.latex.reader import read_document
 from judge_lib.data import values
 from judge_lib.data.escapes import mended_fields
-from judge_lib.data.latex import read_document
 from judge_lib.data.proofs import NAMES, Category, Check, Proof, guidelines_from, problem_id_of
 from judge_lib.data.records import Fields, fold, read_records
-from judge_lib.data.scores import DEFAULT_MAX_POINTS
 from judge_lib.errors import InputError, SeveralFaults, row_error
+from judge_lib.scores import DEFAULT_MAX_POINTS
 
 SCHEME_FILE = "grading_scheme.json"
 _NAMES = {

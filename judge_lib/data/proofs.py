@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 from judge_lib.data import values
 from judge_lib.data.records import Fields, read_records, renamer
-from judge_lib.data.scores import DEFAULT_MAX_POINTS
 from judge_lib.errors import InputError, row_error
+from judge_lib.scores import DEFAULT_MAX_POINTS
 from judge_lib.text import digest
 
 STARTER = Path(__file__).with_name("starter.jsonl")

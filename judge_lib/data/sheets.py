@@ -6,7 +6,8 @@ from pathlib import Path
 
 from judge_lib.data import values
 from judge_lib.data.records import fold
-from judge_lib.data.scores import (
+from judge_lib.errors import InputError, row_error
+from judge_lib.scores import (
     INSTANCE_COLUMNS,
     OPTIONAL_COLUMNS,
     Cells,
@@ -15,7 +16,6 @@ from judge_lib.data.scores import (
     ScoreFolder,
     instances_of,
 )
-from judge_lib.errors import InputError, row_error
 from judge_lib.text import digest, unguard_formula
 
 _SUMMARY_ROWS = {"total", "totals", "sum", "mean", "average", "median"}

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from judge_lib.data.records import fold
-from judge_lib.data.scores import RunKey
 from judge_lib.errors import InputError
 from judge_lib.paper.published import Published
 from judge_lib.paper.samples import Sample, Samples
@@ -19,6 +18,7 @@ from judge_lib.paper.systems import (
 )
 from judge_lib.paper.tables import RESAMPLES, TABLES, verdicts
 from judge_lib.render.table import Row, Table
+from judge_lib.scores import RunKey
 from judge_lib.stats.bootstrap import SEED
 from judge_lib.stats.consensus import PASS_MARK
 from judge_lib.stats.metrics import confusion, ranks

@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 from statistics import median
 from typing import NamedTuple
 
-from judge_lib.data.scores import ScoreFolder, benchmark_samples, read_folder
 from judge_lib.files import bundled
 from judge_lib.paper.samples import Sample, read_samples
 from judge_lib.paper.systems import MEMBERS, REASONING, RUNS, voters_of
 from judge_lib.paper.tables import measure_each
 from judge_lib.render.table import show
-from judge_lib.reports.measures import accuracy
-from judge_lib.reports.study import study_of
-from judge_lib.reports.systems import Study, System
+from judge_lib.reports.judges.measures import accuracy
+from judge_lib.reports.study.loading import study_of
+from judge_lib.reports.study.systems import Study, System
+from judge_lib.scores import ScoreFolder, benchmark_samples, read_folder
 from judge_lib.stats.metrics import spearman
 from judge_lib.text import counted
 

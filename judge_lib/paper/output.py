@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 
-from judge_lib.paper.claims import CLAIMS
-from judge_lib.paper.claims.table import claims_table
+from judge_lib.paper.audit.claims import CLAIMS
+from judge_lib.paper.audit.claims.table import claims_table
+from judge_lib.paper.audit.referee import referee_tables
+from judge_lib.paper.audit.referee.rules import cost_drawing
+from judge_lib.paper.audit.studies import read_studies
+from judge_lib.paper.audit.supporting import supporting_tables
 from judge_lib.paper.figures import FIGURES, figure
-from judge_lib.paper.referee import referee_tables
-from judge_lib.paper.referee.rules import cost_drawing
 from judge_lib.paper.samples import Samples
-from judge_lib.paper.studies import read_studies
-from judge_lib.paper.supporting import supporting_tables
 from judge_lib.paper.tables import NUMBER_OF, T1, T2, T3, T4, TABLES
 from judge_lib.render.figure import Figure, as_ascii
 from judge_lib.render.table import Table, as_csv, as_latex, as_markdown

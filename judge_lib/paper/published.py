@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from judge_lib.data import values
-from judge_lib.data.scores import Cells
 from judge_lib.errors import row_error
 from judge_lib.files import bundled
 from judge_lib.render.table import Table, show
+from judge_lib.scores import Cells
 
 _REQUIRED = ("table", "system", "metric", "value", "tolerance")
 _FLOAT_ERROR = 1e-12  # A figure exactly on its tolerance is met.

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from judge_lib.data.scores import SAMPLES, Run, RunKey, ScoreFolder, out_of_seven
 from judge_lib.paper.systems import RUNS, SAMPLE, SYSTEMS
+from judge_lib.scores import SAMPLES, Run, RunKey, ScoreFolder, out_of_seven
 
 
 class Call(NamedTuple):

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from judge_lib.data.scores import RunKey
+from judge_lib.scores import RunKey
 
 GPT_OSS = "gpt-oss-120b"
 DEEPSEEK = "deepseek-v4-flash"

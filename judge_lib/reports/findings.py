@@ -7,12 +7,12 @@ excludes 0. Where it does not, the two are never called equal.
 from collections.abc import Collection, Iterator, Sequence
 
 from judge_lib.render.table import percent, show
-from judge_lib.reports.measures import Measured
-from judge_lib.reports.ranking import FAIL_EVERYTHING, Place, Ranking
-from judge_lib.reports.rules import Replayed
-from judge_lib.reports.selection import Selection
-from judge_lib.reports.systems import Study, System
-from judge_lib.reports.wording import coverage, named
+from judge_lib.reports.judges.measures import Measured
+from judge_lib.reports.judges.ranking import FAIL_EVERYTHING, Place, Ranking
+from judge_lib.reports.panels.rules import Replayed
+from judge_lib.reports.panels.selection import Selection
+from judge_lib.reports.study.systems import Study, System
+from judge_lib.reports.study.wording import coverage, named
 from judge_lib.text import counted
 
 BETTER = "shown to be better than"

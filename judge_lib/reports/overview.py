@@ -11,22 +11,31 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from judge_lib.data.scores import STEP
 from judge_lib.render.figure import Figure
 from judge_lib.render.table import Table
-from judge_lib.reports import breakdown, findings, judge_tables, reliability, rules
-from judge_lib.reports.best_known import main_judge
-from judge_lib.reports.comparisons import MARGIN, Comparison, difference_table, mcnemar_p
-from judge_lib.reports.measures import measure
-from judge_lib.reports.ranking import Ranking, compare_ranked, compare_the_rest, rank, with_gaps
-from judge_lib.reports.scales import scale_notes
-from judge_lib.reports.selection import select, selection_table
-from judge_lib.reports.study import is_the_papers
-from judge_lib.reports.systems import Study, System
-from judge_lib.reports.wording import coverage, pass_note
+from judge_lib.reports import findings
+from judge_lib.reports.judges import breakdown, reliability
+from judge_lib.reports.judges import tables as judge_tables
+from judge_lib.reports.judges.comparisons import MARGIN, Comparison, difference_table, mcnemar_p
+from judge_lib.reports.judges.measures import measure
+from judge_lib.reports.judges.ranking import (
+    Ranking,
+    compare_ranked,
+    compare_the_rest,
+    rank,
+    with_gaps,
+)
+from judge_lib.reports.panels import rules
+from judge_lib.reports.panels.selection import select, selection_table
+from judge_lib.reports.study.default_judge import main_judge
+from judge_lib.reports.study.loading import is_the_papers
+from judge_lib.reports.study.scales import scale_notes
+from judge_lib.reports.study.systems import Study, System
+from judge_lib.reports.study.wording import coverage, pass_note
+from judge_lib.scores import STEP
 
 if TYPE_CHECKING:
-    from judge_lib.reports.human import HumanGrades
+    from judge_lib.reports.study.human import HumanGrades
 
 _RATES_BESIDE_A_RANKING = 3
 
@@ -134,7 +143,7 @@ def _main_judge(study: Study, question: Question) -> System:
 
 
 def _add_solvers(report: Report, study: Study, question: Question) -> None:
-    from judge_lib.reports.solvers import solver_section
+    from judge_lib.reports.solvers.screen import solver_section
 
     section = solver_section(study, question.grades, question.judge, question.by)
     report.findings += section.findings
@@ -144,7 +153,7 @@ def _add_solvers(report: Report, study: Study, question: Question) -> None:
 
 
 def _add_leaderboards(report: Report, study: Study) -> None:
-    from judge_lib.reports.evaluations import leaderboards
+    from judge_lib.reports.leaderboards.from_folders import leaderboards
 
     report.detail += leaderboards(study)
 

@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from judge_lib.data.records import read_records
-from judge_lib.data.scores import ScoreFolder
 from judge_lib.render.table import Column, Table
-from judge_lib.reports.columns import (
+from judge_lib.reports.findings import on_hand_picked
+from judge_lib.reports.judges.measures import measure
+from judge_lib.reports.study.columns import (
     AGREEMENT,
     AT_MOST,
     CI,
@@ -15,12 +16,11 @@ from judge_lib.reports.columns import (
     SYSTEM,
     UNDECIDED,
 )
-from judge_lib.reports.findings import on_hand_picked
-from judge_lib.reports.measures import measure
-from judge_lib.reports.scales import scale_notes
-from judge_lib.reports.study import study_of
-from judge_lib.reports.systems import Study, System, of_verdicts
-from judge_lib.reports.wording import coverage, interval_note, pass_note
+from judge_lib.reports.study.loading import study_of
+from judge_lib.reports.study.scales import scale_notes
+from judge_lib.reports.study.systems import Study, System, of_verdicts
+from judge_lib.reports.study.wording import coverage, interval_note, pass_note
+from judge_lib.scores import ScoreFolder
 from judge_lib.text import unguard_formula
 
 DECISIONS = "decisions.csv"

@@ -20,9 +20,9 @@ from judge_lib.client.model import Model
 from judge_lib.client.server import Server
 from judge_lib.run.attempt import PROBE
 from judge_lib.run.ledger import Ledger
-from judge_lib.run.pacing import FIRST_WORKERS
 from judge_lib.run.prices import DEAREST_CALL, dearest_by_spread, expected_cost, worst_cost
 from judge_lib.run.question import Question, Seat
+from judge_lib.run.rate_limiter import FIRST_WORKERS
 
 DEFAULT_BUDGET = 5.0
 _GIVE_A_PRICE = "give --price IN,OUT (dollars a million tokens; 0,0 if it is free) or --budget none"

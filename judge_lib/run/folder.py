@@ -8,13 +8,13 @@ from typing import Any, Protocol
 
 from judge_lib.client.model import Model
 from judge_lib.data.journal import JOURNAL, Journal, Record, read_journal
-from judge_lib.data.scores import FORMAT, PanelEntry, RunKey
 from judge_lib.errors import InputError
 from judge_lib.run import upgrade
 from judge_lib.run.ledger import Ledger
 from judge_lib.run.prompts import Template
 from judge_lib.run.question import Seat
-from judge_lib.run.typed import TypedCells
+from judge_lib.run.typed_grades import TypedCells
+from judge_lib.scores import FORMAT, PanelEntry, RunKey
 from judge_lib.text import digest
 
 KEEPS_ITS_PROMPT = (

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
-from judge_lib.run.blame import EXAMPLES, Earlier, Failures, Tries, Wanted
+from judge_lib.run.attribution import EXAMPLES, Earlier, Failures, Tries, Wanted
 from judge_lib.run.question import Question
 
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from judge_lib.client.model import PRESETS, Model
 from judge_lib.client.quirks import REPLY_TOKENS, tokens_in
 from judge_lib.client.server import Server
-from judge_lib.data.scores import Run, read_folder
 from judge_lib.files import bundled
 from judge_lib.run.attempt import at_price
 from judge_lib.run.ledger import INPUT_PRICE_SHARE, Account
+from judge_lib.scores import Run, read_folder
 
 _RECORDED_TOKEN_LIMIT = 32768
 # In the paper's records no call cost a dollar, or over 110 times as much as its judge's cheapest.

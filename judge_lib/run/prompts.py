@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 
+from judge_lib.data.normalise import alike, pieces_of, plain, plain_uncached
 from judge_lib.errors import InputError
 from judge_lib.files import bundled, read_text
-from judge_lib.run.disguises import alike, pieces_of, plain, plain_uncached
 from judge_lib.text import digest
 
 USUAL_TOP_SCORE = 7

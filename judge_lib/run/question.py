@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 from judge_lib.client.failures import Failure
 from judge_lib.client.model import Model
 from judge_lib.client.reply import Reply
-from judge_lib.data.scores import RunKey
 from judge_lib.errors import InputError
 from judge_lib.run.prompts import Template
+from judge_lib.scores import RunKey
 from judge_lib.text import digest
 
 # A reply's score, or why it is unusable. A usable reply that is no grade, such as a proof, is None.

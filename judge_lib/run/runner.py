@@ -21,16 +21,16 @@ from judge_lib.client.failures import Failure, Kind
 from judge_lib.client.model import Model
 from judge_lib.client.reply import Reply
 from judge_lib.client.server import Server
-from judge_lib.run import blame, pacing, world
+from judge_lib.run import attribution, clock, rate_limiter
 from judge_lib.run.attempt import Attempt
-from judge_lib.run.blame import Earlier, Failures, GivenUp, Next, Tries, Wanted
+from judge_lib.run.attribution import Earlier, Failures, GivenUp, Next, Tries, Wanted
 from judge_lib.run.budget import Budget
-from judge_lib.run.controls import Control
 from judge_lib.run.folder import Setup
+from judge_lib.run.health_checks import Control
 from judge_lib.run.jobs import Job, Jobs
-from judge_lib.run.lanes import Call, Errand, Lane
 from judge_lib.run.ledger import Ledger
 from judge_lib.run.question import Question, Seat
+from judge_lib.run.queues import Call, Errand, Lane
 from judge_lib.run.served import ServedModels
 from judge_lib.run.servers import Servers
 from judge_lib.text import counted, printable
@@ -59,14 +59,14 @@ class Runner:
         workers: int | None = None,
         answered: Iterable[Question] = (),
     ) -> None:
-        self._workers = world.workers_that_fit(workers or pacing.WORKERS)
+        self._workers = clock.workers_that_fit(workers or rate_limiter.WORKERS)
         if workers and self._workers < workers:
             log.warning("This process's limits leave room for only %d workers.", self._workers)
-        first_workers = min(self._workers, workers or pacing.FIRST_WORKERS)
+        first_workers = min(self._workers, workers or rate_limiter.FIRST_WORKERS)
         self._seats = seats = setup.callers
         self._spare_votes = len(setup.panel.order) - setup.panel.needed if setup.panel else 0
         self._ledger = ledger
-        self._threads = world.Threads()
+        self._threads = clock.Threads()
         self._lock = threading.RLock()  # It guards all that follows.
         self._budget = budget
         self._servers = Servers([seat.model for seat in seats], first_workers, self._workers)
@@ -99,7 +99,7 @@ class Runner:
         with self._lock:
             future = self._jobs.add(items, earlier)
             for model in list(self._down):  # New work gives a judge a new chance, after its pause.
-                if self._servers.pace(model).not_before <= world.now():
+                if self._servers.pace(model).not_before <= clock.now():
                     del self._down[model]
             # Ctrl-C may strike the caller's thread at any point, so another does the deciding.
             if not self._is_about_to_advance:
@@ -131,7 +131,7 @@ class Runner:
             calls = counted(self.under_way, "call")
             abandon = "Ctrl-C now abandons them, and they may be billed all the same."
             log.warning("Starting no new call, and waiting for %s under way. %s", calls, abandon)
-        world.wait(idle)
+        clock.wait(idle)
 
     def stop(self, cause: BaseException) -> "Future[None]":
         """Make no further call for the work submitted so far. Later work gets a fresh start.
@@ -193,13 +193,13 @@ class Runner:
                 self._alarm = math.inf
 
         if moment < self._alarm:
-            world.later(moment - world.now(), partial(self._handle, ring))
+            clock.later(moment - clock.now(), partial(self._handle, ring))
             self._alarm = moment
 
     # Starting calls.
 
     def _advance(self) -> None:
-        while self._resting and self._resting[0].rests_until <= world.now():
+        while self._resting and self._resting[0].rests_until <= clock.now():
             errand = heapq.heappop(self._resting)
             errand.lane.ready.appendleft(errand)
         while self._open_jobs() and self._servers_are_known():
@@ -280,7 +280,7 @@ class Runner:
         if lane.health.is_in_doubt and not self._lifeline_is_ready(lane):
             return False
         line = self._servers.line(lane.model)
-        if world.now() < line.pace.not_before:
+        if clock.now() < line.pace.not_before:
             self._wake_at(line.pace.not_before)
             return False
         if not line.pace.has_room():
@@ -329,7 +329,7 @@ class Runner:
         if not unasked or self._is_asking_servers:
             return not unasked
         not_before = max(self._servers.pace(model).not_before for model in unasked)
-        if world.now() < not_before:
+        if clock.now() < not_before:
             self._wake_at(not_before)
         else:
             self._in_background(partial(self._servers.ask, unasked), self._meet_servers)
@@ -348,7 +348,7 @@ class Runner:
             pace = self._servers.pace(model)
             pace.pause(answer, is_news=model.base_url not in paused)
             paused.add(model.base_url)
-            if blame.is_outage(answer, pace):
+            if attribution.is_outage(answer, pace):
                 self._lose(model, answer)
         known = self._servers.known()
         if mismatch := self._served.check_servers(known):
@@ -375,10 +375,10 @@ class Runner:
         self._budget.leave(call.reserved)
         attempt = self._record(call, reply)
         self._log(call, attempt)
-        if attempt.failure and not blame.is_an_answer(attempt.failure):
+        if attempt.failure and not attribution.is_an_answer(attempt.failure):
             self._follow_failure(call, attempt.failure)
             return
-        took = world.now() - call.turn.sent
+        took = clock.now() - call.turn.sent
         errand.lane.health.note_answer(errand.question, errand.tries, not attempt.failure, took)
         call.line.pace.widen()
         self._close(errand)
@@ -427,7 +427,7 @@ class Runner:
         elif step is Next.GIVE_UP:
             self._give_up(errand, failure.message)
         else:
-            errand.rests_until = world.now() + tries.rest_after(failure)
+            errand.rests_until = clock.now() + tries.rest_after(failure)
             heapq.heappush(self._resting, errand)
             if tries.is_lifeline:
                 errand.question = self._control(errand, tries)

@@ -9,7 +9,7 @@ from judge_lib.client.chat import Chat
 from judge_lib.client.failures import Failure
 from judge_lib.client.model import Model
 from judge_lib.client.server import Enquiry, Server
-from judge_lib.run.pacing import FIRST_WORKERS, Pace
+from judge_lib.run.rate_limiter import FIRST_WORKERS, Pace
 from judge_lib.text import printable
 
 log = logging.getLogger("judge_lib")

@@ -12,13 +12,13 @@ from pathlib import Path
 from judge_lib.client.model import Model
 from judge_lib.client.reply import Reply
 from judge_lib.data.proofs import Proof
-from judge_lib.data.scores import RESULTS, out_of_seven
+from judge_lib.parse import POINTS, RATING
 from judge_lib.run.folder import Setup
 from judge_lib.run.ledger import Answer
 from judge_lib.run.prompts import bundled_template
 from judge_lib.run.question import Question, Seat, seats_for
+from judge_lib.scores import RESULTS, out_of_seven
 from judge_lib.stats.consensus import PASS_MARK
-from judge_lib.tasks.replies import POINTS, RATING
 from judge_lib.tasks.task import (
     Answers,
     GradingTask,

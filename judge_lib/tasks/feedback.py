@@ -3,7 +3,7 @@
 import re
 from itertools import dropwhile
 
-from judge_lib.tasks.replies import POINTS
+from judge_lib.parse import POINTS
 
 _BLANK_LINE = re.compile(r"\n\s*\n")
 # A Markdown heading, a rule, or what is left of the score's line, such as "(Partial)".

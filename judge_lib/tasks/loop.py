@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from judge_lib.data.proofs import Proof
-from judge_lib.data.scores import STEP
-from judge_lib.run.blame import EXAMPLES
+from judge_lib.run.attribution import EXAMPLES
 from judge_lib.run.folder import KEEPS_ITS_PROMPT, RunFolder, Setup
 from judge_lib.run.question import Question
+from judge_lib.scores import STEP
 from judge_lib.tasks.score import ScoreTask
 from judge_lib.text import digest
 

@@ -12,20 +12,20 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from judge_lib import parse
 from judge_lib.client.model import Model
 from judge_lib.client.reply import Reply
 from judge_lib.data import values
 from judge_lib.data.escapes import with_latex
+from judge_lib.data.normalise import alike, plain
 from judge_lib.data.proofs import Category, Proof
-from judge_lib.data.scores import RESULTS
 from judge_lib.files import write_text
-from judge_lib.run.disguises import alike, plain
+from judge_lib.parse import Quoted, Unscored
 from judge_lib.run.folder import Setup
 from judge_lib.run.ledger import Answer
 from judge_lib.run.prompts import bundled_template
 from judge_lib.run.question import seats_for
-from judge_lib.tasks import replies
-from judge_lib.tasks.replies import Quoted, Unscored
+from judge_lib.scores import RESULTS
 from judge_lib.tasks.task import Answers, GradingTask, write_json_lines
 from judge_lib.text import csv_line
 
@@ -96,12 +96,12 @@ def read_rubric(reply: Reply, scheme: Sequence[Category], candidate: str) -> lis
     A grading that may be a quotation from the proof is doubted, as a score is in `replies`.
     """
     seen = plain(candidate)
-    text, outside_thinking = replies.verdict_text(reply, seen)
+    text, outside_thinking = parse.verdict_text(reply, seen)
     starts = [found.start() for found in islice(_LIST_START.finditer(text), _MAX_LISTS + 1)]
     before = plain(text[: starts[0]] if starts else text)
     # The object that holds the list, `{"details":`, is no text before the grade.
     before = _OBJECT_OPENING.sub("", before[:_MAX_OPENING]) + before[_MAX_OPENING:]
-    opens = replies.opens_with_grade(reply, before)
+    opens = parse.opens_with_grade(reply, before)
     if not starts:
         raise Unscored("the reply has no JSON list of categories")
 
@@ -130,8 +130,8 @@ def read_rubric(reply: Reply, scheme: Sequence[Category], candidate: str) -> lis
     # A reply that opens with a copy of the proof's own grading has not opened with its verdict.
     in_own_words = any(plain(category.desc) not in seen for category in gradings[0])
     max_points = math.fsum(category.points for category in scheme)
-    pass_mark = replies.pass_mark_for(max_points) - 1e-9  # A sum of decimals may fall just short.
-    if verdict := replies.own_verdict(found, doubted, opens and in_own_words, pass_mark):
+    pass_mark = parse.pass_mark_for(max_points) - 1e-9  # A sum of decimals may fall just short.
+    if verdict := parse.own_verdict(found, doubted, opens and in_own_words, pass_mark):
         return gradings[found.index(verdict)]
     lowest = gradings[found.index(min(found, key=math.fsum))]
     return [category._replace(points=0.0) for category in lowest]

@@ -12,20 +12,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+from judge_lib.classroom.feedback import Feedback, write_feedback
 from judge_lib.client.reply import Reply
-from judge_lib.data.feedback import Feedback, write_feedback
 from judge_lib.data.proofs import Proof
-from judge_lib.data.scores import RESULTS, PanelEntry
 from judge_lib.files import write_text
+from judge_lib.parse import Tag, pass_mark_for, points_out_of
 from judge_lib.run.folder import RunFolder, Setup
 from judge_lib.run.ledger import Answer
 from judge_lib.run.prices import recorded_run
 from judge_lib.run.prompts import USUAL_TOP_SCORE, Template
 from judge_lib.run.question import Question, seats_for
+from judge_lib.scores import RESULTS, PanelEntry
 from judge_lib.stats import consensus
 from judge_lib.tasks.feedback import first_gap
 from judge_lib.tasks.panel import Panel
-from judge_lib.tasks.replies import Tag, pass_mark_for, points_out_of
 from judge_lib.tasks.task import Answers, GradingTask, Vote, write_json_lines
 from judge_lib.text import csv_line
 

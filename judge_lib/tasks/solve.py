@@ -8,13 +8,13 @@ from pathlib import Path
 from judge_lib.client.model import Model
 from judge_lib.client.reply import Reply
 from judge_lib.data.problems import Problem
+from judge_lib.data.thinking import proof_without_thinking
 from judge_lib.files import MAX_TEXT
+from judge_lib.parse import answer_of
 from judge_lib.run.folder import Setup
 from judge_lib.run.prompts import bundled_template
 from judge_lib.run.question import seats_for
-from judge_lib.tasks.replies import answer_of
 from judge_lib.tasks.task import Answers, Task, write_json_lines
-from judge_lib.tasks.thinking import proof_without_thinking
 
 PROOFS = "proofs.jsonl"
 

@@ -11,7 +11,16 @@ from typing import Any, Generic, TypeVar
 from judge_lib.client.failures import Failure, Kind
 from judge_lib.client.reply import Reply
 from judge_lib.data.proofs import Proof, problem_id_of
-from judge_lib.data.scores import (
+from judge_lib.data.thinking import proof_without_thinking, strip_thinking
+from judge_lib.files import write_text
+from judge_lib.parse import Quoted, Unscored
+from judge_lib.run import attribution
+from judge_lib.run.attempt import BILLED
+from judge_lib.run.folder import Item, RunFolder, Setup
+from judge_lib.run.ledger import Answer, Ledger
+from judge_lib.run.prompts import Template
+from judge_lib.run.question import Question, Seat
+from judge_lib.scores import (
     DEFAULT_MAX_POINTS,
     JudgeEntry,
     Manifest,
@@ -22,15 +31,6 @@ from judge_lib.data.scores import (
     write_manifest,
     write_scores,
 )
-from judge_lib.files import write_text
-from judge_lib.run import blame
-from judge_lib.run.attempt import BILLED
-from judge_lib.run.folder import Item, RunFolder, Setup
-from judge_lib.run.ledger import Answer, Ledger
-from judge_lib.run.prompts import Template
-from judge_lib.run.question import Question, Seat
-from judge_lib.tasks.replies import Quoted, Unscored
-from judge_lib.tasks.thinking import proof_without_thinking, strip_thinking
 from judge_lib.text import csv_line, digest
 
 AnyItem = TypeVar("AnyItem", bound=Item)
@@ -97,10 +97,10 @@ class Task(ABC, Generic[AnyItem]):
         answer = self.ledger.answer(question)
         if not answer:
             return True
-        if blame.is_an_answer(answer.failure):
+        if attribution.is_an_answer(answer.failure):
             return False
         limit = question.seat.model.token_limit
-        return not (self._in_rounds and blame.has_had_its_rounds(answer, limit))
+        return not (self._in_rounds and attribution.has_had_its_rounds(answer, limit))
 
     def is_done(self, item: AnyItem) -> bool:
         return all(map(self.ledger.is_answered, self.questions(item)))

@@ -7,10 +7,10 @@ passes is kept, or the last if it passes none. The figures are exact, and are me
 from math import comb
 from statistics import fmean
 
-from judge_lib.data.scores import read_folder
 from judge_lib.paper import tables
 from judge_lib.paper.samples import read_samples
 from judge_lib.paper.systems import SYSTEMS
+from judge_lib.scores import read_folder
 from tests.benchmarks.harness import ROOT
 
 

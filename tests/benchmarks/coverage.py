@@ -12,7 +12,7 @@ from itertools import combinations
 from pathlib import Path
 from statistics import fmean
 
-from judge_lib.reports.study import load_study, with_panels
+from judge_lib.reports.study.loading import load_study, with_panels
 from judge_lib.stats.intervals import rate
 from judge_lib.stats.paired import difference
 

@@ -12,9 +12,9 @@ from math import comb
 from statistics import fmean
 from typing import NamedTuple
 
-from judge_lib.data.scores import read_folder
 from judge_lib.paper.samples import read_samples
 from judge_lib.paper.systems import SYSTEMS
+from judge_lib.scores import read_folder
 from judge_lib.stats.consensus import PASS_MARK, positions_asked
 from tests.benchmarks.harness import ROOT
 

@@ -10,10 +10,10 @@ import time
 import numpy as np
 import scipy.stats
 
-from judge_lib.data.scores import read_folder
 from judge_lib.paper import tables
 from judge_lib.paper.samples import read_samples
 from judge_lib.paper.systems import SAMPLE, SYSTEMS
+from judge_lib.scores import read_folder
 from judge_lib.stats.bootstrap import proportion_interval
 from judge_lib.stats.metrics import confusion
 from tests.benchmarks.harness import ROOT, measure

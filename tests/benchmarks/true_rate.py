@@ -15,15 +15,15 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import covariance, fmean, pvariance, variance
 
-from judge_lib.data.scores import TRIO
-from judge_lib.reports.pass_rates import pass_rates
-from judge_lib.reports.samples import solvers_of
-from judge_lib.reports.solver_pairs import compare_solvers
-from judge_lib.reports.study import load_study
-from judge_lib.reports.systems import panel, rows_by
+from judge_lib.reports.solvers.pairs import compare_solvers
+from judge_lib.reports.solvers.pass_rates import pass_rates
+from judge_lib.reports.solvers.samples import solvers_of
+from judge_lib.reports.study.loading import load_study
+from judge_lib.reports.study.systems import panel, rows_by
+from judge_lib.scores import TRIO
 from judge_lib.stats.intervals import wilson
 from judge_lib.stats.rates import Mark, groups_of, true_rate
-from tests import solver_studies as made_up
+from tests.reports.solvers import studies as made_up
 
 try:
     import numpy

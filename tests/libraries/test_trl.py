@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import fmean
 
 from judge_lib import Grader, GradingError, Judge, Panel
-from judge_lib.reports.stored import stored_proofs
+from judge_lib.reports.study.stored import stored_proofs
 from judge_lib.text import csv_line
 from tests import manual
 from tests.libraries import tiny

@@ -2,8 +2,8 @@ import random
 import shutil
 from pathlib import Path
 
-from judge_lib.data.scores import RUN_COLUMNS, read_folder
 from judge_lib.paper.notes import notes_on_run
+from judge_lib.scores import RUN_COLUMNS, read_folder
 from tests.support import SCORES, Case, read_csv, run
 
 

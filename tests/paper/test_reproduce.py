@@ -7,10 +7,10 @@ import sys
 import unittest
 from pathlib import Path
 
-from judge_lib.data.scores import read_folder, split
 from judge_lib.paper.explain import explain_cell
 from judge_lib.paper.samples import read_samples
 from judge_lib.paper.tables import TABLES
+from judge_lib.scores import read_folder, split
 from tests.paper.test_tables import DOZEN
 from tests.support import ROOT, SCORES, Case, read_csv, run
 

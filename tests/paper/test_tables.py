@@ -38,9 +38,9 @@ twelve it is 4.5, 4.5, 2, 0.5, -1, -4, -4, -4, 4.5, -4, 2, -1, and sum(v v) is 1
 import unittest
 from math import sqrt
 
-from judge_lib.data.scores import read_folder
 from judge_lib.paper import tables
 from judge_lib.paper.samples import missing_runs, read_samples
+from judge_lib.scores import read_folder
 from tests.support import ROOT
 
 DOZEN = ROOT / "tests/fixtures/dozen"

@@ -5,11 +5,11 @@ import re
 import unittest
 from itertools import combinations
 
+from judge_lib.annotation.instructions import grader_page
 from judge_lib.render.document import Passage
 from judge_lib.render.figure import Bar, Forest, Point, Scatter
 from judge_lib.render.page import Case, Cases, as_html
 from judge_lib.render.table import Column, Table, text_column
-from judge_lib.reports.grader_page import grader_page
 from tests.render.browser import BrowserCase
 from tests.support import ROOT
 

@@ -5,9 +5,9 @@ import random
 import re
 from functools import partial
 
+from judge_lib.annotation.instructions import Item, grader_page
 from judge_lib.render.document import Passage, asset
 from judge_lib.render.page import Case, Cases, as_html
-from judge_lib.reports.grader_page import Item, grader_page
 from judge_lib.text import printable_lines
 from tests.render import test_page
 from tests.render.browser import BrowserCase

@@ -4,9 +4,9 @@ import itertools
 import random
 from pathlib import Path
 
+from judge_lib.data.normalise import plain
 from judge_lib.data.proofs import STARTER, read_proofs
 from judge_lib.errors import InputError
-from judge_lib.run.disguises import plain
 from judge_lib.run.prompts import Template, bundled_template, judge_template
 from judge_lib.text import digest
 from tests.support import Case, shared

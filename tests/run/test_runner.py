@@ -8,7 +8,7 @@ import threading
 import unittest
 from functools import partial
 
-from judge_lib.run import pacing
+from judge_lib.run import rate_limiter
 from tests.support import Case, completion, error, everything_in, proof, read_lines, scored, spawn
 
 
@@ -241,7 +241,7 @@ class FewSlots(Case):
         self.assertEqual(set(self.decisions().values()), {"pass"})
 
     def test_a_gateways_time_out_behind_other_calls_is_no_attempt(self):
-        pace = pacing.Pace(4, 4, may_queue=True)
+        pace = rate_limiter.Pace(4, 4, may_queue=True)
         writing, waiting = pace.enter(), pace.enter()
         self.assertFalse(pace.was_still_queued(waiting))
         pace.start(writing)
@@ -250,7 +250,7 @@ class FewSlots(Case):
         self.assertFalse(pace.was_still_queued(waiting))
 
     def test_a_call_that_hangs_is_not_excused_for_ever(self):
-        pace = pacing.Pace(4, 4, may_queue=True)
+        pace = rate_limiter.Pace(4, 4, may_queue=True)
         hung, excuses = pace.enter(), []
         for _ in range(6):
             pace.start(pace.enter())

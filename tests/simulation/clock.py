@@ -66,7 +66,6 @@ class FakeClock:
 
     @contextmanager
     def installed(self):
-        from judge_lib.run import world
 
         fakes = {
             "now": lambda: self.time,
@@ -76,6 +75,6 @@ class FakeClock:
             "Threads": lambda: self,
         }
         with ExitStack() as stack:
-            stack.enter_context(mock.patch.multiple(world, **fakes))
+            stack.enter_context(mock.patch.multiple(clock, **fakes))
             stack.enter_context(mock.patch("os.fsync", lambda _: None))
             yield self

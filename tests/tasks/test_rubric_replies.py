@@ -7,7 +7,7 @@ import unittest
 from judge_lib.client.reply import Reply
 from judge_lib.data.problems import read_problems
 from judge_lib.data.proofs import Category
-from judge_lib.tasks.replies import Quoted, Unscored
+from judge_lib.parse import Quoted, Unscored
 from judge_lib.tasks.rubric import read_rubric
 from tests.support import shared
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from judge_lib import Grader, InputError, Judge
 from judge_lib.client.reply import Reply
+from judge_lib.parse import Quoted, Unscored, points_out_of
 from judge_lib.run.prompts import judge_template
-from judge_lib.tasks.replies import Quoted, Unscored, points_out_of
 from tests.support import Case, completion, proof, read_csv, read_lines
 
 

@@ -1,0 +1,291 @@
+"""The course of a run: plan, make live calls or use batch files, write, and say how it went."""
+
+import argparse
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any, Generic
+
+from judge_lib import cli
+from judge_lib.cli import options, plan
+from judge_lib.errors import InputError
+from judge_lib.files import write_text
+from judge_lib.render.table import Table, as_csv, as_text, show
+from judge_lib.run import batch, clock
+from judge_lib.run.budget import DEFAULT_BUDGET, Budget, NeedsPrice, OverBudget
+from judge_lib.run.folder import RunFolder, Setup
+from judge_lib.run.runner import Runner, Stopped
+from judge_lib.tasks.critique import CritiqueTask
+from judge_lib.tasks.rubric import RubricTask
+from judge_lib.tasks.score import ScoreTask
+from judge_lib.tasks.solve import SolveTask
+from judge_lib.tasks.task import AnyItem, Task
+from judge_lib.text import counted, printable
+
+TASKS: dict[str, type[Task[Any]]] = {
+    "call": ScoreTask,
+    "solve": SolveTask,
+    "rubric": RubricTask,
+    "critique": CritiqueTask,
+}
+_QUICK_TO_WRITE = 5000  # calls and items; more would keep Ctrl-C waiting
+
+
+def write_files_of(path: Path) -> None:
+    """Write a folder's files from its journal alone."""
+    folder = RunFolder(path)
+    with closing(folder.journal):
+        folder.load({})
+        if folder.setup and folder.setup.task in TASKS:
+            task = TASKS[folder.setup.task](folder.adopt(folder.setup), folder.ledger)
+            task.publish(folder, map(task.item_type.from_record, folder.stored_items()))
+
+
+def show_and_save(table: Table, folder: Path) -> None:
+    write_text(folder / f"{table.name}.csv", [as_csv(table)])
+    cli.say(as_text(table))
+
+
+class Course(Generic[AnyItem]):
+    """One command's work on a run folder.
+
+    `given` is the whole input. The command works on `sample` of it, or on all, as far as `--limit`
+    and `--shard` say. `about` goes into the folder's name, if `--out` gives none.
+    """
+
+    def __init__(
+        self,
+        args: argparse.Namespace,
+        setup: Setup,
+        given: Sequence[AnyItem],
+        about: Sequence[str | None],
+        sample: Sequence[AnyItem] | None = None,
+    ) -> None:
+        self._args, self._setup = args, replace(setup, label=args.label, shard=args.shard)
+        self._given = {item.id: item for item in given}
+        self.items = options.select(args, sample or given)
+        self.folder = RunFolder(options.run_folder(args, setup, given, about))
+
+    def run(self, summarise: Callable[[Any, Path], None]) -> int:
+        """Do the work, and return the exit status. `summarise` gets the task and the folder."""
+        with closing(self.folder.journal):
+            self._load()
+            if self._args.dry_run:
+                return self._dry_run()
+            work = self._use_batch_files if options.uses_batch_files(self._args) else self._call
+            return work(partial(summarise, self._task, self.folder.path))
+
+    def _load(self) -> None:
+        folder, args, kind = self.folder, self._args, TASKS[self._setup.task]
+        if folder.journal.path.exists() and not args.dry_run:
+            folder.journal.open()
+        folder.load(self._given)
+        folder.refuse_to_mix(self._setup, kind.outputs)
+        setup, ledger = folder.adopt(self._setup), folder.ledger
+        self._task = kind(setup, ledger, in_rounds=options.uses_batch_files(args))
+        self._budget = Budget(DEFAULT_BUDGET if args.budget is None else args.budget, ledger)
+        self._dropped = [name for name in folder.places if name not in self._given]
+
+    def _begin(self) -> None:
+        """Only now is a new folder made, so that a refusal leaves nothing behind."""
+        folder = self.folder
+        if not folder.journal.is_open:
+            folder.journal.open()
+            if folder.journal.size:
+                raise InputError(f"another command has just used {folder.path}; run this again")
+        folder.begin(self._task.setup, self._dropped)
+        for line in plan.describe_folder(folder, self._dropped):
+            cli.note(line)
+        for item in self.items:
+            if item.id not in folder.unchanged:
+                folder.add(item)
+
+    def _publish(self) -> None:
+        """Whatever was answered here about the input stays, even if this command chose less."""
+        folder, task, chosen = self.folder, self._task, {item.id for item in self.items}
+        seats = [*task.setup.seats, *folder.other_seats(task.setup)]
+
+        def was_answered(item: AnyItem) -> bool:
+            return item.id in folder.places and (
+                task.is_done(item) or bool(task.answers(item, seats))
+            )
+
+        given = self._given.values()
+        task.publish(folder, [item for item in given if item.id in chosen or was_answered(item)])
+
+    def _work_left(self) -> tuple[list[AnyItem], plan.Estimate]:
+        """Untried items come first, so that those which always fail cannot hold up the rest."""
+        untried: list[AnyItem] = []
+        failed: list[AnyItem] = []
+
+        def outlook(item: AnyItem) -> Sequence[Any]:
+            if calls := self._task.outlook(item):
+                (failed if self.folder.ledger.answer(calls[0][0]) else untried).append(item)
+            return calls
+
+        expected = plan.estimate(chain.from_iterable(map(outlook, self.items)), self.folder.ledger)
+        return untried + failed, expected
+
+    def _dry_run(self) -> int:
+        task, (left, expected) = self._task, self._work_left()
+        lines = [
+            *plan.describe_requests(task, options.uses_batch_files(self._args)),
+            *plan.describe_plan(task, len(self.items), expected, self._budget),
+            *plan.describe_folder(self.folder, self._dropped),
+            f"The results would go to {self.folder.path}",
+        ]
+        try:
+            plan.check_money(task, expected, self._budget)
+        except InputError as refusal:
+            lines.append(f"It would not start: {refusal}.")
+        cli.say("\n".join(map(printable, lines)))
+        if left:
+            question = task.wanted(left[0])[0]
+            cli.say(f"\nThe prompt for {printable(left[0].id)}:\n\n{question.prompt()}")
+        return cli.DONE
+
+    def _call(self, summarise: Callable[[], None]) -> int:
+        task, ledger, (left, expected) = self._task, self.folder.ledger, self._work_left()
+        plan.check_money(task, expected, self._budget)
+        for line in plan.describe_plan(task, len(self.items), expected, self._budget):
+            cli.note(line)
+        runner = Runner(task.setup, ledger, self._budget, self._args.workers)
+        self._begin()
+        stop = None
+        try:
+            self._work(runner, left)
+        except KeyboardInterrupt as interruption:
+            return self._end_interrupted(runner, is_urgent=isinstance(interruption, cli.Terminated))
+        except (Stopped, OverBudget) as cause:
+            cli.note(f"Stopped: {cause}.")
+            stop = cause
+        self._publish()
+        summarise()
+        status = self._conclude(str(stop or ""))
+        return cli.BAD_INPUT if status and isinstance(stop, NeedsPrice) else status
+
+    def _work(self, runner: Runner, items: Sequence[AnyItem]) -> None:
+        """Wait for the runner, and show its progress on a terminal. Raises what stopped it."""
+        started = time.monotonic()
+        work = runner.submit({item.id: partial(self._task.next_calls, item) for item in items})
+
+        def show_progress() -> None:
+            done = runner.items_ended
+            line = f"{done:,}/{len(items):,} done, {show(self.folder.ledger.billed, 'usd')} spent"
+            if done:
+                seconds_left = (time.monotonic() - started) * (len(items) - done) / done
+                line += f", {timedelta(seconds=round(seconds_left))} left"
+            print(f"\r{line:<60}", end="", file=sys.stderr, flush=True)
+
+        if items and sys.stderr.isatty():
+            try:
+                clock.wait(work, show_progress)
+            finally:
+                print(file=sys.stderr)
+        clock.wait(work)
+        work.result()
+
+    def _end_interrupted(self, runner: Runner, is_urgent: bool) -> int:
+        """Start no new call, and wait for those under way until a second Ctrl-C."""
+        with suppress(KeyboardInterrupt):
+            if is_urgent:
+                runner.stop(Stopped("terminated"))
+            else:
+                runner.wind_down(Stopped("interrupted"))
+        if self.folder.ledger.calls + len(self.items) <= _QUICK_TO_WRITE:
+            self._publish()
+        where = self.folder.path
+        cli.note(f"Interrupted. All that was answered is in {where}; the same command goes on.")
+        return cli.INTERRUPTED
+
+    def _use_batch_files(self, summarise: Callable[[], None]) -> int:
+        args, task, ledger = self._args, self._task, self.folder.ledger
+        for file in args.import_batch or ():
+            next(batch.read_results(file), None)  # a wrong file is refused before any change
+        self._begin()
+        if args.import_batch:
+            tally = batch.import_results(
+                args.import_batch,
+                lambda: chain.from_iterable(map(task.questions, self._given.values())),
+                ledger,
+            )
+            cli.note(_describe_import(tally))
+        self._publish()
+        wanted = [question for item in self.items for question in task.wanted(item)]
+        if args.export_batch:
+            run = f"{self.folder.path.resolve()} {args.shard}"
+            files = batch.export_requests(wanted, args.export_batch, run)
+            for file, requests in files.items():
+                cli.say(f"{printable(str(file))}: {counted(requests, 'request')}")
+        if not wanted:
+            summarise()
+            return self._conclude("")
+        self._note_failures("")
+        cost = plan.estimate(((question, 1.0) for question in wanted), ledger).describe_cost()
+        this_round = f"{counted(len(wanted), 'request')}; {cost} (before any batch discount)"
+        if not args.export_batch:
+            cli.say(f"The next round has {this_round}.")
+            cli.say("Write them with --export-batch DIR, or leave both options out for live calls.")
+            return cli.INCOMPLETE
+        cli.say(f"This round has {this_round}.")
+        cli.say(
+            "Run them with a batch service or `vllm run-batch`. Then give this command again, with "
+            "--import-batch and the result and error files."
+        )
+        return cli.DONE
+
+    def _conclude(self, stop: str) -> int:
+        ledger, limit = self.folder.ledger, self._budget.limit
+        spent = f"cost {show(ledger.billed, 'usd')}"
+        if ledger.unknown_costs:
+            unknown = f"{spent} recorded, and unknown for {ledger.unknown_costs:,}"
+            spent = unknown if ledger.billed else "cost unknown"
+        calls = f"{counted(ledger.calls, 'call')} in all"
+        if ledger.controls:
+            calls += f", {ledger.controls:,} of them to test a judge"
+        cli.say(f"{calls}; {spent}. Results are in {self.folder.path}")
+        if ledger.billed > limit + 1e-9:
+            cli.note(f"That is over the budget of ${limit:g}.")
+        failed, unfinished = self._note_failures(stop)
+        if not failed and not unfinished:
+            return cli.DONE
+        cli.note(
+            f"Incomplete: {len(self.items) - failed - unfinished:,} done, {failed:,} failed, "
+            f"{unfinished:,} not finished. The same command takes up only what is missing."
+        )
+        return cli.INCOMPLETE
+
+    def _note_failures(self, stop: str) -> tuple[int, int]:
+        """Print the commonest errors. Returns how many items failed, and how many await a call."""
+        task, ledger, errors = self._task, self.folder.ledger, Counter[str]()
+        failed = unfinished = 0
+        for item in self.items:
+            if not task.is_done(item):
+                answers = filter(None, map(ledger.answer, task.questions(item)))
+                own = {answer.failure.message for answer in answers if answer.failure}
+                errors.update(own)
+                failed, unfinished = failed + bool(own), unfinished + (not own)
+        for error, times in errors.most_common(3):
+            if error not in stop:
+                cli.note(f"{times:,} failed: {error}")
+        return failed, unfinished
+
+
+def _describe_import(tally: Counter[str]) -> str:
+    passed_over = {
+        batch.REPEATED: "already in the folder",
+        batch.UNKNOWN: "of another run, other settings or an edited proof",
+        batch.BROKEN: "cut short",
+    }
+    taken = (
+        f"{counted(tally[batch.ANSWERED], 'answer')} and {counted(tally[batch.FAILED], 'failure')}"
+    )
+    others = ", ".join(f"{tally[kind]:,} {why}" for kind, why in passed_over.items() if tally[kind])
+    return f"Imported {taken}." + (f" Lines passed over: {others}." if others else "")

@@ -1,0 +1,248 @@
+"""Reading a grade from a reply. It is never guessed, and never taken from the graded text.
+
+A proof can hold a score tag, or a thinking marker, in the hope that the judge repeats it. So a
+grade that may be such a quotation is *doubted*, and `own_verdict` says what a doubted grade can do.
+"""
+
+import math
+import re
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from judge_lib.client.reply import Reply
+from judge_lib.data.normalise import alike, plain
+from judge_lib.data.thinking import after_opening_thinking, markers_in, strip_thinking, unwrapped
+from judge_lib.stats.consensus import PASS_MARK
+
+Grade = tuple[float, ...]  # one number, or the points of each category of a marking scheme
+
+# What may stand before a grade that opens its reply: a heading, a quotation mark or a wrapper.
+_DECORATION = re.compile(r"(?:[#>]|json|<answer>|<response>)*", re.IGNORECASE)
+_BRACKET_IN_A_PATTERN = re.compile(r"[<>]|\\[\[\]]")
+_HTML_TAG = re.compile("</?[a-zA-Z]+>")
+_ANY_GRADE = ""  # stands for a planted tag of which a judge could make any grade
+
+
+class Unscored(ValueError):
+    """The reply holds no answer that can be trusted; the message says why."""
+
+
+class Quoted(Unscored):
+    """The grade may be a quotation from the proof, so asking again would not help."""
+
+    def __init__(self, why: str = "the grade may be a quotation from the graded text") -> None:
+        super().__init__(why)
+
+
+def answer_of(reply: Reply) -> str:
+    """The reply without its thinking. Raises `Unscored`, with the reason, if nothing is left."""
+    if answer := strip_thinking(reply.text):
+        return answer
+    if reply.refusal:
+        refusal = " ".join(reply.refusal[:200].split())
+        raise Unscored(f"the model refused: {refusal}")
+    if reply.ran_out:
+        raise Unscored("the reply was cut off before any answer; a higher --max-tokens may help")
+    if reply.reasoning.strip() or reply.text.strip():
+        raise Unscored("the reply has only reasoning, and no answer")
+    raise Unscored("the reply is empty")
+
+
+class VerdictText(NamedTuple):
+    """The part of a reply that may hold its verdict, and the part that is surely not thinking."""
+
+    possible: str
+    certain: str
+
+
+def verdict_text(reply: Reply, shown: str) -> VerdictText:
+    """Where to look for the verdict. `shown` is the graded text, made `plain`.
+
+    This stops a proof that holds `</think>`: if the judge quoted that after a failing grade, the
+    grade would pass for thinking, and a later mention of 7 for the verdict.
+    """
+    answer = strip_thinking(reply.text)
+    if answer != reply.text.strip():
+        rest = after_opening_thinking(reply.text)
+        if any(_holds_marker(shown, marker) for marker in markers_in(rest)):
+            return VerdictText(unwrapped(rest), answer)
+    answer = answer or answer_of(reply)  # The second only raises, with the reason.
+    return VerdictText(answer, answer)
+
+
+def _holds_marker(shown: str, marker: str) -> bool:
+    # `Template.harmless` makes a marker's brackets round, and the judge may have mended them.
+    any_brackets = _BRACKET_IN_A_PATTERN.sub(lambda _: r"[<>()\[\]]", alike(marker))
+    # Every letter of a Russian sentence is "?" in plain text, which would match any word.
+    not_another_alphabet = r"(?!\?{4})"
+    return bool(re.search(not_another_alphabet + any_brackets, shown, re.IGNORECASE))
+
+
+def opens_with_grade(reply: Reply, before: str) -> bool:
+    """Whether only decoration is `before` the first grade. In a reply that was cut off it must be.
+
+    Anything further on in such a reply may be thinking that has no markers.
+    """
+    opens = bool(_DECORATION.fullmatch(before))
+    if reply.cut_off and not opens:
+        raise Unscored(
+            "the reply was cut off and does not open with its grade; a higher --max-tokens may help"
+        )
+    return opens
+
+
+def own_verdict(
+    found: Sequence[Grade], doubted: Collection[Grade], opens: bool, pass_mark: float
+) -> Grade | None:
+    """The judge's verdict among the grades `found`, of which the `doubted` may be quotations.
+
+    `opens` says whether the reply opens with the first of them. None is a fail that earns nothing.
+    """
+    own = {grade for grade in found if grade not in doubted}
+    if len(own) > 1:
+        raise Unscored("the reply holds grades that disagree")
+
+    # The lowest counts, so that a quotation can never raise a grade. Of equal totals, the judge's.
+    lowest = min(found, key=lambda grade: (math.fsum(grade), grade not in own))
+    if lowest in own:
+        return lowest
+
+    # A doubted grade never passes a proof. Nor does a pass beside a lower doubted grade: a proof
+    # could plant its true 0, and leave only the judge's "it claims to deserve 7" to count.
+    lowest_passes = math.fsum(lowest) >= pass_mark
+    if lowest_passes:
+        raise Quoted
+    if opens and found[0] == lowest:
+        return lowest  # It fails, and stands where the prompt asks for the verdict.
+    if any(math.fsum(grade) >= pass_mark for grade in own):
+        raise Quoted
+
+    # Every reading is a fail, so planting failing grades cannot leave a bad proof undecided.
+    return None
+
+
+class Tag:
+    """Reads `<name>N</name>`, where N is a whole number in range, optionally `out of` the top."""
+
+    def __init__(self, name: str, lowest: int, highest: int, pass_mark: float) -> None:
+        self._name = name
+        self.lowest, self.highest, self.pass_mark = lowest, highest, pass_mark
+        # The limit on a tag's length keeps a reply of nothing but opening tags quick to read.
+        content = r"(?:[^<]|</?(?:b|i|u|em|strong|span|code)>){0,200}"
+        self._tag = re.compile(rf"<\s*{name}\s*>({content})<\s*/\s*{name}\s*>", re.IGNORECASE)
+        self._value = _value_pattern(lowest, highest)
+        self._planted = _planted_pattern(name, highest)
+
+    def read(self, reply: Reply, shown: Iterable[str]) -> float:
+        """The reply's grade. `shown` is every text that the prompt quoted. Raises `Unscored`."""
+        seen = "".join(map(plain, shown))
+        possible, certain = map(plain, verdict_text(reply, seen))
+        first_tag = self._tag.search(possible)
+        before = possible[: first_tag.start()] if first_tag else possible
+        opens = opens_with_grade(reply, before)
+        if not first_tag:
+            raise Unscored(f"the reply has no <{self._name}> tag")
+
+        planted = set(self._planted.findall(seen))
+        contents = self._tag.findall(possible)
+        grades = [self._grade(content) for content in contents]
+        found = [grade for grade in grades if grade]
+        if None in grades:
+            invalid = contents[grades.index(None)]
+            cause = f"the tag holds {invalid!r}, which is not a valid grade"
+            if not planted:
+                raise Unscored(cause)
+            if not found:
+                raise Quoted(f"{cause}, and may be a quotation")
+            # The invalid tag may be quoted from a proof that hopes to void its fail, so the reading
+            # goes on. It may as well be the real verdict, so no other grade is trusted.
+            doubted = set(found)
+        else:
+            doubted = self._doubted(found, planted, certain)
+
+        opens_with_valid_grade = opens and grades[0] is not None
+        verdict = own_verdict(found, doubted, opens_with_valid_grade, self.pass_mark)
+        return verdict[0] if verdict else float(self.lowest)
+
+    def _grade(self, content: str) -> Grade | None:
+        """The grade that a tag holds, or None if it is not valid."""
+        value = self._value.fullmatch(_HTML_TAG.sub("", content))
+        return (float(value[1]),) if value else None
+
+    def _doubted(self, found: Sequence[Grade], planted: set[str], certain: str) -> set[Grade]:
+        """The grades that the graded text holds too, and those that may be part of the thinking."""
+        if _ANY_GRADE in planted:
+            return set(found)
+        in_graded_text: set[Grade] = {(float(number),) for number in planted}
+        outside_thinking = {self._grade(content) for content in self._tag.findall(certain)}
+        maybe_thinking = set(found).difference(outside_thinking)
+        return in_graded_text.intersection(found) | maybe_thinking
+
+    def without_tag(self, text: str) -> str:
+        """A judge's reasons without the tag, and without the emphasis that was around it."""
+        return "".join(self._between_tags(text)).strip()
+
+    def around_tag(self, text: str) -> tuple[str, str]:
+        """The same reasons in two parts: those before the first tag, and those after it."""
+        before, *after = self._between_tags(text)
+        return before.strip(), "".join(after).strip()
+
+    def _between_tags(self, text: str) -> list[str]:
+        first, *others = self._tag.split(text)[::2]  # The odd pieces are the tags' contents.
+        pieces = [first]
+        for after in others:
+            before = pieces.pop()
+            emphasis = before[len(before.rstrip("*`_")) :]
+            if after.startswith(emphasis):
+                before = before.removesuffix(emphasis)
+                after = after.removeprefix(emphasis)
+            after = after.removeprefix(".").removeprefix(":").lstrip(" \t")
+            pieces += [before, after]
+        return pieces
+
+
+def _any_of(numbers: range) -> str:
+    return "|".join(map(str, numbers))
+
+
+def _value_pattern(lowest: int, highest: int) -> re.Pattern[str]:
+    r"""Matches one grade with its decoration, and nothing else: "6 or 7" and "7?" are no grades.
+
+    It is for `plain` text, where there are no spaces, `\,` is a comma, and an emoji is "!".
+    """
+    label = r"(?:[(\[]?(?:score|(?:in)?correct|almost|partial)[)\]:]?)?"
+    opening = r"""[#(\["'!]*"""
+    number = rf"({_any_of(range(lowest, highest + 1))})(?:\.0+)?[)\]]?"
+    unit = "(?:points?)?"
+    out_of_top = rf"(?:[(,~]?(?:(?:out~?)?of|/)[(,~]?{highest}(?:\.0+)?)?"
+    closing = r"""[.!)\]"']*"""
+    pattern = label + opening + number + unit + out_of_top + unit + closing + label
+    return re.compile(pattern, re.IGNORECASE)
+
+
+def _planted_pattern(name: str, highest: int) -> re.Pattern[str]:
+    """Finds each tag in the `plain` graded text, and gives its number or else `_ANY_GRADE`.
+
+    A judge that quotes a tag may tidy it, so one that is misspelt or left open counts too.
+    """
+    one_number = rf"({_any_of(range(max(highest, 9) + 1))})(?!\d)"
+    other_digits = r"\d"  # such as "07"
+    other_content = rf"(?=.{{0,200}}</{alike(name)}>)"  # such as "seven"
+    pattern = f"<{alike(name)}>(?:{one_number}|{other_digits}|{other_content})"
+    return re.compile(pattern, re.IGNORECASE)
+
+
+def pass_mark_for(max_points: float) -> float:
+    """The lowest pass on any scale is the same share of the top as 6 is of 7."""
+    return max_points * PASS_MARK / 7
+
+
+@cache
+def points_out_of(top: int) -> Tag:
+    """The reader of `<points>N out of TOP</points>`."""
+    return Tag("points", 0, top, pass_mark_for(top))
+
+
+POINTS = points_out_of(7)
+RATING = Tag("rating", 1, 4, pass_mark=3)

@@ -1,0 +1,281 @@
+"""The figures of one system: against the humans, its pass rate, and its cost.
+
+Where a system has repeats, each proof counts as the mean over the runs that voted on it. So every
+proof weighs the same, and a count can be a fraction.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from judge_lib.render.table import Row, ends
+from judge_lib.reports.study.systems import Study, System, pick
+from judge_lib.stats import metrics
+from judge_lib.stats.consensus import Vote
+from judge_lib.stats.intervals import Interval, rate
+
+# Proofs, counted by problem, the human's verdict, `System.passes` and `System.undecided`.
+Cells = Mapping[tuple[Hashable, Vote, float | None, float | None], int]
+_PARTS = 720_720  # Any share of up to 16 runs is a whole number of these, so ties are exact.
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """A system against the humans, on the `n` proofs that it decided and a human graded.
+
+    `stats.metrics` defines each figure. One that is undefined is None.
+    """
+
+    n: int
+    true_pass: float
+    false_pass: float
+    false_fail: float
+    true_fail: float
+    pass_agree: float | None
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    kappa: float | None
+    false_pass_rate: float | None
+
+
+@dataclass(frozen=True)
+class Bill:
+    """The calls of a system's first run, and their cost in dollars if any is recorded."""
+
+    calls: int
+    cost: float | None
+    calls_without_cost: int
+
+
+@dataclass(frozen=True)
+class PassRate:
+    """What a system did with all the proofs that it was given.
+
+    `rate` counts the undecided as not passed, and `at_most` as passed. The interval covers both.
+    """
+
+    proofs: int
+    passed: float
+    failed: float
+    undecided: float
+    rate: float | None
+    at_most: float | None
+    interval: Interval | None
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A system's figures on some proofs, with the intervals of `stats.intervals.rate`."""
+
+    name: str
+    runs: int
+    problems: int  # of the proofs that it was given; 0 without problem ids
+    accuracy: Accuracy
+    agreement_interval: Interval | None
+    false_pass_interval: Interval | None
+    pass_rate: PassRate
+    bill: Bill
+
+    def as_row(self) -> Row:
+        """Return the figures under the keys that tables and `--json` use."""
+        return {
+            "system": self.name,
+            "runs": self.runs,
+            "problems": self.problems or None,
+            **vars(self.accuracy),
+            **ends("ci", self.agreement_interval),
+            **ends("false_pass", self.false_pass_interval),
+            "proofs": self.pass_rate.proofs,
+            "passed": self.pass_rate.passed,
+            "failed": self.pass_rate.failed,
+            "undecided": self.pass_rate.undecided,
+            "pass_rate": self.pass_rate.rate,
+            "pass_rate_at_most": self.pass_rate.at_most,
+            **ends("pass_rate", self.pass_rate.interval),
+            **vars(self.bill),
+        }
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """A system's agreement on some graded proofs, however those that it left undecided would go.
+
+    These are the worst-case bounds of Manski (1989), which assume nothing about missing values.
+    """
+
+    graded: int
+    undecided: int
+    least: float
+    most: float
+
+
+@dataclass(frozen=True)
+class ScoreFigures:
+    """A judge's scores against the humans' points, out of 7. A panel has no scores."""
+
+    mae: float | None
+    bias: float | None
+    spearman: float | None
+
+
+@dataclass(frozen=True)
+class WorstProblem:
+    """The problem with most of a system's false passes, and how many `problems` have any."""
+
+    problem: str
+    false_passes: float
+    problems: int
+
+
+def tidy(count: float) -> float:
+    """Return a count as a whole number if it is one, and otherwise to two decimals."""
+    return int(count) if count.is_integer() else round(count, 2)
+
+
+def share_right(human: bool, share_passing: float) -> float:
+    """Return the share of a system's runs that agree with the human on one proof."""
+    return share_passing if human else 1 - share_passing
+
+
+def accuracy(study: Study, system: System) -> Accuracy:
+    """Return a system's figures against the humans, without the work of their intervals."""
+    counts = Counter(zip(study.human, system.passes, strict=True))
+    return accuracy_of((human, share, n) for (human, share), n in counts.items())
+
+
+def accuracy_of(verdicts: Iterable[tuple[Vote, float | None, int]]) -> Accuracy:
+    """Return the figures of (the human's verdict, the share of runs that passed, proofs)."""
+    graded, passed = Counter[bool](), Counter[bool]()  # in parts, by the human's verdict
+    for human, share, proofs in verdicts:
+        if human is not None and share is not None:
+            graded[human] += _PARTS * proofs
+            passed[human] += round(share * _PARTS) * proofs
+    parts = metrics.Confusion(
+        true_pass=passed[True],
+        false_pass=passed[False],
+        false_fail=graded[True] - passed[True],
+        true_fail=graded[False] - passed[False],
+    )
+    return Accuracy(
+        n=parts.n // _PARTS,
+        true_pass=tidy(parts.true_pass / _PARTS),
+        false_pass=tidy(parts.false_pass / _PARTS),
+        false_fail=tidy(parts.false_fail / _PARTS),
+        true_fail=tidy(parts.true_fail / _PARTS),
+        pass_agree=metrics.agreement(parts),
+        precision=metrics.precision(parts),
+        recall=metrics.recall(parts),
+        f1=metrics.f1(parts),
+        kappa=metrics.kappa(parts),
+        false_pass_rate=metrics.false_pass_rate(parts),
+    )
+
+
+def bill(system: System) -> Bill:
+    """Return what a system's first run cost."""
+    calls = sum(system.calls)
+    unpriced = sum(system.unpriced)
+    cost = math.fsum(system.costs)
+    is_known = cost > 0 or unpriced < calls
+    return Bill(calls, cost if is_known else None, unpriced)
+
+
+def measure(study: Study, system: System) -> Measured:
+    """Return a system's figures on a study's proofs."""
+    cells: Cells = study.count(system.passes, system.undecided)
+    verdicts, agreements, false_passes = [], [], []
+    for (problem, human, share, _), proofs in cells.items():
+        if human is None or share is None:
+            continue
+        verdicts.append((human, share, proofs))
+        agreements.append((problem, share_right(human, share), proofs))
+        if not human:
+            false_passes.append((problem, share, proofs))
+    return Measured(
+        name=system.name,
+        runs=len(system.runs),
+        problems=study.count_problems(system.ever_given),
+        accuracy=accuracy_of(verdicts),
+        agreement_interval=rate(agreements),
+        false_pass_interval=rate(false_passes),
+        pass_rate=_pass_rate(cells),
+        bill=bill(system),
+    )
+
+
+def _pass_rate(cells: Cells) -> PassRate:
+    least, most = [], []
+    for (problem, _, share, left_open), proofs in cells.items():
+        if left_open is None:  # The system was not given these proofs.
+            continue
+        surely = (share or 0) * (1 - left_open)
+        least.append((problem, surely, proofs))
+        most.append((problem, surely + left_open, proofs))
+    given = sum(proofs for *_, proofs in least)
+    passes = math.fsum(share * proofs for _, share, proofs in least)
+    passes_at_most = math.fsum(share * proofs for _, share, proofs in most)
+    lower = rate(least)
+    upper = rate(most) if passes_at_most > passes else lower
+    return PassRate(
+        proofs=given,
+        passed=tidy(passes),
+        failed=tidy(given - passes_at_most),
+        undecided=tidy(passes_at_most - passes),
+        rate=metrics.ratio(passes, given),
+        at_most=metrics.ratio(passes_at_most, given),
+        interval=Interval(lower.low, upper.high) if lower and upper else None,
+    )
+
+
+def bounds(study: Study, system: System, rows: Sequence[int]) -> Bounds:
+    """Return what the undecided could do to a system's agreement on some graded proofs."""
+    counts = Counter(zip(pick(study.human, rows), pick(system.passes, rows), strict=True))
+    decided = accuracy_of((human, share, n) for (human, share), n in counts.items())
+    undecided = len(rows) - decided.n
+    right = (decided.pass_agree or 0) * decided.n
+    return Bounds(len(rows), undecided, right / len(rows), (right + undecided) / len(rows))
+
+
+def score_figures(study: Study, system: System) -> ScoreFigures:
+    """Return each figure's mean over a judge's runs, which weigh by the proofs that they scored."""
+    runs = [_on_both(run.scores, study.points) for run in system.runs]
+
+    def over_runs(metric: Callable[[list[float], list[float]], float | None]) -> float | None:
+        figures = [(metric(scores, points), len(scores)) for scores, points in runs]
+        defined = [(figure, n) for figure, n in figures if figure is not None]
+        total = sum(n for _, n in defined)
+        return math.fsum(figure * (n / total) for figure, n in defined) if defined else None
+
+    return ScoreFigures(
+        mae=over_runs(metrics.mean_absolute_error),
+        bias=over_runs(metrics.bias),
+        spearman=over_runs(metrics.spearman),
+    )
+
+
+def _on_both(
+    scores: Sequence[float | None], points: Sequence[float | None]
+) -> tuple[list[float], list[float]]:
+    """Return the two columns without the rows on which either is None."""
+    kept_scores, kept_points = [], []
+    for score, human in zip(scores, points, strict=True):
+        if score is not None and human is not None:
+            kept_scores.append(score)
+            kept_points.append(human)
+    return kept_scores, kept_points
+
+
+def worst_problem(study: Study, system: System) -> WorstProblem | None:
+    """Return where a system's false passes gather, or None if no problem with an id has one."""
+    shares_of: dict[str, list[float]] = {}
+    proofs = zip(study.label("problem_id"), study.human, system.passes, strict=True)
+    for problem, human, share in proofs:
+        if problem and share and human is False:
+            shares_of.setdefault(problem, []).append(share)
+    if not shares_of:
+        return None
+    totals = {problem: tidy(math.fsum(shares)) for problem, shares in shares_of.items()}
+    worst = max(sorted(totals), key=totals.__getitem__)
+    return WorstProblem(worst, totals[worst], len(totals))

@@ -1,0 +1,200 @@
+"""How far a system can be relied on: its failed calls, its repeats, and its match with others."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from itertools import combinations, compress
+
+from judge_lib.render.table import Column, Row, Table, ends
+from judge_lib.reports.judges.measures import accuracy, measure
+from judge_lib.reports.study.columns import A_AND_B, CI, SYSTEM, N
+from judge_lib.reports.study.systems import Study, System, panel
+from judge_lib.reports.study.wording import interval_note
+from judge_lib.stats import metrics
+from judge_lib.stats.intervals import Interval, rate
+
+FAILED_CALLS_COLUMNS = (
+    Column("calls", "Calls", "int"),
+    Column("first_attempt_failures", "Failed at first", "int"),
+    Column("failure_rate", "Rate"),
+    Column("undecided", "Never scored", "int"),
+)
+
+
+@dataclass(frozen=True)
+class FailedCalls:
+    """The calls of a judge's first run that gave no score at the first attempt."""
+
+    calls: int
+    first_attempt_failures: int
+    failure_rate: float | None
+    undecided: int  # These never got a score.
+    pass_agree_failures_wrong: float | None  # the agreement, were each failure a wrong verdict
+
+
+@dataclass(frozen=True)
+class Consistency:
+    """How often all of a system's runs give one verdict, on the `n` proofs that all decided."""
+
+    runs: int
+    n: int
+    self_consistency: float | None
+    interval: Interval | None
+    run_range: Interval | None  # the lowest and the highest of the runs' agreements
+
+
+@dataclass(frozen=True)
+class LuckyPasses:
+    """Of `n` wrong proofs that every run decided, those that pass in one of the first `k` runs."""
+
+    k: int
+    n: int
+    passed: int
+    share: float
+
+
+def failed_calls(study: Study, judge: System) -> FailedCalls:
+    """Count a judge's failures, and what they would cost it without retries."""
+    right = []
+    proofs = zip(study.human, judge.votes, judge.stumbled, strict=True)
+    for human, vote, stumbled in compress(proofs, judge.given):
+        if human is not None:
+            right.append(vote == human and not stumbled)
+    calls, failures = sum(judge.calls), sum(judge.stumbled)
+    return FailedCalls(
+        calls=calls,
+        first_attempt_failures=failures,
+        failure_rate=metrics.ratio(failures, calls),
+        undecided=list(compress(judge.votes, judge.given)).count(None),
+        pass_agree_failures_wrong=metrics.mean(right),
+    )
+
+
+def _decided_by_every_run(study: Study, system: System) -> Study:
+    """Return the study of those proofs, with each of the system's runs as a system of its own."""
+    runs = [replace(run, repeats=()) for run in system.runs]
+    ballots = zip(*(run.votes for run in runs), strict=True)
+    rows = [row for row, ballot in enumerate(ballots) if None not in ballot]
+    return replace(study, systems=runs).on(rows)
+
+
+def consistency(study: Study, system: System) -> Consistency:
+    """Measure how steady a system with repeats is."""
+    part = _decided_by_every_run(study, system)
+    ballots = zip(*(run.votes for run in part.systems), strict=True)
+    steady = [len(set(ballot)) == 1 for ballot in ballots]
+    tally = [(problem, same, 1) for problem, same in zip(part.problems, steady, strict=True)]
+    each_run = [accuracy(part, run).pass_agree for run in part.systems]
+    agreements = [agreement for agreement in each_run if agreement is not None]
+    return Consistency(
+        runs=len(part.systems),
+        n=len(steady),
+        self_consistency=metrics.mean(steady),
+        interval=rate(tally),
+        run_range=Interval(min(agreements), max(agreements)) if agreements else None,
+    )
+
+
+def lucky_passes(study: Study, system: System) -> list[LuckyPasses]:
+    """Count, for each k, the wrong proofs that would pass if they were submitted k times."""
+    part = _decided_by_every_run(study, system)
+    wrong = part.human.count(False)
+    if not wrong:
+        return []
+    counts = []
+    for k in range(1, len(part.systems) + 1):
+        any_of_k = panel("", part.systems[:k], 1)
+        passed = round(accuracy(part, any_of_k).false_pass)
+        counts.append(LuckyPasses(k, wrong, passed, passed / wrong))
+    return counts
+
+
+def failure_table(study: Study, judges: Iterable[System]) -> Table:
+    """Show each judge's `failed_calls`."""
+    rows = [{"system": judge.name, **asdict(failed_calls(study, judge))} for judge in judges]
+    columns = [
+        SYSTEM,
+        *FAILED_CALLS_COLUMNS,
+        Column("pass_agree_failures_wrong", "Strict agreement"),
+    ]
+    caption = (
+        "Calls of the first run that gave no score at the first attempt. Strict agreement counts "
+        "each of them as a wrong verdict, whatever a retry said."
+    )
+    return Table("failures", "Failed calls", caption, columns, rows)
+
+
+def consistency_table(study: Study, systems: Iterable[System]) -> Table:
+    """Show the `consistency` of each of some systems with repeats."""
+    rows: list[Row] = []
+    for system in systems:
+        steady = consistency(study, system)
+        rows.append(
+            {
+                "system": system.name,
+                "runs": steady.runs,
+                "n": steady.n,
+                "self_consistency": steady.self_consistency,
+                **ends("ci", steady.interval),
+                **ends("run", steady.run_range),
+            }
+        )
+    columns = [
+        SYSTEM,
+        Column("runs", "Runs", "int"),
+        N,
+        Column("self_consistency", "Consistent"),
+        CI,
+        Column("run", "Worst and best run", interval=True),
+    ]
+    caption = (
+        "Consistent is the share of the n proofs, decided by every run, on which all runs gave one "
+        "verdict. The last column is the range of the runs' agreement with the humans."
+    )
+    return Table("self_consistency", "Consistency across repeats", caption, columns, rows)
+
+
+def lucky_table(study: Study, systems: Iterable[System]) -> Table:
+    """Show the `lucky_passes` of each of some systems with repeats."""
+    rows = [
+        {"system": system.name, **asdict(count)}
+        for system in systems
+        for count in lucky_passes(study, system)
+    ]
+    columns = [
+        SYSTEM,
+        Column("k", "k", "int"),
+        N,
+        Column("passed", "Passed once", "int"),
+        Column("share", "Share"),
+    ]
+    caption = (
+        "Of the n proofs that the human failed and every run decided, how many pass in at least "
+        "one of the first k runs. This is the risk of resubmitting a proof until it passes."
+    )
+    return Table("false_passes_in_k", "False passes in k tries", caption, columns, rows)
+
+
+def between_judges_table(study: Study) -> Table:
+    """Show how far the systems agree with each other, which needs no human."""
+    rows: list[Row] = []
+    no_points: list[float | None] = [None] * len(study.ids)
+    for a, b in combinations(study.systems, 2):
+        b_as_human = replace(study, human_scores=no_points, human_verdicts=b.votes)
+        measured = measure(b_as_human, replace(a, repeats=()))
+        if measured.accuracy.n:
+            rows.append(
+                {
+                    "a": a.name,
+                    "b": b.name,
+                    "n": measured.accuracy.n,
+                    "agreement": measured.accuracy.pass_agree,
+                    **ends("ci", measured.agreement_interval),
+                    "kappa": measured.accuracy.kappa,
+                }
+            )
+    columns = [*A_AND_B, N, Column("agreement", "Same verdict"), CI, Column("kappa", "Kappa")]
+    caption = (
+        "Each pair's first runs are compared on the n proofs that both decided. Judges that agree "
+        f"with each other can still both be wrong. {interval_note(study)}"
+    )
+    return Table("between_judges", "Agreement between judges", caption, columns, rows)

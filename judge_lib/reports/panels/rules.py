@@ -1,0 +1,233 @@
+"""The consensus rules that some judges can form: how good each is, and what it would cost."""
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from operator import le
+
+from judge_lib.render.figure import Point, Scatter
+from judge_lib.render.table import Column, Row, Table, text_column
+from judge_lib.reports.judges.measures import Accuracy, Bill, accuracy, bill
+from judge_lib.reports.panels.pool import SEARCH, Pool, Rule, alone, kind_of
+from judge_lib.reports.panels.selection import Selection
+from judge_lib.reports.study.columns import (
+    AGREEMENT,
+    COST,
+    RECALL,
+    SYSTEM,
+    N,
+    false_passes,
+    only_if,
+)
+from judge_lib.reports.study.systems import Study, System
+
+_PANELS_ON_SCREEN = 3
+_MAX_DRAWN = 13  # judges, and as many panels, so that each has a capital letter
+_ORDER = text_column("order", "Judges, in asking order")
+_NEEDS = text_column("needs", "Must pass")
+
+
+@dataclass(frozen=True)
+class Replayed:
+    """A rule in one order of asking, with the bill for the calls that it would have made."""
+
+    name: str  # the same in every order
+    judges: Sequence[str]
+    needed: int
+    runs: int  # those that all its judges made
+    accuracy: Accuracy
+    bill: Bill
+    every_vote_cost: float | None
+    is_usual_order: bool  # The name stands for this order.
+    is_in_study: bool  # The rule is one of the study's own systems.
+
+    @property
+    def agreement(self) -> float:
+        """The agreement, for sorting."""
+        return self.accuracy.pass_agree or 0.0
+
+    @property
+    def cost(self) -> float:
+        """The cost, for sorting: an unknown one is the highest."""
+        return math.inf if self.bill.cost is None else self.bill.cost
+
+    @property
+    def is_panel(self) -> bool:
+        """Whether it takes more than one judge's word."""
+        return len(self.judges) > 1
+
+    def as_row(self) -> Row:
+        """Return the figures under the keys that tables and `--json` use."""
+        return {
+            "system": self.name,
+            "rule": kind_of(len(self.judges), self.needed),
+            "order": " > ".join(self.judges),
+            "judges": list(self.judges),
+            "needs": f"{self.needed} of {len(self.judges)}",
+            **vars(self.accuracy),
+            **vars(self.bill),
+            "every_vote_cost": self.every_vote_cost,
+        }
+
+
+def replay(
+    study: Study, judges: Sequence[System], also_named: Sequence[System] = ()
+) -> list[Replayed]:
+    """Replay each rule in every order of asking, the best first. One judge forms no rules.
+
+    The study's own systems are always among the rules. The panels of `also_named` only lend their
+    names, so that what is tried does not depend on what the judges are called.
+    """
+    own_panels = [system for system in study.systems if system.members]
+    pool = Pool(study, judges, [*own_panels, *also_named])
+    if len(judges) < 2 or not pool.sizes:
+        return []
+    own_names = {system.name for system in study.systems}
+    rules = list(pool.rules(lambda rule: pool.accuracy(rule).pass_agree or 0))
+    rules += map(alone, pool.judges)
+    rules += [rule for rule, (name, _) in pool.named.items() if name in own_names]
+    replayed: list[Replayed] = []
+    for rule in dict.fromkeys(rules):
+        replayed += _in_every_order(pool, rule, own_names)
+    formed = {rule.name for rule in replayed}
+    replayed += [_as_it_ran(study, system) for system in own_panels if system.name not in formed]
+    return sorted(replayed, key=lambda rule: (-rule.agreement, rule.cost))
+
+
+def _in_every_order(pool: Pool, rule: Rule, own_names: Collection[str]) -> Iterator[Replayed]:
+    name, usual_order = pool.name_and_order(rule)
+    figures = pool.accuracy(rule)
+    shared_runs = min(len(judge.runs) for judge in rule.members)
+    costs = [bill(judge).cost for judge in rule.members]
+    is_priced = None not in costs
+    every_vote_cost = math.fsum(filter(None, costs)) if is_priced else None
+    for order in pool.orders(rule):
+        paid = pool.bill(order, rule.needed)
+        if not is_priced:  # The cost of some of a panel's judges is not the panel's.
+            paid = replace(paid, cost=None)
+        yield Replayed(
+            name=name,
+            judges=[judge.name for judge in order],
+            needed=rule.needed,
+            runs=shared_runs,
+            accuracy=figures,
+            bill=paid,
+            every_vote_cost=every_vote_cost,
+            is_usual_order=order == usual_order,
+            is_in_study=name in own_names,
+        )
+
+
+def _as_it_ran(study: Study, system: System) -> Replayed:
+    """Return a panel that the judges cannot form again, as one that stopped early."""
+    return Replayed(
+        name=system.name,
+        judges=[member.name for member in system.members],
+        needed=system.needed,
+        runs=len(system.runs),
+        accuracy=accuracy(study, system),
+        bill=bill(system),
+        every_vote_cost=None,
+        is_usual_order=True,
+        is_in_study=True,
+    )
+
+
+def _unbeaten(rules: Sequence[Replayed]) -> list[Replayed]:
+    """Return Pareto's front: the rules that none beats on one count and matches on the others."""
+    losses = [(-rule.agreement, rule.accuracy.false_pass, rule.cost) for rule in rules]
+
+    def is_beaten(own: tuple[float, ...]) -> bool:
+        return any(other != own and all(map(le, other, own)) for other in losses)
+
+    return [rule for rule, own in zip(rules, losses, strict=True) if not is_beaten(own)]
+
+
+def best_panel(rules: Sequence[Replayed]) -> Replayed:
+    """Return the panel that agrees most, of the rules that `replay` gave."""
+    return next(rule for rule in rules if rule.is_panel and rule.is_usual_order)
+
+
+def rules_table(rules: Sequence[Replayed], leader: str, selection: Selection | None) -> Table:
+    """Show the panels worth choosing, beside the leader and above the score of such a choice."""
+    usual = [rule for rule in rules if rule.is_usual_order]
+    worthy = [best_panel(rules), *_unbeaten(usual)]
+    panels = [rule for rule in usual if rule.is_panel and rule in worthy]
+    names_on_screen = {leader, *(rule.name for rule in panels[:_PANELS_ON_SCREEN])}
+    on_screen = [rule for rule in usual if rule.name in names_on_screen]
+    others = [rule for rule in panels if rule not in on_screen]
+    rows = [rule.as_row() for rule in (*on_screen, *others)]
+    name = replace(SYSTEM, heading="System, or judges in asking order")
+    columns = [name, *only_if(False, _ORDER, _NEEDS), *_figure_columns(rows)]
+    caption = (
+        "The leader, the best panel, and those that no rule beats on agreement, false passes and "
+        "cost at once. Picking them on these same proofs flatters them."
+    )
+    if len({rule.runs for rule in (*on_screen, *others)}) > 1:
+        caption += " Each counts only the runs that all its judges made, so some rest on fewer."
+    footer = []
+    if selection:
+        how = f"(the best rule, if picked on other {selection.unit})"
+        footer.append({"system": how, "n": selection.n, "pass_agree": selection.held_out})
+    title = "Rules that these judges can form, on the same proofs"
+    return Table("rules", title, caption, columns, rows, len(on_screen), footer)
+
+
+def _figure_columns(rows: Sequence[Row]) -> list[Column]:
+    cover_differs = len({row["n"] for row in rows}) > 1
+    has_costs = any(row["cost"] is not None for row in rows)
+    return [
+        *only_if(cover_differs, N),
+        AGREEMENT,
+        replace(false_passes(rows), link=None),
+        RECALL,
+        *only_if(has_costs, COST),
+    ]
+
+
+def replay_table(rules: Sequence[Replayed]) -> Table:
+    """Show every rule in every order of asking."""
+    rows = [rule.as_row() for rule in rules]
+    columns = [
+        Column("rule", "Rule", "text", hidden=True),
+        Column("system", "System", "text", wide=True),
+        _ORDER,
+        _NEEDS,
+        *_figure_columns(rows),
+        Column("calls", "Calls", "int", wide=True),
+        Column("calls_without_cost", "Unpriced", "int", wide=True),
+        Column("every_vote_cost", "Every vote", "usd"),
+    ]
+    caption = (
+        f"The first runs' calls on n = {_proofs(rules):,} proofs are replayed, with each panel "
+        "stopping once its decision is fixed, as a live one does. Every vote is the cost without "
+        "stopping. Costs leave out any unpriced calls, for which none was recorded. "
+        f"{SEARCH} They are picked and scored on the same proofs."
+    )
+    return Table("cost_replay", "Cost of each rule and asking order", caption, columns, rows)
+
+
+def _proofs(rules: Sequence[Replayed]) -> int:
+    return max(rule.accuracy.n for rule in rules)
+
+
+def cost_figure(rules: Sequence[Replayed]) -> Scatter | None:
+    """Draw the study's own systems and the panels worth choosing, if their costs are known."""
+    priced = [rule for rule in rules if rule.is_usual_order and rule.bill.cost]
+    judges = [rule for rule in priced if not rule.is_panel]
+    own_panels = [rule for rule in priced if rule.is_panel and rule.is_in_study]
+    other_panels = [rule for rule in _unbeaten(priced) if not rule.is_in_study]
+    drawn = [*judges[:_MAX_DRAWN], *[*own_panels, *other_panels][:_MAX_DRAWN]]
+    if not drawn:
+        return None
+    points = [Point(rule.name, rule.cost, rule.agreement) for rule in priced if rule in drawn]
+    costs = [point.x for point in points]
+    is_wide = max(costs) > 20 * min(costs)
+    caption = (
+        "The ranked systems, and the panels that no rule beats on agreement, false passes and cost "
+        f"at once, on n = {_proofs(rules):,} proofs. A panel's judges are named in asking order. "
+        "Calls with no recorded cost are left out of the cost."
+    )
+    axis = "recorded cost, US dollars" + (" (log scale)" if is_wide else "")
+    title = "Agreement against cost"
+    return Scatter("cost", title, caption, axis, "agreement", points, log_x=is_wide)

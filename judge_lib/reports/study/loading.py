@@ -1,0 +1,208 @@
+"""Reading score folders and flat sheets as one study, in which every system has its own name."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from judge_lib import scores
+from judge_lib.data.sheets import read_sheet
+from judge_lib.errors import InputError
+from judge_lib.files import bundled
+from judge_lib.reports.study.joining import Part, join_proofs
+from judge_lib.reports.study.shards import (
+    Sharded,
+    holds_critiques,
+    join_shards,
+    missing_shards,
+    system_of,
+)
+from judge_lib.reports.study.systems import Study, System, panel, rows_by
+from judge_lib.reports.study.wording import named
+from judge_lib.scores import JudgeEntry, ScoreFolder
+from judge_lib.stats.consensus import PASS_MARK, majority
+
+_USUAL_COLUMNS = {*scores.INSTANCE_COLUMNS, *scores.OPTIONAL_COLUMNS, "problem"}
+
+
+def load_study(
+    paths: Sequence[Path],
+    by: str | None = None,
+    pass_mark: float = PASS_MARK,
+    sample: str = "all",
+    originals: Mapping[Path, Path] | None = None,
+) -> Study:
+    """Read score folders and flat sheets. In a sheet, the column `by` is a label, not a judge.
+
+    The path `scores` means the paper's folder, unless there is something of that name here.
+    `originals` has the user's own path for each one that is a copy.
+    """
+    distinct = {path.resolve(): path for path in map(_located, paths)}.values()
+    namesakes = Counter(path.name for path in distinct)
+    folders = []
+    for path in distinct:
+        if path.is_dir():
+            folders.append(scores.read_folder(path))
+        else:
+            name = path.name if namesakes[path.name] == 1 else path.as_posix()
+            folders.append(read_sheet(path, by, name))
+    return study_of(folders, pass_mark, sample, originals)
+
+
+def _located(path: Path) -> Path:
+    return bundled("scores") if path == Path("scores") and not path.exists() else path
+
+
+def study_of(
+    folders: Sequence[ScoreFolder],
+    pass_mark: float = PASS_MARK,
+    sample: str = "all",
+    originals: Mapping[Path, Path] | None = None,
+) -> Study:
+    """Make one study of folders that have been read."""
+    study, parts = join_proofs(folders, originals or {})
+    study = replace(study, pass_mark=pass_mark)
+    systems, labels, biased = [], [], []
+    notes = list(study.notes)
+    everything = join_shards(parts)
+    for sharded in everything:
+        notes += missing_shards(sharded)
+        if system := system_of(sharded, study):
+            systems.append(system)
+            labels.append(sharded.label)
+        else:
+            source = f" ({sharded.label})" if len(folders) > 1 else ""
+            biased.append(_with_its_effort(sharded, everything) + source)
+    if biased:
+        notes.append(
+            f"There are no figures for {', '.join(biased)}. The panel stopped early at pass mark "
+            "6, so the votes that it took are a biased sample. `call --every-vote` takes the rest."
+        )
+    for part in parts:
+        notes += _notes_on(part)
+    study = replace(study, systems=systems, notes=list(dict.fromkeys(notes)))
+    if sample != "all":
+        study = study.on(_rows_in_sample(study, sample))
+    labelled = zip(study.systems, labels, strict=True)
+    in_sample = [(_as_run_here(system), label) for system, label in labelled if any(system.given)]
+    return replace(study, systems=_told_apart(study, in_sample))
+
+
+def _with_its_effort(sharded: Sharded, everything: Sequence[Sharded]) -> str:
+    """Return a judge's name, and its effort too if it ran at several."""
+    entry = sharded.entry
+    judges = [each.entry for each in everything if isinstance(each.entry, JudgeEntry)]
+    efforts = {judge.reasoning for judge in judges if judge.name == entry.name}
+    if isinstance(entry, JudgeEntry) and len(efforts) > 1:
+        return f"{entry.name}@{entry.reasoning}"
+    return entry.name
+
+
+def _as_run_here(system: System) -> System:
+    """Drop the repeats that were made only on other proofs than the study's."""
+    return replace(system, repeats=[run for run in system.repeats if any(run.given)])
+
+
+def _notes_on(part: Part) -> Iterator[str]:
+    """Say how a sheet's columns and rows were read, wherever the sheet did not settle it."""
+    folder, proofs = part.folder, part.folder.instances
+    if holds_critiques(folder):
+        summary = part.shown / "summary.csv"
+        yield f"To see whether the critics found the flaws, add --all, or open {summary}."
+    if not folder.path.is_file():
+        return
+    if set(proofs.human) | set(proofs.verdict) == {None}:
+        judges = ", ".join(key.judge for key in folder.runs)
+        yield (
+            f"These columns are read as judges: {judges}. If one holds people's grades, name it "
+            "human_score."
+        )
+    if labels := sorted(proofs.labels.keys() - _USUAL_COLUMNS):
+        yield f"These columns are read as labels, not as judges: {', '.join(labels)}."
+    if rows := _rows_without_a_score(folder):
+        which = named([f"row {row}" for row in rows])
+        yield (
+            f"{part.shown.name} has no score or grade at all on {which}. Such a row counts as an "
+            "undecided proof: if it holds a note or units, remove it."
+        )
+
+
+def _rows_without_a_score(sheet: ScoreFolder) -> list[int]:
+    """Return the rows that nothing shows to be proofs, numbered as a spreadsheet does."""
+    first, *others = sheet.runs.values()
+    blank = [index for index, score in enumerate(first.score) if score is None]
+    columns: list[Sequence[object]] = [sheet.instances.human, sheet.instances.verdict]
+    columns += [run.score for run in others]
+    for cells in columns:
+        blank = [index for index in blank if cells[index] is None]
+    return [first.row_of[index] for index in blank]
+
+
+def _rows_in_sample(study: Study, sample: str) -> list[int]:
+    in_benchmark = scores.benchmark_samples()
+    rows = []
+    for row, (name, own) in enumerate(zip(study.ids, study.label("sample"), strict=True)):
+        if (own or in_benchmark.get(name)) == sample:
+            rows.append(row)
+    if not rows:
+        raise InputError(f"no instance is in the sample {sample!r}; leave --sample out to use all")
+    return rows
+
+
+def _told_apart(study: Study, labelled: Sequence[tuple[System, str]]) -> list[System]:
+    """Add to each name the reasoning, then the label, then the path, until it is unique."""
+    in_folder = Counter((system.name, system.folders[0]) for system, _ in labelled)
+    everywhere = Counter(system.name for system, _ in labelled)
+    renamed = []
+    for system, label in labelled:
+        name, siblings = system.name, in_folder[system.name, system.folders[0]]
+        if siblings > 1:
+            name += f"@{system.key.reasoning if system.key else 'panel'}"
+        if everywhere[system.name] > siblings:
+            name += f" ({label})"
+        renamed.append(replace(system, name=name))
+    taken = Counter(system.name for system in renamed)
+    for index, system in enumerate(renamed):
+        if taken[system.name] > 1:
+            name = f"{system.name} in {study.shown(system.folders[0])}"
+            renamed[index] = replace(system, name=name)
+    return renamed
+
+
+def is_the_papers(folder: Path) -> bool:
+    """Tell whether a folder holds the paper's scores, which alone come with its printed figures."""
+    return (folder / "published.csv").is_file()
+
+
+def with_panels(study: Study) -> Study:
+    """Add the paper's panels for each folder that holds their members but not the panel itself."""
+    formed: list[System] = []
+    for indexes in rows_by(system.folders[0] for system in study.systems).values():
+        formed += _papers_panels([study.systems[index] for index in indexes])
+    taken = Counter(map(_bare_name, (*study.systems, *formed)))
+    for index, system in enumerate(formed):
+        if taken[system.name] > 1:
+            folder = system.folders[0]
+            source = "scores" if is_the_papers(folder) else study.shown(folder)
+            formed[index] = replace(system, name=f"{system.name} ({source})")
+    return replace(study, systems=[*study.systems, *formed])
+
+
+def _papers_panels(of_one_folder: Sequence[System]) -> Iterator[System]:
+    judge_named: dict[str, System] = {}
+    for system in of_one_folder:
+        if system.key is None or system.is_critic:
+            continue
+        at_papers_effort = system.key.reasoning == scores.TRIO.get(system.key.judge)
+        if at_papers_effort or system.key.judge not in judge_named:
+            judge_named[system.key.judge] = system
+    present = set(map(_bare_name, of_one_folder))
+    for name, (members, rule) in scores.PANELS.items():
+        if name not in present and set(members) <= judge_named.keys():
+            needed = len(members) if rule == "all" else majority(len(members))
+            yield panel(name, [judge_named[member] for member in members], needed)
+
+
+def _bare_name(system: System) -> str:
+    """Return a system's name without the label that tells it from its namesakes."""
+    return system.name.partition(" (")[0]

@@ -1,0 +1,75 @@
+"""The texts that run folders keep beside their scores: the proofs, and the judges' reasons."""
+
+import json
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from judge_lib.data.journal import JOURNAL, read_journal
+from judge_lib.data.proofs import Proof
+from judge_lib.errors import InputError
+from judge_lib.scores import RESULTS, RunKey
+
+
+@dataclass(frozen=True)
+class Award:
+    """The points that a marker gave for one step of a marking scheme, and why."""
+
+    title: str
+    points: float
+    max_points: float
+    reason: str
+
+
+@dataclass(frozen=True)
+class Reasons:
+    """What a judge wrote about one proof in one run."""
+
+    score: float | None = None
+    text: str = ""
+    error: str = ""
+    awards: Sequence[Award] = ()
+    rating: "Reasons | None" = None  # What a rater wrote about this critique.
+
+
+def keeps_texts(folder: Path) -> bool:
+    """Whether it is a run's folder, and not one of bare scores."""
+    return (folder / JOURNAL).is_file()
+
+
+def stored_proofs(folders: Iterable[Path], ids: Collection[str]) -> dict[str, Proof]:
+    """Those proofs by id, as the folders' journals last recorded them."""
+    proofs = {}
+    for folder in filter(keeps_texts, folders):
+        for _, record in read_journal(folder / JOURNAL):
+            if record and record["type"] == "instance" and record["proof"]["id"] in ids:
+                proofs[record["proof"]["id"]] = Proof.from_record(record["proof"])
+    return proofs
+
+
+def stored_reasons(folder: Path, ids: Collection[str]) -> dict[tuple[str, RunKey], Reasons]:
+    """The reasons for each vote on those proofs, under the proof's id and the run's key."""
+    path = folder / RESULTS
+    if not path.is_file():
+        return {}
+    reasons = {}
+    try:
+        with path.open("rb") as lines:
+            results = [result for result in map(json.loads, lines) if result["id"] in ids]
+        for result in results:
+            for vote in result["votes"]:
+                run = RunKey(vote["judge"], vote["reasoning"], vote["run"])
+                reasons[result["id"], run] = _reasons(vote)
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{path} is damaged; run the command that made it again") from None
+    return reasons
+
+
+def _reasons(vote: Mapping[str, Any]) -> Reasons:
+    awards = [
+        Award(step["title"], step["points"], step["max_points"], step["desc"])
+        for step in vote.get("details", ())
+    ]
+    rating = _reasons(vote["rating"]) if vote.get("rating") else None
+    return Reasons(vote["score"], vote.get("reasons", ""), vote.get("error", ""), awards, rating)

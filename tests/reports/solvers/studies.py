@@ -1,0 +1,242 @@
+"""Studies of made-up solvers whose true rates are known, for tests and benchmarks."""
+
+import json
+import random
+from dataclasses import replace
+from itertools import compress
+from statistics import fmean
+from typing import NamedTuple
+
+from judge_lib.annotation.record import Draw, write_draw
+from judge_lib.annotation.sampling import extended
+from judge_lib.data.journal import JOURNAL
+from judge_lib.reports.leaderboards.rubric import true_totals
+from judge_lib.reports.solvers.pass_rates import pass_rates
+from judge_lib.reports.solvers.samples import covered, solvers_of
+from judge_lib.reports.study.human import HumanGrades, add_grades, identities
+from judge_lib.reports.study.systems import Study, System
+
+COMMON = "a text that many proofs of a problem share"
+
+
+def study_of_rows(rows):
+    """Each row is a solver, a problem, the judge's vote and the human's, which may be None."""
+    solvers, problems, votes, human = map(list, zip(*rows, strict=True))
+    n = len(rows)
+    judge = System("j", [True] * n, votes, [None] * n, [1] * n, [0.0] * n, [0] * n, [False] * n)
+    labels = {"solver": solvers, "problem_id": problems}
+    return Study(list(map(str, range(n))), [None] * n, human, [7.0] * n, labels, [judge])
+
+
+def one_draw(proofs, drawn):
+    """What a spot check of that many proofs knows, when those rows of it are graded."""
+    return HumanGrades(frozenset(drawn), dict.fromkeys(range(proofs), 0))
+
+
+def equal_solvers(generator, problems, samples, rate, grades=None):
+    """Two equally good solvers, and their random grades (of all proofs, by default).
+
+    Problems differ in difficulty. On one problem in five, the judge passes most of B's wrong
+    proofs, so that its errors both cluster and favour a solver.
+    """
+    rows, rows_of_each, drawn = [], [], set()
+    chances = [generator.betavariate(2 * rate, 2 - 2 * rate) for _ in range(problems)]
+    for solver, count in zip("AB", samples, strict=True):
+        start = len(rows)
+        for problem, chance in enumerate(chances):
+            fooled = 0.7 if solver == "B" and generator.random() < 0.2 else 0.03
+            for _ in range(count):
+                right = generator.random() < chance
+                passed = generator.random() < (0.8 if right else fooled)
+                rows.append((solver, f"p{problem}", passed, right))
+        rows_of_each.append(range(start, len(rows)))
+    for own in rows_of_each:
+        drawn.update(generator.sample(own, min(grades or len(own), len(own))))
+    rows = [row if index in drawn else (*row[:3], None) for index, row in enumerate(rows)]
+    return study_of_rows(rows), one_draw(len(rows), drawn)
+
+
+class Attempt(NamedTuple):
+    """A made-up proof, whose real worth is known."""
+
+    solver: str
+    problem: str
+    right: bool
+    passed: bool  # by the judge
+    text: str = "as first written"
+
+
+def attempts(generator, solver, n, rate, fooled=0.05, first=0):
+    """Proofs by id. The judge passes four right ones in five, and `fooled` of the wrong."""
+    found = {}
+    for number in range(first, first + n):
+        right = generator.random() < rate
+        passed = generator.random() < (0.8 if right else fooled)
+        found[f"{solver}-{number}"] = Attempt(solver, f"p{number % 30}", right, passed)
+    return found
+
+
+class GrowingCheck:
+    """A spot check in a real folder, whose grader is always right."""
+
+    def __init__(self, folder, seed):
+        self.folder, self.draw = folder, Draw("", seed, {}, {})
+        self.grades = {}  # by item
+
+    def study(self, proofs):
+        study = study_of_rows([(p.solver, p.problem, p.passed, None) for p in proofs.values()])
+        labels = {**study.labels, "proof_hash": [proof.text for proof in proofs.values()]}
+        return replace(study, ids=list(proofs), labels=labels)
+
+    def extend(self, proofs, n, graded=1.0):
+        """Draw up to `n` items, and grade that share of those that are blank."""
+        self._record_problems(proofs)
+        known = identities(self.study(proofs), [self.folder])
+        self.draw = extended(self.draw, known, dict.fromkeys(proofs, 7.0), n)
+        blank = [number for number in self.draw.questions(known) if number not in self.grades]
+        for number in blank[: round(graded * len(blank))]:
+            self.grades[number] = 7 * proofs[self.draw.items[number].name].right
+        write_draw(self.folder, self.draw)
+        rows = "".join(f"{number},{grade}\n" for number, grade in self.grades.items())
+        (self.folder / "grades.csv").write_text("item,human_score\n" + rows)
+
+    def _record_problems(self, proofs):
+        """Only proofs whose problem is in a journal can be known to repeat each other."""
+        common = [(name, proof.problem) for name, proof in proofs.items() if proof.text == COMMON]
+        records = [{"type": "instance", "proof": {"id": n, "problem": p}} for n, p in common]
+        lines = [json.dumps(record, separators=(",", ":")) + "\n" for record in records]
+        (self.folder / JOURNAL).write_text("".join(lines))
+
+    def truths(self, proofs, solver):
+        """The solver's estimate, and the real rate of the proofs that it claims to cover."""
+        study, grades = add_grades(self.study(proofs), [self.folder], [self.folder])
+        [figures] = [f for f in pass_rates(solvers_of(study, grades)) if f.solver.name == solver]
+        inside = set(map(id, covered(figures.solver.samples)))
+        right = [proof.right for proof in proofs.values() if proof.solver == solver]
+        is_inside = [id(sample) in inside for sample in figures.solver.samples]
+        return figures.truth, fmean(compress(right, is_inside))
+
+
+def _new_solver(generator, check, proofs):
+    proofs |= attempts(generator, "B", 200, 0.6, fooled=0.4)
+    check.extend(proofs, 60)
+    return "B"
+
+
+def _larger_n(generator, check, proofs):
+    check.extend(proofs, 60)
+
+
+def _not_yet_extended(generator, check, proofs):
+    proofs |= attempts(generator, "A", 200, 0.1, fooled=0.7, first=200)
+
+
+def _more_proofs(generator, check, proofs):
+    _not_yet_extended(generator, check, proofs)
+    check.extend(proofs, 60)
+
+
+def _many_proofs_few_grades(generator, check, proofs):
+    proofs |= attempts(generator, "A", 600, 0.1, fooled=0.7, first=200)
+    check.extend(proofs, 38)
+
+
+def _half_graded(generator, check, proofs):
+    _not_yet_extended(generator, check, proofs)
+    check.extend(proofs, 60, graded=0.4)
+
+
+def _training(generator, check, proofs):
+    for turn in range(1, 7):
+        proofs |= attempts(generator, "A", 50, 0.3, fooled=turn / 8, first=150 + 50 * turn)
+        check.extend(proofs, 30 + 5 * turn)
+
+
+def _collapsed(generator, check, proofs, graded=1.0):
+    """The policy now writes one of three wrong proofs most of the time, and two fool the judge."""
+    later = attempts(generator, "A", 200, 0.7, first=200)
+    for name in generator.sample(sorted(later), 120):
+        problem = generator.randrange(3)
+        later[name] = Attempt("A", f"p{problem}", False, problem > 0, COMMON)
+    proofs |= later
+    check.extend(proofs, 60, graded)
+
+
+def _collapsed_half_graded(generator, check, proofs):
+    _collapsed(generator, check, proofs, graded=0.4)
+
+
+def _another_judge(generator, check, proofs):
+    for name, proof in proofs.items():
+        proofs[name] = proof._replace(passed=generator.random() < (0.95 if proof.right else 0.3))
+    check.extend(proofs, 40)
+
+
+def _edit(generator, proofs):
+    for name in generator.sample(sorted(proofs), 80):
+        proofs[name] = proofs[name]._replace(right=False, passed=True, text="edited")
+
+
+def _edited(generator, check, proofs):
+    _edit(generator, proofs)
+    check.extend(proofs, 30)
+
+
+def _edited_not_regraded(generator, check, proofs):
+    _edit(generator, proofs)
+    check.extend(proofs, 30, graded=0)
+
+
+# What happens after 30 of solver A's 200 proofs are graded. The later proofs are chosen to mislead:
+# fewer are right, and they fool the judge more.
+GROWTH = {
+    "A new solver": _new_solver,
+    "A larger --n": _larger_n,
+    "More proofs, not yet drawn from": _not_yet_extended,
+    "Twice the proofs and grades": _more_proofs,
+    "The same, graded in part": _half_graded,
+    "Four times the proofs, 8 more grades": _many_proofs_few_grades,
+    "Six rounds of 50 proofs and 5 grades": _training,
+    "Twice the proofs, most of them alike": _collapsed,
+    "Those, graded in part": _collapsed_half_graded,
+    "Another judge": _another_judge,
+    "80 proofs edited": _edited,
+    "The same, not yet graded again": _edited_not_regraded,
+}
+
+
+def after_growth(grow, folder, seed):
+    """The estimate and the real rate after one kind of growth."""
+    generator = random.Random(seed)
+    check, proofs = GrowingCheck(folder, seed), attempts(generator, "A", 200, 0.35)
+    check.extend(proofs, 30)
+    return check.truths(proofs, grow(generator, check, proofs) or "A")
+
+
+def marked_study(rows):
+    """Each row is a solver, a problem, a marker's score out of 7 and the human's, or None."""
+    study = study_of_rows([(*row[:2], row[2] is not None and row[2] >= 6, None) for row in rows])
+    marker = replace(study.systems[0], scores=[row[2] for row in rows])
+    return replace(study, human_scores=[row[3] for row in rows], systems=[marker])
+
+
+def true_total_trial(generator, rows, grades):
+    """One solver's true total from that many random grades, and its real one, both as shares."""
+    drawn = set(generator.sample(range(len(rows)), grades))
+    study = marked_study([row if n in drawn else (*row[:3], None) for n, row in enumerate(rows)])
+    maxima = dict.fromkeys(study.label("problem_id"), 7.0)
+    [total] = true_totals(study, study.systems[0], maxima, one_draw(len(rows), drawn))
+    means = [fmean(row[3] for row in rows if row[1] == problem) for problem in maxima]
+    return total.truth, fmean(means) / 7
+
+
+def inflated_olympiad(generator, samples, solved):
+    """Six problems. The marker gives most wrong proofs some points, and a fifth nearly all."""
+    rows = []
+    for problem in range(6):
+        chance = generator.betavariate(solved, 1 - solved)
+        for _ in range(samples[problem % len(samples)]):
+            human = generator.choice((6, 7, 7) if generator.random() < chance else (0, 0, 0, 1, 2))
+            bonus = generator.choice((0, 1, 2, 3, 6))
+            rows.append(("A", f"p{problem}", min(human + bonus, 7), human))
+    return rows
