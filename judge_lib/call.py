@@ -17,12 +17,13 @@ from judge_lib.client.model import Judge
 from judge_lib.data.proofs import Proof, read_proofs
 from judge_lib.errors import InputError
 from judge_lib.paper.notes import notes_on_run
+from judge_lib.presets import DEFAULT_PANEL, PANELS
 from judge_lib.render.table import as_text, paragraph
 from judge_lib.reports.summary import run_summary
 from judge_lib.run.folder import Setup
 from judge_lib.run.prompts import USUAL_TOP_SCORE, Template
-from judge_lib.scores import PANELS, RESULTS, SAMPLES, benchmark_samples, read_folder
-from judge_lib.tasks.panel import DEFAULT_PANEL, Panel, read_panel
+from judge_lib.scores import RESULTS, SAMPLES, benchmark_samples, read_folder
+from judge_lib.tasks.panel import Panel, read_panel
 from judge_lib.tasks.score import Result, ScoreTask, score_setup
 from judge_lib.tasks.task import Vote, ready_to_grade
 from judge_lib.text import printable

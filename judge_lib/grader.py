@@ -18,6 +18,7 @@ from judge_lib.data.completions import rows_of_completions, steps_of_completions
 from judge_lib.data.proofs import Proof, proof_from_mapping
 from judge_lib.data.records import renamer
 from judge_lib.errors import GradingError, InputError
+from judge_lib.presets import DEFAULT_PANEL, PANELS
 from judge_lib.run import attribution
 from judge_lib.run.attribution import Failures, Trials, Wanted
 from judge_lib.run.budget import DEFAULT_BUDGET, Budget, OverBudget
@@ -27,9 +28,9 @@ from judge_lib.run.prompts import judge_template
 from judge_lib.run.question import Question
 from judge_lib.run.rate_limiter import MAX_WORKERS
 from judge_lib.run.runner import Runner, Stopped
-from judge_lib.scores import PANELS, STEP
+from judge_lib.scores import STEP
 from judge_lib.tasks.loop import LoopFolder
-from judge_lib.tasks.panel import DEFAULT_PANEL, Panel
+from judge_lib.tasks.panel import Panel
 from judge_lib.tasks.score import Result, ScoreTask, score_setup
 from judge_lib.tasks.task import Answers, ready_to_grade
 from judge_lib.text import digest

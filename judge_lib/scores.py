@@ -23,13 +23,6 @@ RESULTS = "results.jsonl"  # A run folder keeps the judges' reasons in this file
 STEP = "step"  # A reward folder keeps the trainer's step in this column.
 DEFAULT_MAX_POINTS = 7.0
 SAMPLES = ("prior", "validation", "remaining")
-# The paper's cheap judges and their efforts, in the cheapest order of asking on record.
-TRIO = {"gpt-oss-120b": "xhigh", "deepseek-v4-flash": "default", "gemma-4-31b": "high"}
-PANELS = {
-    "all-three-pass": (tuple(TRIO), "all"),
-    "majority": (tuple(TRIO), "majority"),
-    "pair": (tuple(TRIO)[:2], "all"),
-}
 INSTANCE_COLUMNS = ("grading_id", "problem_id", "problem_source", "sample", "human_score")
 OPTIONAL_COLUMNS = (
     "human_verdict",

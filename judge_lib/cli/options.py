@@ -9,12 +9,13 @@ from typing import Any, TypeVar
 
 from judge_lib import cli
 from judge_lib.client import download
-from judge_lib.client.model import APIS, EFFORTS, PRESETS, Model
+from judge_lib.client.model import APIS, EFFORTS, Model
 from judge_lib.client.secrets import without_secrets
 from judge_lib.data.journal import JOURNAL, read_journal
 from judge_lib.data.problems import Problem, read_problems
 from judge_lib.data.proofs import STARTER
 from judge_lib.data.records import MAX_ROWS
+from judge_lib.presets import PRESETS
 from judge_lib.run.batch import for_batch_files
 from judge_lib.run.folder import Item, Setup
 from judge_lib.run.rate_limiter import MAX_WORKERS, WORKERS

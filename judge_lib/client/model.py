@@ -6,11 +6,12 @@ import os
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, asdict, dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import urlsplit
 
 from judge_lib.client.secrets import without_secrets
 from judge_lib.errors import InputError
+from judge_lib.presets import OPUS, PRESETS
 
 OPENROUTER = "https://openrouter.ai/api/v1"
 OPENROUTER_KEY, OTHER_KEY = "OPENROUTER_API_KEY", "JUDGE_API_KEY"
@@ -26,37 +27,10 @@ _SHORT_NAMES = ("api.deepseek.com", "api.cerebras.ai")  # These do not know the 
 _NO_TEMPLATE = (*_OPENAI, *_SHORT_NAMES, "api.groq.com", "api.anthropic.com", ".googleapis.com")
 
 
-class Preset(NamedTuple):
-    slug: str  # This is its name on OpenRouter.
-    elsewhere: str  # vLLM and SGLang serve it under this name, that of its weights.
-    effort: str  # The paper used this effort.
-    thinking_switch: str = ""  # Its chat template thinks only when this is set.
-    levels: tuple[str, ...] = EFFORTS  # Its chat template tells these efforts apart.
-
-
-PRESETS = {
-    "gpt-oss-120b": Preset("openai/gpt-oss-120b", "openai/gpt-oss-120b", "xhigh"),
-    "deepseek-v4-flash": Preset(
-        "deepseek/deepseek-v4-flash",
-        "deepseek-ai/DeepSeek-V4-Flash",
-        "default",
-        "thinking",
-        ("none", "low", "high", "xhigh", "max"),
-    ),
-    "gemma-4-31b": Preset(
-        "google/gemma-4-31b-it",
-        "google/gemma-4-31B-it",
-        "high",
-        "enable_thinking",
-        ("none", "high"),
-    ),
-    "claude-opus-4.7": Preset("anthropic/claude-opus-4.7", "claude-opus-4-7", "adaptive"),
-    "gemini-3.1-pro": Preset("google/gemini-3.1-pro-preview", "gemini-3.1-pro-preview", "high"),
-}
 _SHORT_NAME_OF = {
     name.lower(): short
     for short, preset in PRESETS.items()
-    for name in (short, preset.slug, preset.elsewhere)
+    for name in (short, preset.slug, preset.served_name)
 }
 
 
@@ -208,7 +182,9 @@ class Model:
 
     def check_effort(self) -> None:
         """Refuse an effort that would be only a label. A stored model may have one, and opens."""
-        levels = PRESETS[self.preset].levels if self.preset and self.api == "openai" else EFFORTS
+        levels: tuple[str, ...] = EFFORTS
+        if self.preset and self.api == "openai":
+            levels = PRESETS[self.preset].levels or EFFORTS
         if self.host == "api.anthropic.com":  # It ignores `reasoning_effort`.
             levels = ("none",)
             if self.effort == "adaptive":
@@ -244,7 +220,7 @@ class Model:
         body: dict[str, Any] = {"model": slug + colon + variant, "max_tokens": self.max_tokens}
         if self.effort not in UNSET:
             body["reasoning"] = {"effort": self.effort}
-        elif (self.preset, self.effort) == ("claude-opus-4.7", "adaptive"):
+        elif (self.preset, self.effort) == (OPUS, "adaptive"):
             body["reasoning"] = {"enabled": True}  # Opus thinks only when it is asked to.
         if self.provider:
             body["provider"] = {"order": [self.provider], "allow_fallbacks": False}
@@ -253,7 +229,7 @@ class Model:
 
     def _for_others(self, live: bool) -> dict[str, Any]:
         renamed = self.model in PRESETS and self.host not in _SHORT_NAMES
-        body: dict[str, Any] = {"model": PRESETS[self.model].elsewhere if renamed else self.model}
+        body: dict[str, Any] = {"model": PRESETS[self.model].served_name if renamed else self.model}
         limit = "max_completion_tokens" if self.host.endswith(_OPENAI) else "max_tokens"
         body[limit] = self.max_tokens
         return body | self._thinking_fields(live)
@@ -266,7 +242,7 @@ class Model:
         switch = PRESETS[self.preset].thinking_switch if self.preset and has_template else ""
         if switch:
             fields["chat_template_kwargs"] = {switch: thinks}
-        if (self.preset, self.effort) == ("claude-opus-4.7", "adaptive"):
+        if (self.preset, self.effort) == (OPUS, "adaptive"):
             return fields | {"thinking": {"type": "adaptive"}}
         if self.host == "api.deepseek.com" and not thinks:
             return fields | {"thinking": {"type": "disabled"}}

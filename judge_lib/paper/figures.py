@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from judge_lib.paper.systems import CHEAP, FRONTIER, RUNS
+from judge_lib.paper.systems import RUNS
 from judge_lib.paper.tables import by_agreement, n_of
+from judge_lib.presets import CHEAP, FRONTIER
 from judge_lib.render.figure import Bar, Contour, Figure, Forest, Point, Scatter
 from judge_lib.render.table import Row, Table, show
 

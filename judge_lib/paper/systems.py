@@ -2,26 +2,30 @@
 
 from typing import NamedTuple
 
+from judge_lib.presets import (
+    ALL_THREE,
+    CHEAP,
+    DEEPSEEK,
+    FRONTIER,
+    GEMINI,
+    GEMMA,
+    GPT_OSS,
+    MAJORITY,
+    OPUS,
+    PANELS,
+    PRESETS,
+)
 from judge_lib.scores import RunKey
 
-GPT_OSS = "gpt-oss-120b"
-DEEPSEEK = "deepseek-v4-flash"
-GEMMA = "gemma-4-31b"
-OPUS = "claude-opus-4.7"
-GEMINI = "gemini-3.1-pro"
-CHEAP = (GPT_OSS, DEEPSEEK, GEMMA)
-FRONTIER = (OPUS, GEMINI)
 JUDGES = (*CHEAP, *FRONTIER)
-REASONING = {GPT_OSS: "xhigh", DEEPSEEK: "default", GEMMA: "high", OPUS: "adaptive", GEMINI: "high"}
+REASONING = {judge: preset.effort for judge, preset in PRESETS.items()}
 
-MAJORITY = "majority"
-ALL_THREE = "all-three-pass"
 MEMBERS = {
     "deepseek+gpt-oss": (DEEPSEEK, GPT_OSS),
     "deepseek+gemma": (DEEPSEEK, GEMMA),
     "gpt-oss+gemma": (GPT_OSS, GEMMA),
-    MAJORITY: CHEAP,
-    ALL_THREE: CHEAP,
+    MAJORITY: PANELS[MAJORITY].members,
+    ALL_THREE: PANELS[ALL_THREE].members,
 }
 
 REPLICATES = ("rep1", "rep2", "rep3")

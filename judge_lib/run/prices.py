@@ -4,10 +4,11 @@ from functools import cache
 from statistics import fmean
 from typing import NamedTuple
 
-from judge_lib.client.model import PRESETS, Model
+from judge_lib.client.model import Model
 from judge_lib.client.quirks import REPLY_TOKENS, tokens_in
 from judge_lib.client.server import Server
 from judge_lib.files import bundled
+from judge_lib.presets import PRESETS
 from judge_lib.run.attempt import at_price
 from judge_lib.run.ledger import INPUT_PRICE_SHARE, Account
 from judge_lib.scores import Run, read_folder

@@ -7,8 +7,8 @@ Format 1 says less about each call, and filed a seat's calls under another finge
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from judge_lib.client.model import PRESETS
 from judge_lib.data.journal import Record
+from judge_lib.presets import PRESETS
 from judge_lib.run.question import Question, Seat
 
 # Format 1 had no probes, and did not store a call's token limit.

@@ -9,11 +9,10 @@ from typing import Any
 from judge_lib.client.model import Judge
 from judge_lib.errors import InputError
 from judge_lib.files import read_text
-from judge_lib.scores import PANELS
+from judge_lib.presets import PANELS
 from judge_lib.stats.consensus import majority
 
 MAX_REPEATS = 1000
-DEFAULT_PANEL = "all-three-pass"
 
 
 @dataclass(frozen=True)

@@ -15,12 +15,12 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import covariance, fmean, pvariance, variance
 
+from judge_lib.presets import CHEAP, PRESETS
 from judge_lib.reports.solvers.pairs import compare_solvers
 from judge_lib.reports.solvers.pass_rates import pass_rates
 from judge_lib.reports.solvers.samples import solvers_of
 from judge_lib.reports.study.loading import load_study
 from judge_lib.reports.study.systems import panel, rows_by
-from judge_lib.scores import TRIO
 from judge_lib.stats.intervals import wilson
 from judge_lib.stats.rates import Mark, groups_of, true_rate
 from tests.reports.solvers import studies as made_up
@@ -86,7 +86,7 @@ def papers_proofs():
     """The paper's 1,000 proofs, as all-three-pass groups them when it stops early."""
     study = load_study([Path("scores")])
     judges = [system for system in study.systems if all(system.given)]
-    members = [next(judge for judge in judges if judge.name.startswith(name)) for name in TRIO]
+    members = [next(judge for judge in judges if judge.name.startswith(name)) for name in CHEAP]
     votes = zip(panel("all", members, 3).votes, members[0].votes, study.human, strict=True)
     names = {True: "pass", None: "undecided"}
     return [(names.get(vote, "later" if first else "first"), human) for vote, first, human in votes]
@@ -135,7 +135,10 @@ def points(generator):
     study = load_study([Path("scores")], sample="validation")
     cases = {}
     for marker in study.systems:
-        if marker.name.split("@")[0] in TRIO and marker.key.reasoning == TRIO[marker.key.judge]:
+        if (
+            marker.name.split("@")[0] in CHEAP
+            and marker.key.reasoning == PRESETS[marker.key.judge].effort
+        ):
             cases[marker.name] = marked_rows(study, marker, range(len(study.ids)))
     if shared := os.environ.get("JUDGE_LIB_SHARED"):
         study = load_study([Path(shared) / "data/putnam-like"])

@@ -10,7 +10,7 @@ from unittest import mock
 
 from judge_lib import Judge
 from judge_lib.client import download
-from judge_lib.client.model import PRESETS
+from judge_lib.presets import PRESETS
 from tests.support import (
     ROOT,
     SCORES,
@@ -32,7 +32,7 @@ TRIO = ("gpt-oss-120b", "deepseek-v4-flash", "gemma-4-31b")
 def replay():
     """A script that answers with the paper's recorded scores."""
     recorded = {
-        PRESETS[name].elsewhere: {
+        PRESETS[name].served_name: {
             row["grading_id"]: row["score"]
             for row in read_csv(SCORES / f"runs/{name}_{PRESETS[name].effort}_orig.csv")
         }

@@ -9,9 +9,10 @@ from pathlib import Path
 from unittest import mock
 
 from judge_lib import Grader, Judge
-from judge_lib.client.model import PRESETS, Model
+from judge_lib.client.model import Model
 from judge_lib.client.reply import Reply
 from judge_lib.client.server import Server
+from judge_lib.presets import PRESETS
 from judge_lib.run import budget
 from judge_lib.run.attempt import Attempt
 from judge_lib.run.folder import RunFolder

@@ -7,6 +7,8 @@ import random
 from contextlib import ExitStack, contextmanager
 from unittest import mock
 
+from judge_lib.run import clock
+
 
 class Killed(BaseException):
     """The process is gone, as after `kill -9`."""

@@ -9,6 +9,7 @@ from judge_lib import scores
 from judge_lib.data.sheets import read_sheet
 from judge_lib.errors import InputError
 from judge_lib.files import bundled
+from judge_lib.presets import CHEAP, PANELS, PRESETS
 from judge_lib.reports.study.joining import Part, join_proofs
 from judge_lib.reports.study.shards import (
     Sharded,
@@ -193,11 +194,12 @@ def _papers_panels(of_one_folder: Sequence[System]) -> Iterator[System]:
     for system in of_one_folder:
         if system.key is None or system.is_critic:
             continue
-        at_papers_effort = system.key.reasoning == scores.TRIO.get(system.key.judge)
+        judge = system.key.judge
+        at_papers_effort = judge in CHEAP and system.key.reasoning == PRESETS[judge].effort
         if at_papers_effort or system.key.judge not in judge_named:
             judge_named[system.key.judge] = system
     present = set(map(_bare_name, of_one_folder))
-    for name, (members, rule) in scores.PANELS.items():
+    for name, (members, rule) in PANELS.items():
         if name not in present and set(members) <= judge_named.keys():
             needed = len(members) if rule == "all" else majority(len(members))
             yield panel(name, [judge_named[member] for member in members], needed)

@@ -15,17 +15,8 @@ from judge_lib.paper.audit.studies import read_studies
 from judge_lib.paper.audit.supporting import providers
 from judge_lib.paper.output import make_all
 from judge_lib.paper.samples import read_samples
-from judge_lib.paper.systems import (
-    CHEAP,
-    DEEPSEEK,
-    GEMINI,
-    GEMMA,
-    GPT_OSS,
-    OPUS,
-    RUNS,
-    head_to_head,
-    run_of,
-)
+from judge_lib.paper.systems import RUNS, head_to_head, run_of
+from judge_lib.presets import CHEAP, DEEPSEEK, GEMINI, GEMMA, GPT_OSS, OPUS
 from judge_lib.scores import RUN_COLUMNS, read_folder
 from judge_lib.stats import metrics
 from tests.paper.test_tables import DOZEN

@@ -7,7 +7,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from judge_lib.scores import RUN_COLUMNS, TRIO
+from judge_lib.presets import CHEAP
+from judge_lib.scores import RUN_COLUMNS
 from judge_lib.stats.paired import difference
 from tests.support import Case, run
 
@@ -119,10 +120,10 @@ class Properties(Case):
         right, wrong = dict.fromkeys(range(4), 7), dict.fromkeys(range(4), 0)
         for missed in ({0: 7}, {0: 7, 1: None, 2: None, 3: None}):
             study = Made([7] * 4, [""] * 4, [[right, wrong], [right, missed]], ["", ""])
-            pair = self.report(self.folder(study, TRIO))["systems"]["pair"]
+            pair = self.report(self.folder(study, CHEAP))["systems"]["pair"]
             self.assertEqual(pair["pass_agree"], 3.5 / 4)
         study = Made([0] * 4, [""] * 4, [[wrong], [{0: 0, 1: None}]], ["", ""])
-        pair = self.report(self.folder(study, TRIO))["systems"]["pair"]
+        pair = self.report(self.folder(study, CHEAP))["systems"]["pair"]
         self.assertEqual((pair["n"], pair["proofs"], pair["undecided"]), (2, 2, 0))
 
     def test_a_proof_that_only_a_repeat_covers_is_compared_too(self):
@@ -181,7 +182,7 @@ class Properties(Case):
         first = {row: 7 * (row < 10) for row in range(200)}
         second = {row: 7 * (3 <= row < 18) for row in range(200)}
         study = Made([0] * 200, [""] * 200, [[first], [second]], ["", ""])
-        report = self.report(self.folder(study, TRIO))
+        report = self.report(self.folder(study, CHEAP))
         pair = report["tables"]["ranking"]["footer"][0]
         self.assertEqual(pair["system"], "pair")
         self.assertLess(pair["behind_high"], 5)
@@ -238,7 +239,7 @@ class Properties(Case):
         for seed in range(30):
             study = made(seed, fewest=3)
             words, pairs = self.in_numbers(study, NAMES)
-            words_with_panels, pairs_with_panels = self.in_numbers(study, [*TRIO, *NAMES[3:]])
+            words_with_panels, pairs_with_panels = self.in_numbers(study, [*CHEAP, *NAMES[3:]])
             self.assertIn("all-three-pass", self.report("f")["systems"])
             self.assertEqual((words[:2], pairs), (words_with_panels[:2], pairs_with_panels), seed)
 
@@ -262,7 +263,7 @@ class Properties(Case):
     def test_the_leader_is_among_the_rules_and_each_rule_has_one_name(self):
         for seed in range(20):
             study = made(seed, fewest=3, flawless=True)
-            self.folder(study, [*TRIO, *NAMES[3:]])
+            self.folder(study, [*CHEAP, *NAMES[3:]])
             if seed % 2:
                 self.write("f/published.csv", "")  # The paper's own report ranks its panels.
             tables = self.report("f")["tables"]

@@ -5,7 +5,7 @@ from itertools import product
 
 from judge_lib.paper.audit.claims.evidence import Evidence
 from judge_lib.paper.audit.claims.verdicts import Test
-from judge_lib.paper.systems import DEEPSEEK, GEMINI, GEMMA, GPT_OSS, OPUS
+from judge_lib.presets import DEEPSEEK, GEMINI, GEMMA, GPT_OSS, OPUS
 from judge_lib.render.table import show
 
 BY_RUN = "table1_by_run"

@@ -6,8 +6,9 @@ from statistics import fmean
 from judge_lib.paper.audit.claims.common import listed, span
 from judge_lib.paper.audit.claims.evidence import Evidence
 from judge_lib.paper.audit.claims.verdicts import Finding, Test, by_one_test, claim
-from judge_lib.paper.systems import CHEAP, FRONTIER, GEMINI, GPT_OSS, OPUS, REPLICATES, SYSTEMS
+from judge_lib.paper.systems import REPLICATES, SYSTEMS
 from judge_lib.paper.tables import T1, T4
+from judge_lib.presets import CHEAP, FRONTIER, GEMINI, GPT_OSS, OPUS
 
 _TABLE_1 = "Table 1's costs"
 # Dollars a million tokens, as Gemini's run at high reasoning was billed: see scores/README.md.

@@ -18,18 +18,9 @@ from judge_lib.paper.audit.claims.common import (
 )
 from judge_lib.paper.audit.claims.evidence import Evidence
 from judge_lib.paper.audit.claims.verdicts import Finding, Test, by_one_test, claim
-from judge_lib.paper.systems import (
-    CHEAP,
-    DEEPSEEK,
-    FRONTIER,
-    GEMMA,
-    GPT_OSS,
-    JUDGES,
-    MAJORITY,
-    OPUS,
-    RUNS,
-)
+from judge_lib.paper.systems import JUDGES, RUNS
 from judge_lib.paper.tables import T1, T2
+from judge_lib.presets import CHEAP, DEEPSEEK, FRONTIER, GEMMA, GPT_OSS, MAJORITY, OPUS
 from judge_lib.render.table import show
 from judge_lib.stats.bootstrap import share_ahead
 

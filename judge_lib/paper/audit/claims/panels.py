@@ -15,19 +15,9 @@ from judge_lib.paper.audit.claims.common import (
 )
 from judge_lib.paper.audit.claims.evidence import Evidence
 from judge_lib.paper.audit.claims.verdicts import Finding, Test, by_one_test, claim
-from judge_lib.paper.systems import (
-    ALL_THREE,
-    CHEAP,
-    FRONTIER,
-    GEMMA,
-    GPT_OSS,
-    JUDGES,
-    MAJORITY,
-    MEMBERS,
-    OPUS,
-    SYSTEMS,
-)
+from judge_lib.paper.systems import JUDGES, MEMBERS, SYSTEMS
 from judge_lib.paper.tables import T1, T2
+from judge_lib.presets import ALL_THREE, CHEAP, FRONTIER, GEMMA, GPT_OSS, MAJORITY, OPUS
 from judge_lib.render.table import show
 
 _AFTER_THE_FACT = "The paper says that it chose the rule after the fact, and asks for replication."

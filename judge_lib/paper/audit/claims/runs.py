@@ -3,18 +3,9 @@
 from judge_lib.paper.audit.claims.common import ESTIMATES, highest, listed, short, span
 from judge_lib.paper.audit.claims.evidence import Evidence
 from judge_lib.paper.audit.claims.verdicts import Finding, Test, by_one_test, claim
-from judge_lib.paper.systems import (
-    ALL_THREE,
-    CHEAP,
-    DEEPSEEK,
-    GEMMA,
-    GPT_OSS,
-    MAJORITY,
-    OPUS,
-    RUNS,
-    SYSTEMS,
-)
+from judge_lib.paper.systems import RUNS, SYSTEMS
 from judge_lib.paper.tables import T1, T3
+from judge_lib.presets import ALL_THREE, CHEAP, DEEPSEEK, GEMMA, GPT_OSS, MAJORITY, OPUS
 from judge_lib.render.table import show
 
 

@@ -3,19 +3,9 @@
 from judge_lib.paper.audit.claims.common import ESTIMATES, highest, listed, short, span
 from judge_lib.paper.audit.claims.evidence import Evidence
 from judge_lib.paper.audit.claims.verdicts import Finding, Test, by_one_test, claim
-from judge_lib.paper.systems import (
-    CHEAP,
-    DEEPSEEK,
-    FRONTIER,
-    GEMINI,
-    GEMMA,
-    GPT_OSS,
-    JUDGES,
-    RUNS,
-    SYSTEMS,
-    run_of,
-)
+from judge_lib.paper.systems import JUDGES, RUNS, SYSTEMS, run_of
 from judge_lib.paper.tables import T4
+from judge_lib.presets import CHEAP, DEEPSEEK, FRONTIER, GEMINI, GEMMA, GPT_OSS
 from judge_lib.render.table import show
 from judge_lib.scores import SAMPLES
 

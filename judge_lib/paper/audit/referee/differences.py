@@ -14,15 +14,8 @@ from judge_lib.paper.audit.referee.resampling import (
     precision_draws,
 )
 from judge_lib.paper.audit.studies import SampleStudy
-from judge_lib.paper.systems import (
-    ALL_THREE,
-    CHEAP,
-    FRONTIER,
-    RUNS,
-    SYSTEMS,
-    head_to_head,
-    voters_of,
-)
+from judge_lib.paper.systems import RUNS, SYSTEMS, head_to_head, voters_of
+from judge_lib.presets import ALL_THREE, CHEAP, FRONTIER
 from judge_lib.render.table import Column, Row, Table, ends, text_column
 from judge_lib.reports.judges.comparisons import MARGIN
 from judge_lib.reports.judges.measures import accuracy

@@ -15,7 +15,8 @@ from judge_lib.paper.audit.referee.resampling import (
 )
 from judge_lib.paper.audit.studies import SampleStudy
 from judge_lib.paper.samples import recorded
-from judge_lib.paper.systems import CHEAP, FRONTIER, JUDGES, voters_of
+from judge_lib.paper.systems import JUDGES, voters_of
+from judge_lib.presets import CHEAP, FRONTIER
 from judge_lib.render.table import Column, Row, Table, ends, text_column
 from judge_lib.reports.judges.measures import accuracy, score_figures
 from judge_lib.reports.study.columns import A_AND_B, SYSTEM, N

@@ -6,7 +6,8 @@ The referee's major comment 3 asks for the rule to be tried on proofs that did n
 from dataclasses import replace
 
 from judge_lib.paper.audit.studies import SampleStudy, Studies
-from judge_lib.paper.systems import CHEAP, SYSTEMS, run_of
+from judge_lib.paper.systems import SYSTEMS, run_of
+from judge_lib.presets import CHEAP
 from judge_lib.render.figure import Figure
 from judge_lib.render.table import Column, Row, Table
 from judge_lib.reports.judges.measures import accuracy

@@ -4,7 +4,7 @@ from dataclasses import asdict, replace
 
 from judge_lib.paper.audit.studies import SampleStudy, Studies
 from judge_lib.paper.samples import Sample
-from judge_lib.paper.systems import CHEAP, RUNS, SELF_CONSENSUS, SYSTEMS, head_to_head, voters_of
+from judge_lib.paper.systems import RUNS, SELF_CONSENSUS, SYSTEMS, head_to_head, voters_of
 from judge_lib.paper.tables import (
     CI,
     EFFORT,
@@ -14,6 +14,7 @@ from judge_lib.paper.tables import (
     by_agreement,
     rows_with_intervals,
 )
+from judge_lib.presets import CHEAP
 from judge_lib.render.table import Column, Row, Table, text_column
 from judge_lib.reports.judges.measures import accuracy, bill, score_figures
 from judge_lib.reports.study.columns import AGREEMENT, COST, SYSTEM, N

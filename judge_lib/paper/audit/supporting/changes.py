@@ -7,7 +7,8 @@ from typing import NamedTuple
 from judge_lib.paper.audit.studies import SampleStudy, Studies
 from judge_lib.paper.audit.supporting.providers import replicate_calls
 from judge_lib.paper.samples import Sample
-from judge_lib.paper.systems import ALL_THREE, CHEAP, GEMINI, OPUS, SYSTEMS, Voters, voters_of
+from judge_lib.paper.systems import SYSTEMS, Voters, voters_of
+from judge_lib.presets import ALL_THREE, CHEAP, GEMINI, OPUS
 from judge_lib.render.table import Column, Row, Table, text_column
 from judge_lib.reports.study.columns import SYSTEM, N
 from judge_lib.stats.metrics import mean

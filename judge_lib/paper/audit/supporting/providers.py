@@ -6,7 +6,8 @@ from statistics import fmean, median
 from typing import NamedTuple
 
 from judge_lib.paper.samples import Sample
-from judge_lib.paper.systems import CHEAP, REPLICATES, run_of
+from judge_lib.paper.systems import REPLICATES, run_of
+from judge_lib.presets import CHEAP
 from judge_lib.render.table import Column, Row, Table, ends, text_column
 from judge_lib.reports.study.columns import SYSTEM, N
 from judge_lib.stats.consensus import PASS_MARK
