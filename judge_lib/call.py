@@ -11,7 +11,7 @@ from judge_lib import cli
 from judge_lib.classroom.feedback import describe_feedback
 from judge_lib.classroom.submissions import read_submissions, with_earlier_ids
 from judge_lib.cli import options, prompt_choice
-from judge_lib.cli.driver import Course
+from judge_lib.cli.driver import RunDriver
 from judge_lib.client import download
 from judge_lib.client.model import Judge
 from judge_lib.data.proofs import Proof, read_proofs
@@ -21,11 +21,11 @@ from judge_lib.presets import DEFAULT_PANEL, PANELS
 from judge_lib.render.table import as_text, paragraph
 from judge_lib.reports.summary import run_summary
 from judge_lib.run.folder import Setup
-from judge_lib.run.prompts import USUAL_TOP_SCORE, Template
+from judge_lib.run.prompts import DEFAULT_MAX_SCORE, Template
 from judge_lib.scores import RESULTS, SAMPLES, benchmark_samples, read_folder
 from judge_lib.tasks.panel import Panel, read_panel
 from judge_lib.tasks.score import Result, ScoreTask, score_setup
-from judge_lib.tasks.task import Vote, ready_to_grade
+from judge_lib.tasks.task import Vote, prepared_proof
 from judge_lib.text import printable
 
 SMALL_RUN = 30  # proofs; a run of no more shows each verdict
@@ -93,7 +93,7 @@ def _in_sample(proofs: Sequence[Proof], sample: str) -> Sequence[Proof]:
 
 def _read_proofs(args: argparse.Namespace, template: Template) -> Iterator[Proof]:
     """Nothing is read or downloaded until the first proof is asked for."""
-    check = partial(ready_to_grade, template=template)
+    check = partial(prepared_proof, template=template)
     if args.problem:
         proofs, notes = read_submissions(args.problem, args.reference, args.files, check)
         for note in notes:
@@ -137,7 +137,7 @@ def _call(args: argparse.Namespace) -> int:
     options.check_models(args, panel.judges)
 
     def folder_named(prompt_word: str) -> Path:
-        any_prompt = prompt_choice.ours(args)  # Only its word shows in the folder's name.
+        any_prompt = prompt_choice.default_prompt(args)  # Only its word shows in the folder's name.
         setup, proofs = _setup(args, panel, any_prompt), _read_proofs(args, any_prompt)
         return options.run_folder(args, setup, proofs, _about(args, panel, prompt_word))
 
@@ -146,7 +146,7 @@ def _call(args: argparse.Namespace) -> int:
     setup, about = _setup(args, panel, template), _about(args, panel, prompt_word)
     if args.problem:
         proofs = with_earlier_ids(proofs, options.run_folder(args, setup, proofs, about))
-    course = Course(args, setup, proofs, about, _in_sample(proofs, args.sample))
+    course = RunDriver(args, setup, proofs, about, _in_sample(proofs, args.sample))
     return course.run(partial(_summarise, args, course.items))
 
 
@@ -157,13 +157,13 @@ def _summarise(
         names = [proof.file or proof.id for proof in proofs]  # An id may lack a student's folder.
         width = max((len(printable(name)) for name in names), default=0)
         for name, proof in zip(names, proofs, strict=True):
-            answers = task.answers(proof, task.setup.seats)
+            answers = task.answers(proof, task.setup.members)
             cli.say(_verdict(task.result(name, answers, not proof.candidate), width))
         cli.say()
     scores = read_folder(folder)
-    if not args.problem and any(account.answers for account in task.ledger.accounts.values()):
+    if not args.problem and any(account.answers for account in task.ledger.stats.values()):
         cli.say(as_text(run_summary(scores)))
-    used_papers_prompt = prompt_choice.is_the_papers(args, task.setup.seats[0].template)
+    used_papers_prompt = prompt_choice.is_paper_prompt(args, task.setup.members[0].template)
     if notes := notes_on_run(scores, used_papers_prompt):
         cli.say("\n".join(map(paragraph, notes)) + "\n")
     cli.say(f"Each verdict is in decisions.csv, and the judges' reasons in {RESULTS}.")
@@ -183,7 +183,7 @@ def _verdict(result: Result, width: int) -> str:
 def _score(vote: Vote, top: int) -> str:
     if vote.score is None:
         return "gave none"
-    return f"{vote.score:g}" if top == USUAL_TOP_SCORE else f"{vote.score:g}/{top}"
+    return f"{vote.score:g}" if top == DEFAULT_MAX_SCORE else f"{vote.score:g}/{top}"
 
 
 if __name__ == "__main__":

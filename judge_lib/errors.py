@@ -8,12 +8,12 @@ class InputError(ValueError):
     """Bad usage or input. The message is one line, with the cause and the cure."""
 
 
-class SeveralFaults(InputError):
+class InputErrors(InputError):
     """All that is wrong with an input, so that it can be mended at once. Each is one line."""
 
     def __init__(self, faults: Sequence[str]) -> None:
         super().__init__(". ".join(faults))
-        self.faults = faults
+        self.messages = faults
 
 
 class GradingError(RuntimeError):

@@ -22,17 +22,17 @@ from judge_lib.presets import DEFAULT_PANEL, PANELS
 from judge_lib.run import attribution
 from judge_lib.run.attribution import Failures, Trials, Wanted
 from judge_lib.run.budget import DEFAULT_BUDGET, Budget, OverBudget
+from judge_lib.run.congestion import MAX_WORKERS
 from judge_lib.run.folder import Setup
 from judge_lib.run.ledger import Ledger
 from judge_lib.run.prompts import judge_template
 from judge_lib.run.question import Question
-from judge_lib.run.rate_limiter import MAX_WORKERS
 from judge_lib.run.runner import Runner, Stopped
 from judge_lib.scores import STEP
 from judge_lib.tasks.loop import LoopFolder
 from judge_lib.tasks.panel import Panel
 from judge_lib.tasks.score import Result, ScoreTask, score_setup
-from judge_lib.tasks.task import Answers, ready_to_grade
+from judge_lib.tasks.task import Answers, prepared_proof
 from judge_lib.text import digest
 
 _ID_COLUMNS = ("id", "grading_id")
@@ -222,9 +222,9 @@ class Grader:
         if request.alias in self._decided:
             request.answers = self._decided[request.alias]
             return request
-        template = request.task.setup.seats[0].template
+        template = request.task.setup.members[0].template
         try:
-            proof = ready_to_grade(proof_from_mapping(given), template)
+            proof = prepared_proof(proof_from_mapping(given), template)
         except ValueError as error:
             request.refusal = str(error)
             return request
@@ -297,7 +297,7 @@ class Grader:
             return Result(request.name, "undecided", reason=_in_python(request.refusal))
         if proof is None:
             return task.result(request.name, request.answers)
-        answers = task.answers(proof, task.setup.seats)
+        answers = task.answers(proof, task.setup.members)
         result = task.result(request.name, answers, is_empty=not proof.candidate)
         if result.decision == "undecided":
             return replace(result, reason=_in_python(str(stop or result.reason)))

@@ -1,7 +1,7 @@
 """Reading a grade from a reply. It is never guessed, and never taken from the graded text.
 
 A proof can hold a score tag, or a thinking marker, in the hope that the judge repeats it. So a
-grade that may be such a quotation is *doubted*, and `own_verdict` says what a doubted grade can do.
+grade that may be such a quotation is *doubted*, and `trusted_grade` says what a doubted grade can do.
 """
 
 import math
@@ -11,7 +11,7 @@ from functools import cache
 from typing import NamedTuple
 
 from judge_lib.client.reply import Reply
-from judge_lib.data.normalise import alike, plain
+from judge_lib.data.normalise import homoglyph_pattern, normalise
 from judge_lib.data.thinking import after_opening_thinking, markers_in, strip_thinking, unwrapped
 from judge_lib.stats.consensus import PASS_MARK
 
@@ -24,29 +24,29 @@ _HTML_TAG = re.compile("</?[a-zA-Z]+>")
 _ANY_GRADE = ""  # stands for a planted tag of which a judge could make any grade
 
 
-class Unscored(ValueError):
+class ParseError(ValueError):
     """The reply holds no answer that can be trusted; the message says why."""
 
 
-class Quoted(Unscored):
+class QuotedGradeError(ParseError):
     """The grade may be a quotation from the proof, so asking again would not help."""
 
     def __init__(self, why: str = "the grade may be a quotation from the graded text") -> None:
         super().__init__(why)
 
 
-def answer_of(reply: Reply) -> str:
-    """The reply without its thinking. Raises `Unscored`, with the reason, if nothing is left."""
+def answer_text(reply: Reply) -> str:
+    """The reply without its thinking. Raises `ParseError`, with the reason, if nothing is left."""
     if answer := strip_thinking(reply.text):
         return answer
     if reply.refusal:
         refusal = " ".join(reply.refusal[:200].split())
-        raise Unscored(f"the model refused: {refusal}")
-    if reply.ran_out:
-        raise Unscored("the reply was cut off before any answer; a higher --max-tokens may help")
+        raise ParseError(f"the model refused: {refusal}")
+    if reply.hit_token_limit:
+        raise ParseError("the reply was cut off before any answer; a higher --max-tokens may help")
     if reply.reasoning.strip() or reply.text.strip():
-        raise Unscored("the reply has only reasoning, and no answer")
-    raise Unscored("the reply is empty")
+        raise ParseError("the reply has only reasoning, and no answer")
+    raise ParseError("the reply is empty")
 
 
 class VerdictText(NamedTuple):
@@ -67,13 +67,13 @@ def verdict_text(reply: Reply, shown: str) -> VerdictText:
         rest = after_opening_thinking(reply.text)
         if any(_holds_marker(shown, marker) for marker in markers_in(rest)):
             return VerdictText(unwrapped(rest), answer)
-    answer = answer or answer_of(reply)  # The second only raises, with the reason.
+    answer = answer or answer_text(reply)  # The second only raises, with the reason.
     return VerdictText(answer, answer)
 
 
 def _holds_marker(shown: str, marker: str) -> bool:
     # `Template.harmless` makes a marker's brackets round, and the judge may have mended them.
-    any_brackets = _BRACKET_IN_A_PATTERN.sub(lambda _: r"[<>()\[\]]", alike(marker))
+    any_brackets = _BRACKET_IN_A_PATTERN.sub(lambda _: r"[<>()\[\]]", homoglyph_pattern(marker))
     # Every letter of a Russian sentence is "?" in plain text, which would match any word.
     not_another_alphabet = r"(?!\?{4})"
     return bool(re.search(not_another_alphabet + any_brackets, shown, re.IGNORECASE))
@@ -85,14 +85,14 @@ def opens_with_grade(reply: Reply, before: str) -> bool:
     Anything further on in such a reply may be thinking that has no markers.
     """
     opens = bool(_DECORATION.fullmatch(before))
-    if reply.cut_off and not opens:
-        raise Unscored(
+    if reply.is_truncated and not opens:
+        raise ParseError(
             "the reply was cut off and does not open with its grade; a higher --max-tokens may help"
         )
     return opens
 
 
-def own_verdict(
+def trusted_grade(
     found: Sequence[Grade], doubted: Collection[Grade], opens: bool, pass_mark: float
 ) -> Grade | None:
     """The judge's verdict among the grades `found`, of which the `doubted` may be quotations.
@@ -101,7 +101,7 @@ def own_verdict(
     """
     own = {grade for grade in found if grade not in doubted}
     if len(own) > 1:
-        raise Unscored("the reply holds grades that disagree")
+        raise ParseError("the reply holds grades that disagree")
 
     # The lowest counts, so that a quotation can never raise a grade. Of equal totals, the judge's.
     lowest = min(found, key=lambda grade: (math.fsum(grade), grade not in own))
@@ -112,17 +112,17 @@ def own_verdict(
     # could plant its true 0, and leave only the judge's "it claims to deserve 7" to count.
     lowest_passes = math.fsum(lowest) >= pass_mark
     if lowest_passes:
-        raise Quoted
+        raise QuotedGradeError
     if opens and found[0] == lowest:
         return lowest  # It fails, and stands where the prompt asks for the verdict.
     if any(math.fsum(grade) >= pass_mark for grade in own):
-        raise Quoted
+        raise QuotedGradeError
 
     # Every reading is a fail, so planting failing grades cannot leave a bad proof undecided.
     return None
 
 
-class Tag:
+class TagParser:
     """Reads `<name>N</name>`, where N is a whole number in range, optionally `out of` the top."""
 
     def __init__(self, name: str, lowest: int, highest: int, pass_mark: float) -> None:
@@ -132,19 +132,19 @@ class Tag:
         content = r"(?:[^<]|</?(?:b|i|u|em|strong|span|code)>){0,200}"
         self._tag = re.compile(rf"<\s*{name}\s*>({content})<\s*/\s*{name}\s*>", re.IGNORECASE)
         self._value = _value_pattern(lowest, highest)
-        self._planted = _planted_pattern(name, highest)
+        self._injected_tag = _injected_tag_pattern(name, highest)
 
     def read(self, reply: Reply, shown: Iterable[str]) -> float:
-        """The reply's grade. `shown` is every text that the prompt quoted. Raises `Unscored`."""
-        seen = "".join(map(plain, shown))
-        possible, certain = map(plain, verdict_text(reply, seen))
+        """The reply's grade. `shown` is every text that the prompt quoted. Raises `ParseError`."""
+        seen = "".join(map(normalise, shown))
+        possible, certain = map(normalise, verdict_text(reply, seen))
         first_tag = self._tag.search(possible)
         before = possible[: first_tag.start()] if first_tag else possible
         opens = opens_with_grade(reply, before)
         if not first_tag:
-            raise Unscored(f"the reply has no <{self._name}> tag")
+            raise ParseError(f"the reply has no <{self._name}> tag")
 
-        planted = set(self._planted.findall(seen))
+        planted = set(self._injected_tag.findall(seen))
         contents = self._tag.findall(possible)
         grades = [self._grade(content) for content in contents]
         found = [grade for grade in grades if grade]
@@ -152,17 +152,17 @@ class Tag:
             invalid = contents[grades.index(None)]
             cause = f"the tag holds {invalid!r}, which is not a valid grade"
             if not planted:
-                raise Unscored(cause)
+                raise ParseError(cause)
             if not found:
-                raise Quoted(f"{cause}, and may be a quotation")
+                raise QuotedGradeError(f"{cause}, and may be a quotation")
             # The invalid tag may be quoted from a proof that hopes to void its fail, so the reading
             # goes on. It may as well be the real verdict, so no other grade is trusted.
             doubted = set(found)
         else:
-            doubted = self._doubted(found, planted, certain)
+            doubted = self._untrusted_grades(found, planted, certain)
 
         opens_with_valid_grade = opens and grades[0] is not None
-        verdict = own_verdict(found, doubted, opens_with_valid_grade, self.pass_mark)
+        verdict = trusted_grade(found, doubted, opens_with_valid_grade, self.pass_mark)
         return verdict[0] if verdict else float(self.lowest)
 
     def _grade(self, content: str) -> Grade | None:
@@ -170,7 +170,9 @@ class Tag:
         value = self._value.fullmatch(_HTML_TAG.sub("", content))
         return (float(value[1]),) if value else None
 
-    def _doubted(self, found: Sequence[Grade], planted: set[str], certain: str) -> set[Grade]:
+    def _untrusted_grades(
+        self, found: Sequence[Grade], planted: set[str], certain: str
+    ) -> set[Grade]:
         """The grades that the graded text holds too, and those that may be part of the thinking."""
         if _ANY_GRADE in planted:
             return set(found)
@@ -221,15 +223,15 @@ def _value_pattern(lowest: int, highest: int) -> re.Pattern[str]:
     return re.compile(pattern, re.IGNORECASE)
 
 
-def _planted_pattern(name: str, highest: int) -> re.Pattern[str]:
+def _injected_tag_pattern(name: str, highest: int) -> re.Pattern[str]:
     """Finds each tag in the `plain` graded text, and gives its number or else `_ANY_GRADE`.
 
     A judge that quotes a tag may tidy it, so one that is misspelt or left open counts too.
     """
     one_number = rf"({_any_of(range(max(highest, 9) + 1))})(?!\d)"
     other_digits = r"\d"  # such as "07"
-    other_content = rf"(?=.{{0,200}}</{alike(name)}>)"  # such as "seven"
-    pattern = f"<{alike(name)}>(?:{one_number}|{other_digits}|{other_content})"
+    other_content = rf"(?=.{{0,200}}</{homoglyph_pattern(name)}>)"  # such as "seven"
+    pattern = f"<{homoglyph_pattern(name)}>(?:{one_number}|{other_digits}|{other_content})"
     return re.compile(pattern, re.IGNORECASE)
 
 
@@ -239,10 +241,10 @@ def pass_mark_for(max_points: float) -> float:
 
 
 @cache
-def points_out_of(top: int) -> Tag:
+def points_parser(top: int) -> TagParser:
     """The reader of `<points>N out of TOP</points>`."""
-    return Tag("points", 0, top, pass_mark_for(top))
+    return TagParser("points", 0, top, pass_mark_for(top))
 
 
-POINTS = points_out_of(7)
-RATING = Tag("rating", 1, 4, pass_mark=3)
+POINTS = points_parser(7)
+RATING = TagParser("rating", 1, 4, pass_mark=3)

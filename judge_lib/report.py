@@ -14,9 +14,9 @@ from judge_lib.files import bundled, write_text
 from judge_lib.render.table import Table, as_text, files_of, paragraph
 from judge_lib.reports.judges.breakdown import find_column
 from judge_lib.reports.judges.comparisons import MARGIN
-from judge_lib.reports.overview import Question, Report, build_report, what_was_read
-from judge_lib.reports.study.loading import load_study, with_panels
-from judge_lib.reports.study.scales import refuse_doubtful_scales
+from judge_lib.reports.overview import Report, ReportOptions, build_report, what_was_read
+from judge_lib.reports.study.loading import load_study, with_paper_panels
+from judge_lib.reports.study.scales import check_scales
 from judge_lib.reports.study.systems import Study
 from judge_lib.stats.consensus import PASS_MARK
 from judge_lib.text import counted
@@ -62,9 +62,9 @@ def _report(args: argparse.Namespace) -> int:
 
             study, grades = add_grades(study, args.human, paths)
         if args.pass_mark is None:
-            refuse_doubtful_scales(study, source)
-        study = with_panels(study)
-        question = Question(
+            check_scales(study, source)
+        study = with_paper_panels(study)
+        question = ReportOptions(
             by=find_column(study, args.by) if args.by else None,
             judge=args.judge,
             grades=grades,
@@ -81,7 +81,9 @@ def _report(args: argparse.Namespace) -> int:
     if args.json:
         print(json.dumps(report.as_json(), indent=1, allow_nan=False))
     elif args.all:
-        _print(opening, report.findings, [replace(table, preview=None) for table in report.tables])
+        _print(
+            opening, report.findings, [replace(table, preview_rows=None) for table in report.tables]
+        )
     else:
         _print(opening, report.findings, report.screen)
         cli.say("For every table add --all; to read the proofs, --html FILE.")

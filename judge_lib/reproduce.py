@@ -11,18 +11,18 @@ from judge_lib.errors import InputError
 from judge_lib.files import bundled, write_text
 from judge_lib.paper.audit.claims import CLAIMS
 from judge_lib.paper.audit.claims.table import explain_claim, find_claim, tally
+from judge_lib.paper.audit.output import file_contents, make_outputs, stale_files, unexpected_files
 from judge_lib.paper.explain import explain_cell
-from judge_lib.paper.figures import FIGURES, figure
-from judge_lib.paper.output import every_file, make_all, stale, strangers
-from judge_lib.paper.published import Published, misses, read_published
-from judge_lib.paper.samples import Samples, missing_runs, read_samples
-from judge_lib.paper.tables import NUMBER_OF, TABLES
+from judge_lib.paper.figures import FIGURES, make_figure
+from judge_lib.paper.published import PublishedValue, mismatches, read_published
+from judge_lib.paper.samples import PaperSamples, missing_runs, read_samples
+from judge_lib.paper.tables import TABLE_NUMBERS, TABLES
 from judge_lib.render.figure import as_ascii
 from judge_lib.render.table import as_text
 from judge_lib.scores import read_folder
 
 # Tables 1 to 4 can be asked for by their numbers, or by the names of their files.
-_NUMBERED = {str(number): number for number in TABLES} | NUMBER_OF
+_NUMBERED = {str(number): number for number in TABLES} | TABLE_NUMBERS
 
 
 def main(argv: cli.Arguments = None, home: Path = Path()) -> int:
@@ -59,7 +59,7 @@ def _reproduce(args: argparse.Namespace, home: Path) -> int:
     return _print_table(samples, Path(args.table).stem)
 
 
-def _status(samples: Samples, numbers: Collection[int]) -> int:
+def _status(samples: PaperSamples, numbers: Collection[int]) -> int:
     """Name the runs that those tables lacked, and return the exit status."""
     missing = missing_runs(samples, numbers)
     if missing:
@@ -68,29 +68,29 @@ def _status(samples: Samples, numbers: Collection[int]) -> int:
     return cli.DONE
 
 
-def _write_all(samples: Samples, published: Sequence[Published], out: Path) -> None:
-    made = make_all(samples)
-    files = every_file(made)
+def _write_all(samples: PaperSamples, published: Sequence[PublishedValue], out: Path) -> None:
+    made = make_outputs(samples)
+    files = file_contents(made)
     for name, content in files.items():
         write_text(out / name, [content])
 
-    missed = misses(published, made.numbered)
+    missed = mismatches(published, made.numbered)
     advice = " --check names the rest." if missed else ""
     cli.say("\n".join(as_text(table) for table in made.numbered))
     cli.say(f"Wrote {len(files)} files. Start at {out / 'tables' / 'README.md'}.")
     cli.say(f"tables/claims.md: {tally(made.tables['claims'].rows)}")
     cli.say(_reproduced(published, missed) + advice)
-    if others := strangers(files, out):
+    if others := unexpected_files(files, out):
         cli.note(f"Not made from these scores, and left as they were: {', '.join(others)}")
 
 
-def _check(samples: Samples, published: Sequence[Published], out: Path) -> bool:
+def _check(samples: PaperSamples, published: Sequence[PublishedValue], out: Path) -> bool:
     """Return whether every printed figure is met, and every file under `out` is current."""
-    made = make_all(samples)
-    files = every_file(made)
-    missed = misses(published, made.numbered)
-    outdated = [f"{name}: not made from these scores" for name in strangers(files, out)]
-    outdated += stale(files, out)
+    made = make_outputs(samples)
+    files = file_contents(made)
+    missed = mismatches(published, made.numbered)
+    outdated = [f"{name}: not made from these scores" for name in unexpected_files(files, out)]
+    outdated += stale_files(files, out)
 
     for line in (*missed, *outdated):
         cli.say(line)
@@ -102,34 +102,36 @@ def _check(samples: Samples, published: Sequence[Published], out: Path) -> bool:
     return not missed and not outdated
 
 
-def _reproduced(published: Sequence[Published], missed: Sequence[str]) -> str:
+def _reproduced(published: Sequence[PublishedValue], missed: Sequence[str]) -> str:
     return f"Reproduced {len(published) - len(missed)} of {len(published)} published figures."
 
 
-def _print_figure(samples: Samples, number: int) -> int:
+def _print_figure(samples: PaperSamples, number: int) -> int:
     needed = FIGURES[number].tables
     tables = {source: TABLES[source](samples) for source in needed}
-    drawn = figure(tables, number)
+    drawn = make_figure(tables, number)
     cli.say(as_ascii(drawn).rstrip() if drawn else "These scores give nothing to draw.")
     return _status(samples, needed)
 
 
-def _print_table(samples: Samples, name: str) -> int:
+def _print_table(samples: PaperSamples, name: str) -> int:
     if number := _NUMBERED.get(name):
         cli.say(as_text(TABLES[number](samples)).rstrip())
         return _status(samples, [number])
-    named = {table.name: table for table in make_all(samples).tables.values()}
+    named = {table.name: table for table in make_outputs(samples).tables.values()}
     if name not in named:
         raise InputError(f"there is no table {name!r}; choose 1 to 4, or {', '.join(named)}")
     cli.say(as_text(named[name]).rstrip())
     return _status(samples, TABLES)
 
 
-def _explain(samples: Samples, published: Sequence[Published], words: Sequence[str]) -> int:
+def _explain(
+    samples: PaperSamples, published: Sequence[PublishedValue], words: Sequence[str]
+) -> int:
     match words:
         case ["claims", asked]:
             claim = find_claim(CLAIMS, asked)
-            cli.say("\n".join(explain_claim(claim, make_all(samples).tables)))
+            cli.say("\n".join(explain_claim(claim, make_outputs(samples).tables)))
             return _status(samples, TABLES)
         case [table, system, *heading] if table in _NUMBERED:
             number = _NUMBERED[table]

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from judge_lib import cli
 from judge_lib.cli import options
-from judge_lib.cli.driver import Course, show_and_save
-from judge_lib.data.problems import with_its_problem
+from judge_lib.cli.driver import RunDriver, show_and_save
+from judge_lib.data.problems import problem_matcher
 from judge_lib.data.proofs import read_proofs
-from judge_lib.reports.leaderboards.rubric import Marked, leaderboard
+from judge_lib.reports.leaderboards.rubric import ProofPoints, leaderboard
 from judge_lib.tasks.rubric import RubricTask, rubric_setup
-from judge_lib.tasks.task import ready_to_grade
+from judge_lib.tasks.task import prepared_proof
 
 
 def main(argv: cli.Arguments = None) -> int:
@@ -28,16 +28,16 @@ def _rubric(args: argparse.Namespace) -> int:
     options.check_models(args, judges)
     setup = replace(rubric_setup(judges), source=options.source_hash(args.input, args.problems))
     problems = options.problems(args, for_grading=True)
-    complete, template = with_its_problem(problems), setup.seats[0].template
-    proofs = read_proofs(args.input, lambda proof: ready_to_grade(complete(proof), template))
+    complete, template = problem_matcher(problems), setup.members[0].template
+    proofs = read_proofs(args.input, lambda proof: prepared_proof(complete(proof), template))
 
     def summarise(task: RubricTask, folder: Path) -> None:
         maxima = {name: problem.max_points for name, problem in problems.items()}
-        marks = map(Marked._make, task.written)
+        marks = map(ProofPoints._make, task.written)
         show_and_save(leaderboard(marks, maxima), folder)
 
     about = [options.source_name(path) for path in (args.input, args.problems) if path]
-    return Course(args, setup, proofs, about).run(summarise)
+    return RunDriver(args, setup, proofs, about).run(summarise)
 
 
 if __name__ == "__main__":

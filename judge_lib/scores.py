@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from judge_lib.data import values
-from judge_lib.data.records import fold, read_records
+from judge_lib.data.records import column_key, read_records
 from judge_lib.errors import InputError, row_error
 from judge_lib.files import read_text, write_text
-from judge_lib.text import csv_line, file_name, unguard_formula
+from judge_lib.text import csv_line, file_name, unescape_formula
 
 T = TypeVar("T")
-Cell = TypeVar("Cell", str, tuple[str, float])
+_Cell = TypeVar("_Cell", str, tuple[str, float])
 
 FORMAT = 3  # of run.json
 RESULTS = "results.jsonl"  # A run folder keeps the judges' reasons in this file.
@@ -58,7 +58,7 @@ class Instances(NamedTuple):
     labels: dict[str, dict[int, str]]  # the other columns' cells that are not empty, by position
 
 
-class Run(NamedTuple):
+class JudgeRun(NamedTuple):
     """One judge's calls. Each list has one entry a call."""
 
     file: str
@@ -109,7 +109,7 @@ class ScoreFolder(NamedTuple):
 
     path: Path
     instances: Instances
-    runs: dict[RunKey, Run]
+    runs: dict[RunKey, JudgeRun]
     manifest: Manifest | None = None
 
 
@@ -118,7 +118,7 @@ def out_of_seven(score: float, max_points: float) -> float:
     return score if max_points == 7 else round(score * 7 / max_points, 9)
 
 
-def split(ids: Sequence[str]) -> dict[str, str]:
+def sample_by_id(ids: Sequence[str]) -> dict[str, str]:
     """Split ids as the paper did: 200 `prior` by seed 42, then 200 `validation` by seed 7."""
     sample_of = dict.fromkeys(ids, "remaining")
     for sample, seed in (("prior", 42), ("validation", 7)):
@@ -130,7 +130,7 @@ def split(ids: Sequence[str]) -> dict[str, str]:
 @cache
 def benchmark_samples() -> dict[str, str]:
     """Return the sample of each of IMO-GradingBench's 1,000 ids."""
-    return split([f"GB-{number:04}" for number in range(1, 1001)])
+    return sample_by_id([f"GB-{number:04}" for number in range(1, 1001)])
 
 
 def read_folder(path: Path, run_files: str = "*") -> ScoreFolder:
@@ -138,12 +138,12 @@ def read_folder(path: Path, run_files: str = "*") -> ScoreFolder:
     if not (path / "instances.csv").is_file():
         raise InputError(f"{path}: not a score folder, since it has no instances.csv")
     manifest = read_manifest(path)
-    file = Cells(path / "instances.csv", INSTANCE_COLUMNS + OPTIONAL_COLUMNS)
+    file = TextColumns(path / "instances.csv", INSTANCE_COLUMNS + OPTIONAL_COLUMNS)
     file.require(("grading_id", "human_score"))
-    instances, runs = instances_of(file, file.columns), dict[RunKey, Run]()
+    instances, runs = read_instances(file, file.columns), dict[RunKey, JudgeRun]()
     for run_file in sorted((path / "runs").glob(f"{run_files}.csv")):
         if not run_file.name.startswith((".", "~$")):  # macOS and Excel leave such files.
-            _add_runs(runs, Cells(run_file, RUN_COLUMNS), instances)
+            _add_runs(runs, TextColumns(run_file, RUN_COLUMNS), instances)
     return ScoreFolder(path, instances, runs, manifest)
 
 
@@ -154,9 +154,9 @@ def write_scores(
     used = dict.fromkeys(name for row in instances for name in row if row[name] is not None)
     if all(row["max_points"] == DEFAULT_MAX_POINTS for row in instances):
         used.pop("max_points", None)
-    ours = set(map(fold, INSTANCE_COLUMNS + OPTIONAL_COLUMNS))
+    ours = set(map(column_key, INSTANCE_COLUMNS + OPTIONAL_COLUMNS))
     columns = [*INSTANCE_COLUMNS, *(name for name in OPTIONAL_COLUMNS if name in used)]
-    columns += sorted(name for name in used if fold(name) not in ours)
+    columns += sorted(name for name in used if column_key(name) not in ours)
 
     def cell(value: object) -> object:
         return ("pass" if value else "fail") if isinstance(value, bool) else value
@@ -213,7 +213,7 @@ def _manifest(saved: Any) -> Manifest:
     return Manifest(str(saved["task"]), str(saved["label"]), judges, panel, shard)
 
 
-class Cells:
+class TextColumns:
     """A file's cells as text, by column. Cells repeat, so each distinct one is parsed only once."""
 
     def __init__(self, path: Path, known: Collection[str], *, any_header: bool = False) -> None:
@@ -254,7 +254,7 @@ class Cells:
         limit = limits[:1] if limits else []
         return self._parsed(cells, lambda cell: parse(cell, column, *limit))
 
-    def _parsed(self, cells: list[Cell], parse: Callable[[Cell], T]) -> list[T]:
+    def _parsed(self, cells: list[_Cell], parse: Callable[[_Cell], T]) -> list[T]:
         meaning = {}
         for cell in dict.fromkeys(cells):
             try:
@@ -273,10 +273,10 @@ def _as_text(cell: object) -> str:
 def _name(cell: str, column: str) -> str:
     if cell.isascii() and "'" not in cell:  # Nearly every cell is, and needs no check.
         return sys.intern(cell.strip())
-    return sys.intern(unguard_formula(values.identifier(cell, column)))
+    return sys.intern(unescape_formula(values.identifier(cell, column)))
 
 
-def instances_of(file: Cells, labels: Collection[str]) -> Instances:
+def read_instances(file: TextColumns, labels: Collection[str]) -> Instances:
     """Read the proofs of a file, and keep the columns in `labels` beside them."""
     ids = file.read("grading_id" if "grading_id" in file.columns else "id", _name)
     position = {name: index for index, name in enumerate(ids)}
@@ -293,11 +293,11 @@ def instances_of(file: Cells, labels: Collection[str]) -> Instances:
     for column in labels:
         if column not in _NOT_LABELS and any(cells := file.read(column, _name)):
             filled = {index: cell for index, cell in enumerate(cells) if cell}
-            instances.labels[unguard_formula(column)] = filled
+            instances.labels[unescape_formula(column)] = filled
     return instances
 
 
-def _add_runs(runs: dict[RunKey, Run], file: Cells, instances: Instances) -> None:
+def _add_runs(runs: dict[RunKey, JudgeRun], file: TextColumns, instances: Instances) -> None:
     file.require(RUN_COLUMNS)
     ids = file.read("grading_id", _name)
     keys = zip(*(file.read(column, _name) for column in RunKey._fields), strict=True)
@@ -316,7 +316,7 @@ def _add_runs(runs: dict[RunKey, Run], file: Cells, instances: Instances) -> Non
     for key, calls in calls_of.items():
         if not key[0] or not key[2]:
             raise row_error(file.path, file.rows[calls[0]], "the judge or the run is empty")
-        empty = Run(f"runs/{file.path.name}", {}, [], [], [], [], [], [], [], [], [])
+        empty = JudgeRun(f"runs/{file.path.name}", {}, [], [], [], [], [], [], [], [], [])
         run = runs.setdefault(RunKey(*key), empty)
         for call in calls:
             if proofs[call] in run.row_of:

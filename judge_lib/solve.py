@@ -7,7 +7,7 @@ from pathlib import Path
 
 from judge_lib import cli
 from judge_lib.cli import options
-from judge_lib.cli.driver import Course
+from judge_lib.cli.driver import RunDriver
 from judge_lib.tasks.solve import PROOFS, SolveTask, solve_setup
 from judge_lib.text import counted, printable
 
@@ -25,7 +25,7 @@ def _solve(args: argparse.Namespace) -> int:
     setup = replace(solve_setup(solvers, args.samples), source=options.source_hash(args.problems))
     problems = list(options.problems(args, for_grading=False).values())
     name = options.source_name(args.problems) if args.problems else "usamo-2025"
-    return Course(args, setup, problems, [name]).run(_summarise)
+    return RunDriver(args, setup, problems, [name]).run(_summarise)
 
 
 def _summarise(task: SolveTask, folder: Path) -> None:

@@ -9,28 +9,28 @@ from pathlib import Path
 
 from judge_lib import cli
 from judge_lib.annotation.annotators import Given, as_they_count, given_so_far
-from judge_lib.annotation.instructions import Item, grader_page
+from judge_lib.annotation.instructions import PageItem, annotation_page
 from judge_lib.annotation.labels import SHEET, sheets_in, write_sheet
 from judge_lib.annotation.record import (
     DRAW,
     KEY,
-    Draw,
-    Drawn,
-    Identity,
+    ProofIdentity,
+    SampledItem,
+    SampleRecord,
     is_spot_check,
-    read_draw,
-    write_draw,
+    read_record,
+    write_record,
 )
-from judge_lib.annotation.sampling import extended
+from judge_lib.annotation.sampling import extended_sample
 from judge_lib.cli.reading import up_to_date
 from judge_lib.data.proofs import Proof
 from judge_lib.data.records import MAX_ROWS
 from judge_lib.errors import InputError
 from judge_lib.files import write_text
-from judge_lib.reports.study.human import identities
+from judge_lib.reports.study.human import proof_identities
 from judge_lib.reports.study.loading import load_study
 from judge_lib.reports.study.stored import stored_proofs
-from judge_lib.reports.study.wording import named
+from judge_lib.reports.study.wording import name_list
 from judge_lib.text import counted
 
 PAGE = "proofs.html"
@@ -58,23 +58,23 @@ def _draw_from(paths: Sequence[Path], args: argparse.Namespace) -> int:
     study = load_study(paths)
     if not study.ids:
         raise InputError(f"{args.paths[0]}: there are no proofs to draw from")
-    proofs = identities(study, paths)
+    proofs = proof_identities(study, paths)
     max_points = dict(zip(study.ids, study.max_points, strict=True))
     earlier = _earlier_draw(args.out, proofs, max_points, args.seed)
     # The sheets are read before anything is written, so that a bad one changes nothing.
     sheets, unreadable = sheets_in(args.out) if earlier.items else ([], [])
     given = given_so_far(as_they_count(sheets, earlier))
 
-    draw = extended(earlier, proofs, max_points, args.n)
+    draw = extended_sample(earlier, proofs, max_points, args.n)
     texts = _texts(paths, {item.name for item in draw.items.values()})
     draw = _on_their_own_scales(draw, earlier, texts)
 
     asked = {number: draw.items[live[0]] for number, live in draw.questions(proofs).items()}
     present = {number for number, item in draw.items.items() if item.name in proofs}
     items = [_item(n, drawn, texts, given.get(n, [])) for n, drawn in asked.items()]
-    write_draw(args.out, draw)
+    write_record(args.out, draw)
     write_sheet(args.out, draw, asked, retired=present - asked.keys())
-    write_text(args.out / PAGE, grader_page(draw.id, items))
+    write_text(args.out / PAGE, annotation_page(draw.id, items))
 
     for fault in unreadable:
         cli.note(f"Passed over {fault}")
@@ -86,11 +86,14 @@ def _draw_from(paths: Sequence[Path], args: argparse.Namespace) -> int:
 
 
 def _earlier_draw(
-    folder: Path, proofs: Mapping[str, Identity], max_points: Mapping[str, float], seed: int | None
-) -> Draw:
+    folder: Path,
+    proofs: Mapping[str, ProofIdentity],
+    max_points: Mapping[str, float],
+    seed: int | None,
+) -> SampleRecord:
     if not is_spot_check(folder) and not (folder / SHEET).exists():
-        return Draw("", seed or 0, {}, {})
-    draw = read_draw(folder, proofs, max_points)
+        return SampleRecord("", seed or 0, {}, {})
+    draw = read_record(folder, proofs, max_points)
     if seed not in (None, draw.seed):
         raise InputError(
             f"{folder} was drawn with --seed {draw.seed}; leave --seed out to add to it, or use "
@@ -109,7 +112,9 @@ def _texts(paths: Sequence[Path], names: Collection[str]) -> dict[str, Proof]:
     return texts
 
 
-def _on_their_own_scales(draw: Draw, earlier: Draw, texts: Mapping[str, Proof]) -> Draw:
+def _on_their_own_scales(
+    draw: SampleRecord, earlier: SampleRecord, texts: Mapping[str, Proof]
+) -> SampleRecord:
     """Give each new item its proof's own scale. The scores of `call` are all scaled to 7."""
     items = dict(draw.items)
     for number, item in draw.items.items():
@@ -118,9 +123,11 @@ def _on_their_own_scales(draw: Draw, earlier: Draw, texts: Mapping[str, Proof]) 
     return replace(draw, items=items)
 
 
-def _item(number: int, drawn: Drawn, texts: Mapping[str, Proof], given: Sequence[Given]) -> Item:
+def _item(
+    number: int, drawn: SampledItem, texts: Mapping[str, Proof], given: Sequence[Given]
+) -> PageItem:
     proof = texts.get(drawn.name, Proof())
-    return Item(
+    return PageItem(
         number=number,
         problem=proof.problem,
         candidate=proof.candidate,
@@ -132,8 +139,10 @@ def _item(number: int, drawn: Drawn, texts: Mapping[str, Proof], given: Sequence
     )
 
 
-def _say_what_changed(earlier: Draw, draw: Draw, proofs: Mapping[str, Identity]) -> None:
-    kept = earlier.live_items(proofs)
+def _say_what_changed(
+    earlier: SampleRecord, draw: SampleRecord, proofs: Mapping[str, ProofIdentity]
+) -> None:
+    kept = earlier.current_items(proofs)
     added = {number: item for number, item in draw.items.items() if number not in earlier.items}
     before = f", and kept the {len(kept):,} drawn before" if earlier.items else ""
     cli.say(f"Drew {len(added):,} of {counted(len(proofs), 'proof')}{before}.")
@@ -144,7 +153,7 @@ def _say_what_changed(earlier: Draw, draw: Draw, proofs: Mapping[str, Identity])
         if item.name in old_number
     ]
     if renumbered:
-        cli.say(f"An edited proof or problem is graded again: {named(renumbered)}.")
+        cli.say(f"An edited proof or problem is graded again: {name_list(renumbered)}.")
     questions = draw.questions(proofs)
     if (drawn := sum(map(len, questions.values()))) > len(questions):
         cli.say(
@@ -156,8 +165,8 @@ def _say_what_changed(earlier: Draw, draw: Draw, proofs: Mapping[str, Identity])
             f"These paths lack {absent:,} of the proofs drawn before, so the page leaves them out. "
             "Their grades are kept."
         )
-    sampled = {draw.members[item.name].batch for item in draw.items.values()}
-    inside = {name for name, member in draw.members.items() if member.batch in sampled}
+    sampled = {draw.frame[item.name].stratum for item in draw.items.values()}
+    inside = {name for name, member in draw.frame.items() if member.stratum in sampled}
     if outside := len(proofs.keys() - inside):
         cli.say(f"No item stands for {outside:,} of the proofs yet. A larger --n draws from them.")
 

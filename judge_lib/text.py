@@ -53,17 +53,17 @@ def file_name(text: str) -> str:
     return safe if safe == text else f"{safe or 'x'}-{digest(text)[:6]}"
 
 
-def guard_formula(text: str) -> str:
-    """Put an apostrophe before text that a spreadsheet would run. `unguard_formula` undoes it.
+def escape_formula(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run. `unescape_formula` undoes it.
 
-    >>> guard_formula("=1+1"), unguard_formula(guard_formula("'=1+1"))
+    >>> escape_formula("=1+1"), unescape_formula(escape_formula("'=1+1"))
     ("'=1+1", "'=1+1")
     """
     return "'" + text if _FORMULA.match(text) else text
 
 
-def unguard_formula(text: str) -> str:
-    """Take off the apostrophe that `guard_formula` put on."""
+def unescape_formula(text: str) -> str:
+    """Take off the apostrophe that `escape_formula` put on."""
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
@@ -80,5 +80,5 @@ def _csv_cell(cell: object) -> str:
         return ""
     if not isinstance(cell, str):
         return str(cell).removesuffix(".0")
-    text = guard_formula(cell)
+    text = escape_formula(cell)
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

@@ -24,7 +24,7 @@ from judge_lib.run import clock
 ROOT = Path(__file__).resolve().parent.parent
 SCORES = ROOT / "scores"
 # An engine with several models, which is free on loopback and takes any name in these tests.
-OWN_ENGINE = {"/v1/models": {"data": [{"id": name, "owned_by": "vllm"} for name in ("x", "y")]}}
+LOCAL_ENGINE = {"/v1/models": {"data": [{"id": name, "owned_by": "vllm"} for name in ("x", "y")]}}
 _ABOUT_ITSELF = re.compile(r"/(models|endpoints|props|server_info|info|api/tags|api/ps)$")
 
 
@@ -67,7 +67,7 @@ class Request(NamedTuple):
         return self.body["model"]
 
     @property
-    def is_control(self):
+    def is_health_check(self):
         return "(Request " in self.prompt
 
     @property
@@ -87,7 +87,10 @@ class Server(ThreadingHTTPServer):
     def __init__(self, script, tls=None, about=None):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.script, self.requests = script, []
-        self.about, self.asked = OWN_ENGINE if about is None else about, []
+        self.discovery_responses, self.discovery_paths = (
+            LOCAL_ENGINE if about is None else about,
+            [],
+        )
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}/v1"
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
@@ -103,7 +106,7 @@ class Server(ThreadingHTTPServer):
 
     def names(self):
         """Those of the proofs that were asked about, without the controls."""
-        return sorted(request.name for request in self.requests if not request.is_control)
+        return sorted(request.name for request in self.requests if not request.is_health_check)
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -111,8 +114,8 @@ class _Handler(BaseHTTPRequestHandler):
         sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         request = Request(json.loads(sent or "{}"), dict(self.headers), self.path)
         if self.command == "GET" and _ABOUT_ITSELF.search(self.path):
-            self.server.asked.append(self.path)
-            answer = self.server.about.get(self.path, error(404))
+            self.server.discovery_paths.append(self.path)
+            answer = self.server.discovery_responses.get(self.path, error(404))
         else:
             self.server.requests.append(request)
             answer = self.server.script(request)
@@ -132,7 +135,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-class Ran(NamedTuple):
+class CommandResult(NamedTuple):
     status: int
     out: str
     err: str
@@ -142,7 +145,7 @@ def run(*words):
     out, err = io.StringIO(), io.StringIO()
     with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
         status = main(list(map(str, words)))
-    return Ran(status, out.getvalue(), err.getvalue())
+    return CommandResult(status, out.getvalue(), err.getvalue())
 
 
 def spawn(*words, env=None, **options):
@@ -153,7 +156,7 @@ def spawn(*words, env=None, **options):
     return subprocess.Popen(command, env=env, **pipes | options)
 
 
-def everything_in(folder):
+def all_text_in(folder):
     return "".join(path.read_text() for path in Path(folder).rglob("*") if path.is_file())
 
 
@@ -221,14 +224,14 @@ class Case(unittest.TestCase):
     def proofs(self, *names, **more):
         return self.write("proofs.jsonl", [proof(str(name), **more) for name in names])
 
-    def call_words(self, *words, out="run"):
+    def call_args(self, *words, out="run"):
         model = () if {"--model", "--panel"} & set(words) else ("--model", "m")
         usual = {"--input": "proofs.jsonl", "--base-url": self.server.url, "--out": out}
         where = [word for pair in usual.items() if pair[0] not in words for word in pair]
         return ("call", *model, *where, *words)
 
     def call(self, *words, out="run"):
-        return run(*self.call_words(*words, out=out))
+        return run(*self.call_args(*words, out=out))
 
     def decisions(self, folder="run"):
         return {row["grading_id"]: row["decision"] for row in read_csv(f"{folder}/decisions.csv")}
@@ -241,7 +244,7 @@ class Case(unittest.TestCase):
         self.assertEqual(ran.status, 0, ran.err)
         return json.loads(ran.out)
 
-    def assertRefused(self, ran, *parts):
+    def assertRejected(self, ran, *parts):
         self.assertEqual((ran.status, ran.err.count("\n")), (2, 1), ran)
         for part in parts:
             self.assertIn(part, ran.err)

@@ -20,7 +20,7 @@ def voting(votes):
     """Each proof's votes by the judges a, b and c, where ? is a reply with no score."""
 
     def script(request):
-        vote = "7" if request.is_control else votes[request.name]["abc".index(request.model)]
+        vote = "7" if request.is_health_check else votes[request.name]["abc".index(request.model)]
         return completion("Hm.", cost=0.001) if vote == "?" else scored(vote, cost=0.001)
 
     return script
@@ -201,7 +201,7 @@ class LongLived(Case):
         self.server.script = lambda r: error(400) if r.name.isdigit() else scored(7)
         grader = self.grader("a")
         self.assertEqual(self.reward(grader, "right", *range(3)), [1, 0, 0, 0])
-        controls = [request for request in self.server.requests if request.is_control]
+        controls = [request for request in self.server.requests if request.is_health_check]
         self.assertEqual([control.name for control in controls], ["right"] * 6)
         self.assertEqual(len({control.prompt for control in controls}), 6)
 

@@ -3,7 +3,7 @@ import io
 import random
 import unittest
 
-from judge_lib.text import csv_line, digest, file_name, printable, printable_lines, unguard_formula
+from judge_lib.text import csv_line, digest, file_name, printable, printable_lines, unescape_formula
 
 
 class Text(unittest.TestCase):
@@ -32,5 +32,5 @@ class Text(unittest.TestCase):
         for _ in range(500):
             cells = ["".join(rng.choices("=+-@'\",; \t\r\na", k=rng.randrange(5))) for _ in "ab"]
             [read] = csv.reader(io.StringIO(csv_line(cells), newline=""))
-            self.assertEqual(list(map(unguard_formula, read)), cells)
+            self.assertEqual(list(map(unescape_formula, read)), cells)
             self.assertFalse(any(cell.lstrip().startswith(tuple("=+-@")) for cell in read))

@@ -17,11 +17,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from judge_lib.annotation.labels import Grade, GradeFile, grade_in, rows_by_item
-from judge_lib.annotation.record import Draw
+from judge_lib.annotation.record import SampleRecord
 from judge_lib.data import values
 from judge_lib.data.records import Fields
 from judge_lib.errors import InputError
-from judge_lib.text import digest, unguard_formula
+from judge_lib.text import digest, unescape_formula
 
 _SAVED = re.compile(r"(graded|copied) (\d{4}-\S+Z)")
 
@@ -71,7 +71,7 @@ class Given(NamedTuple):
     note: str = ""
 
 
-def as_they_count(files: Sequence[GradeFile], draw: Draw) -> list[Sheet]:
+def as_they_count(files: Sequence[GradeFile], draw: SampleRecord) -> list[Sheet]:
     """Return each file with only the rows that count."""
     read = [_entries(file, draw) for file in files]
     latest: dict[tuple[int, str], tuple[bool, str, bool]] = {}
@@ -110,7 +110,7 @@ def given_so_far(sheets: Sequence[Sheet]) -> dict[int, list[Given]]:
     return given
 
 
-def _entries(file: GradeFile, draw: Draw) -> dict[int, Entry]:
+def _entries(file: GradeFile, draw: SampleRecord) -> dict[int, Entry]:
     typist = f"sheet-{digest(file.path.name)[:8]}"
     entries = {}
     for number, fields in rows_by_item(file, draw).items():
@@ -128,7 +128,7 @@ def _entry(fields: Fields, max_points: float, typist: str) -> Entry:
         as_saved = values.number(fields.get("as_saved"), "as_saved")
     except ValueError as error:
         fault = str(error)
-    note = unguard_formula(str(fields.get("note") or "")).strip()
+    note = unescape_formula(str(fields.get("note") or "")).strip()
     if not stamp:
         return Entry(typist, grade, note, fault)
     how, saved = stamp.groups()

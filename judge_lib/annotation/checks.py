@@ -5,16 +5,22 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from judge_lib.annotation.labels import GradeFile, read_grade_file, sheets_in
-from judge_lib.annotation.record import Draw, Identity, folders_of_draw, is_spot_check, read_draw
+from judge_lib.annotation.record import (
+    ProofIdentity,
+    SampleRecord,
+    find_spot_checks,
+    is_spot_check,
+    read_record,
+)
 from judge_lib.errors import InputError
 
 
 @dataclass
-class Check:
+class SpotCheck:
     """A spot check, and those of its sheets that were named."""
 
     folder: Path
-    draw: Draw
+    draw: SampleRecord
     sheets: list[GradeFile] = field(default_factory=list)
     unreadable: Sequence[str] = ()  # why files in its folder were passed over
 
@@ -42,33 +48,33 @@ def folders_and_files(given: Sequence[Path]) -> tuple[list[Path], list[GradeFile
     return folders, files
 
 
-def checks_of(
+def load_spot_checks(
     folders: Sequence[Path],
     sheets: Sequence[GradeFile],
     sources: Sequence[Path],
-    proofs: Mapping[str, Identity],
+    proofs: Mapping[str, ProofIdentity],
     max_points: Mapping[str, float],
-) -> list[Check]:
+) -> list[SpotCheck]:
     """Return the spot checks. A folder brings all its sheets, and a sheet brings only itself.
 
     A sheet's spot check is also looked for beside the `sources` of the proofs.
     """
     checks = {}
     for folder in folders:
-        draw = read_draw(folder, proofs, max_points)
-        checks[folder.resolve()] = Check(folder, draw, *sheets_in(folder))
+        draw = read_record(folder, proofs, max_points)
+        checks[folder.resolve()] = SpotCheck(folder, draw, *sheets_in(folder))
     named = list(checks.values())
     for sheet in sheets:
         folder = _folder_of(sheet, named, sources)
         if folder.resolve() not in checks:
-            checks[folder.resolve()] = Check(folder, read_draw(folder, proofs, max_points))
+            checks[folder.resolve()] = SpotCheck(folder, read_record(folder, proofs, max_points))
         check = checks[folder.resolve()]
         if not check.has(sheet):
             check.sheets.append(sheet)
     return list(checks.values())
 
 
-def _folder_of(sheet: GradeFile, named: Sequence[Check], sources: Sequence[Path]) -> Path:
+def _folder_of(sheet: GradeFile, named: Sequence[SpotCheck], sources: Sequence[Path]) -> Path:
     """Return the folder of the spot check whose item numbers a sheet uses."""
     cure = "add --human DIR, with the folder that spotcheck wrote"
     if not sheet.draw_id:
@@ -84,7 +90,7 @@ def _folder_of(sheet: GradeFile, named: Sequence[Check], sources: Sequence[Path]
     if named:
         return named[0].folder  # Reading it there refuses it as another draw's.
     nearby = [sheet.path.parent, Path(), *(source.parent for source in sources)]
-    found = folders_of_draw(sheet.draw_id, nearby)
+    found = find_spot_checks(sheet.draw_id, nearby)
     if len(found) == 1:
         return found[0]
     where = f"is both in {found[0]} and in {found[1]}" if found else "is not near here"

@@ -27,7 +27,7 @@ _SCHEMES = "Where an item has a marking scheme, follow it, and give the total of
 
 
 @dataclass(frozen=True)
-class Item:
+class PageItem:
     """One proof as its grader sees it. No field can hold an id, a solver or a judge's verdict."""
 
     number: int
@@ -45,7 +45,7 @@ class Item:
         return any(each.points is not None for each in self.given)
 
 
-def grader_page(draw_id: str, items: Iterable[Item]) -> Iterator[str]:
+def annotation_page(draw_id: str, items: Iterable[PageItem]) -> Iterator[str]:
     """The page in pieces. A browser keeps the grades under `draw_id` and each item's number."""
     in_order = sorted(items, key=lambda item: item.number)
     leaves = [_leaf(item) for item in in_order]
@@ -67,7 +67,7 @@ def _meaning(scales: Sequence[Scale]) -> str:
     return _MEANING.format(full_marks=f"{most:g} out of {most:g}", pass_begins=pass_begins)
 
 
-def _leaf(item: Item) -> Leaf:
+def _leaf(item: PageItem) -> Leaf:
     beside = []
     if scheme := _scheme(item):
         beside.append(Passage("Marking scheme", scheme, "reference"))
@@ -76,14 +76,14 @@ def _leaf(item: Item) -> Leaf:
     return Leaf(item.number, _scale(item), _problem_and_proof(item), beside, item.given)
 
 
-def _problem_and_proof(item: Item) -> list[Passage]:
+def _problem_and_proof(item: PageItem) -> list[Passage]:
     if not item.problem and not item.candidate:
         return [Passage("The text of this proof is not stored: ask for it by its item number.")]
     proof = item.candidate or "The proof is empty."
     return [Passage("Problem", item.problem), Passage("Proof to grade", proof)]
 
 
-def _scheme(item: Item) -> str:
+def _scheme(item: PageItem) -> str:
     steps = [
         f"{number}. **{step.title} (up to {step.points:g}).** {step.desc}"
         for number, step in enumerate(item.scheme, 1)
@@ -91,7 +91,7 @@ def _scheme(item: Item) -> str:
     return "\n".join(steps) or item.guidelines
 
 
-def _scale(item: Item) -> Scale:
+def _scale(item: PageItem) -> Scale:
     """The marks go up in whole points, or in halves if the scheme or the maximum has a fraction."""
     most = item.max_points
     stated = [most, *(step.points for step in item.scheme)]

@@ -5,12 +5,12 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from judge_lib.annotation.record import Draw, item_number, proof_id
+from judge_lib.annotation.record import SampleRecord, item_number, proof_id
 from judge_lib.data import values
 from judge_lib.data.records import Fields, read_records
 from judge_lib.errors import InputError, row_error
 from judge_lib.files import write_bytes, write_text
-from judge_lib.text import csv_line, unguard_formula
+from judge_lib.text import csv_line, unescape_formula
 
 SHEET = "grades.csv"
 _SHEET_COLUMNS = ("item", "human_score", "note", "draw")
@@ -75,7 +75,7 @@ def _looks_like_a_sheet(path: Path) -> bool:
     return False
 
 
-def rows_by_item(sheet: GradeFile, draw: Draw) -> dict[int, Fields]:
+def rows_by_item(sheet: GradeFile, draw: SampleRecord) -> dict[int, Fields]:
     """Return each item's row. A sheet of another spot check is refused."""
     by_item: dict[int, Fields] = {}
     for row, fields in sheet.rows:
@@ -118,10 +118,10 @@ def grades_by_id(file: GradeFile, max_points: Mapping[str, float]) -> dict[str, 
     return grades
 
 
-def combined(grades: Sequence[Grade]) -> Grade:
+def combined_grade(grades: Sequence[Grade]) -> Grade:
     """Return the mean of several graders' points, or without points whether most of them passed.
 
-    >>> combined([7.0, 6.0, False]), combined([True, True, False]), combined([True, False])
+    >>> combined_grade([7.0, 6.0, False]), combined_grade([True, True, False]), combined_grade([True, False])
     (6.5, True, False)
     """
     points = [grade for grade in grades if not isinstance(grade, bool)]
@@ -147,7 +147,9 @@ def _draw_of(fields: Fields) -> str:
     return "" if values.is_missing(cell) else str(cell).strip().lower()
 
 
-def write_sheet(folder: Path, draw: Draw, asked: Collection[int], retired: Collection[int]) -> None:
+def write_sheet(
+    folder: Path, draw: SampleRecord, asked: Collection[int], retired: Collection[int]
+) -> None:
     """Give the sheet a row for each item that is asked, and take out retired items' blank rows."""
     path = folder / SHEET
     old = rows_by_item(read_grade_file(path), draw) if path.exists() else {}
@@ -159,10 +161,10 @@ def write_sheet(folder: Path, draw: Draw, asked: Collection[int], retired: Colle
         # Cells under a heading are carried over as typed. The copy keeps everything else.
         write_bytes(folder / f"{SHEET}.{max(old)}.bak", [path.read_bytes()])
     headings = list(dict.fromkeys([*_SHEET_COLUMNS, *next(iter(rows.values()), ())]))
-    lines = [csv_line(map(unguard_formula, headings))]
+    lines = [csv_line(map(unescape_formula, headings))]
     for fields in rows.values():
         cells = {**fields, "draw": draw.id}
-        lines.append(csv_line(unguard_formula(str(cells.get(name, ""))) for name in headings))
+        lines.append(csv_line(unescape_formula(str(cells.get(name, ""))) for name in headings))
     write_text(path, lines)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from string import Template
 
-from judge_lib.render.document import Passage, asset, columns, document, safe
+from judge_lib.render.document import Passage, document, escape_html, read_asset, two_columns
 
 _SCRIPTS = ("grades.js", "grader.js")
 
@@ -37,9 +37,9 @@ def as_booklet(
     """The page in pieces. `instructions` are paragraphs on how to mark; the page adds its keys."""
     needs_more_keys = any(leaf.scale.most >= 10 or leaf.scale.has_halves for leaf in leaves)
     longer_marks = " Where a longer grade begins with that key, type on or press <kbd>Enter</kbd>."
-    content = Template(asset("grader.html")).substitute(
-        draw_id=safe(draw_id),
-        instructions="\n".join(f"<p>{safe(paragraph)}</p>" for paragraph in instructions),
+    content = Template(read_asset("grader.html")).substitute(
+        draw_id=escape_html(draw_id),
+        instructions="\n".join(f"<p>{escape_html(paragraph)}</p>" for paragraph in instructions),
         longer_marks=longer_marks if needs_more_keys else "",
         items="\n".join(map(_leaf, leaves)),
     )
@@ -66,11 +66,11 @@ def _leaf(leaf: Leaf) -> str:
     }
     if leaf.scale.has_halves:
         data["halves"] = ""
-    attributes = " ".join(f'data-{name}="{safe(value)}"' for name, value in data.items())
+    attributes = " ".join(f'data-{name}="{escape_html(value)}"' for name, value in data.items())
     return (
         f'<section class="item" id="item-{leaf.number}" {attributes}>'
         f'<h2 tabindex="-1">Item {leaf.number}, out of {most}</h2>'
-        f"{columns(leaf.main, leaf.beside)}"
+        f"{two_columns(leaf.main, leaf.beside)}"
         f'<p class="paper"><b>Grade for item {leaf.number}:</b> <span class="paper-grade"></span> '
         f'out of {most}; a pass is {lowest_pass} or more. Note: <span class="paper-note"></span>'
         "</p></section>"

@@ -11,13 +11,13 @@ from judge_lib.data import values
 from judge_lib.data.records import read_records
 from judge_lib.errors import InputError, row_error
 from judge_lib.files import open_text, write_text
-from judge_lib.text import csv_line, unguard_formula
+from judge_lib.text import csv_line, unescape_formula
 
 KEY, DRAW = "key.csv", "draw.json"
 FORMAT = 2  # of draw.json. The first format has no number.
 
 
-class Identity(NamedTuple):
+class ProofIdentity(NamedTuple):
     """What tells a proof from another of the same id. A part that is not known is empty."""
 
     solver: str = ""
@@ -25,7 +25,7 @@ class Identity(NamedTuple):
     problem: str = ""  # a hash of each wording of its problem, parted by spaces
     scheme: str = ""  # the same for its marking scheme
 
-    def is_same(self, other: "Identity") -> bool:
+    def is_same(self, other: "ProofIdentity") -> bool:
         """Tell whether a grade of the one holds for the other, as far as both are known."""
         if self == other:
             return True
@@ -37,9 +37,9 @@ class Identity(NamedTuple):
         same_scheme = _may_agree(self.scheme.split(), other.scheme.split())
         return same_proof and same_problem and same_scheme
 
-    def completed_by(self, other: "Identity") -> "Identity":
+    def completed_by(self, other: "ProofIdentity") -> "ProofIdentity":
         """Return this identity, with the other's parts where its own are not known."""
-        return Identity(*(own or theirs for own, theirs in zip(self, other, strict=True)))
+        return ProofIdentity(*(own or theirs for own, theirs in zip(self, other, strict=True)))
 
 
 def _may_agree(ours: list[str], theirs: list[str]) -> bool:
@@ -48,34 +48,34 @@ def _may_agree(ours: list[str], theirs: list[str]) -> bool:
     return not set(ours).isdisjoint(theirs)
 
 
-class Member(NamedTuple):
+class FrameEntry(NamedTuple):
     """A proof that had its chance of being drawn. Those of one batch had the same chance."""
 
-    identity: Identity
-    batch: int
+    identity: ProofIdentity
+    stratum: int
     was_edited: bool = False
 
 
 @dataclass(frozen=True)
-class Drawn:
+class SampledItem:
     """What an item's number means. That never changes."""
 
     name: str  # the proof's id
-    identity: Identity
+    identity: ProofIdentity
     max_points: float  # the scale that the grader was given
 
 
 @dataclass(frozen=True)
-class Draw:
+class SampleRecord:
     """A spot check. Its `id` stays as it grows, and is empty in the first format."""
 
     id: str
     seed: int
-    members: Mapping[str, Member]  # by the proof's id
-    items: Mapping[int, Drawn]  # by number
+    frame: Mapping[str, FrameEntry]  # by the proof's id
+    items: Mapping[int, SampledItem]  # by number
     rounds: Sequence[int] = ()  # the first number of each lot of items that was added together
 
-    def live_items(self, proofs: Mapping[str, Identity]) -> dict[int, Drawn]:
+    def current_items(self, proofs: Mapping[str, ProofIdentity]) -> dict[int, SampledItem]:
         """Return the item of each of these proofs that was drawn as it now is."""
         numbers = {}
         for number, item in sorted(self.items.items()):
@@ -83,7 +83,7 @@ class Draw:
                 numbers[item.name] = number
         return {number: self.items[number] for number in sorted(numbers.values())}
 
-    def questions(self, proofs: Mapping[str, Identity]) -> dict[int, list[int]]:
+    def questions(self, proofs: Mapping[str, ProofIdentity]) -> dict[int, list[int]]:
         """Return each number that the grader is asked about, with the live items that it answers.
 
         Items with the very same texts are one question, under the first number that they had.
@@ -97,7 +97,7 @@ class Draw:
                 texts = (proof, problem, scheme, item.max_points)
                 asked_as[number] = first_of_texts.setdefault(texts, number)
         questions: dict[int, list[int]] = {}
-        for number in self.live_items(proofs):
+        for number in self.current_items(proofs):
             questions.setdefault(asked_as[number], []).append(number)
         return questions
 
@@ -105,9 +105,9 @@ class Draw:
         """Return the first of the items that were added, in random order, together with this."""
         return max((first for first in self.rounds if first <= number), default=1)
 
-    def covers(self, name: str, identity: Identity) -> bool:
+    def covers(self, name: str, identity: ProofIdentity) -> bool:
         """Tell whether this very proof had its chance of being drawn."""
-        return name in self.members and self.members[name].identity.is_same(identity)
+        return name in self.frame and self.frame[name].identity.is_same(identity)
 
 
 def new_id() -> str:
@@ -120,9 +120,9 @@ def is_spot_check(folder: Path) -> bool:
     return (folder / DRAW).is_file() or (folder / KEY).is_file()
 
 
-def read_draw(
-    folder: Path, proofs: Mapping[str, Identity], max_points: Mapping[str, float]
-) -> Draw:
+def read_record(
+    folder: Path, proofs: Mapping[str, ProofIdentity], max_points: Mapping[str, float]
+) -> SampleRecord:
     """Read a folder's draw, and refuse it if it was made from none of these proofs.
 
     The first format left its items' scale to the scores, which `max_points` gives by id.
@@ -152,39 +152,39 @@ def _stored(folder: Path) -> Any:
         return json.load(file)
 
 
-def _from_json(stored: Any) -> Draw:
+def _from_json(stored: Any) -> SampleRecord:
     members = {}
     for name, (batch, was_edited, *identity) in stored["proofs"].items():
-        members[name] = Member(Identity(*map(str, identity)), int(batch), bool(was_edited))
+        members[name] = FrameEntry(ProofIdentity(*map(str, identity)), int(batch), bool(was_edited))
     items = {}
     for number, (name, most, *identity) in stored["items"].items():
         if name not in members or not most > 0:
             raise ValueError
-        items[int(number)] = Drawn(name, Identity(*map(str, identity)), float(most))
+        items[int(number)] = SampledItem(name, ProofIdentity(*map(str, identity)), float(most))
     rounds = [int(number) for number in stored["rounds"]]
-    return Draw(str(stored["id"]), int(stored["seed"]), members, items, rounds)
+    return SampleRecord(str(stored["id"]), int(stored["seed"]), members, items, rounds)
 
 
 def _first_format(
-    folder: Path, stored: Any, proofs: Mapping[str, Identity], max_points: Mapping[str, float]
-) -> Draw:
+    folder: Path, stored: Any, proofs: Mapping[str, ProofIdentity], max_points: Mapping[str, float]
+) -> SampleRecord:
     """Read a draw that could not grow. Its items are in the key, and each solver is one batch."""
     if not (folder / KEY).is_file():
         raise InputError(f"{folder}: it has no {KEY}, so it is not a whole folder of spotcheck")
     seed, drawn_from = 0, proofs
     if stored is not None:
         seed = int(stored["seed"])
-        drawn_from = {name: Identity(*parts) for name, parts in stored["proofs"].items()}
+        drawn_from = {name: ProofIdentity(*parts) for name, parts in stored["proofs"].items()}
     batches: dict[str, int] = {}
     members = {}
     for name, identity in drawn_from.items():
-        members[name] = Member(identity, batches.setdefault(identity.solver, len(batches)))
+        members[name] = FrameEntry(identity, batches.setdefault(identity.solver, len(batches)))
     items = {}
     for number, name in _read_key(folder / KEY).items():
         if name not in members:
             raise InputError(f"{folder} was drawn from other proofs, such as {values.shown(name)}")
-        items[number] = Drawn(name, members[name].identity, max_points.get(name, 7.0))
-    return Draw("", seed, members, items)
+        items[number] = SampledItem(name, members[name].identity, max_points.get(name, 7.0))
+    return SampleRecord("", seed, members, items)
 
 
 def _read_key(path: Path) -> dict[int, str]:
@@ -213,14 +213,14 @@ def item_number(cell: object) -> int:
 
 def proof_id(cell: object) -> str:
     """Return the id in a cell."""
-    return unguard_formula(values.identifier(cell, "id"))
+    return unescape_formula(values.identifier(cell, "id"))
 
 
-def write_draw(folder: Path, draw: Draw) -> None:
+def write_record(folder: Path, draw: SampleRecord) -> None:
     """Write the record, and from it the key, which is for people to read."""
     proofs = {
-        name: [member.batch, int(member.was_edited), *member.identity]
-        for name, member in draw.members.items()
+        name: [member.stratum, int(member.was_edited), *member.identity]
+        for name, member in draw.frame.items()
     }
     items = {
         number: [item.name, item.max_points, *item.identity] for number, item in draw.items.items()
@@ -232,7 +232,7 @@ def write_draw(folder: Path, draw: Draw) -> None:
     write_text(folder / KEY, map(csv_line, [("item", "id"), *key]))
 
 
-def folders_of_draw(draw_id: str, places: Iterable[Path]) -> list[Path]:
+def find_spot_checks(draw_id: str, places: Iterable[Path]) -> list[Path]:
     """Find a spot check by its id, in these folders and up to two levels below them.
 
     Of copies with the same record, only the first is returned.

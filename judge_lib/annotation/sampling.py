@@ -11,12 +11,12 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from judge_lib.annotation.record import Draw, Drawn, Identity, Member, new_id
+from judge_lib.annotation.record import FrameEntry, ProofIdentity, SampledItem, SampleRecord, new_id
 from judge_lib.text import digest
 
 
 @dataclass(frozen=True)
-class _Batch:
+class _Stratum:
     """Proofs of one solver that have had the same chance so far."""
 
     solver: str
@@ -25,9 +25,9 @@ class _Batch:
     share: float  # of its solver's proofs
 
 
-def extended(
-    draw: Draw, proofs: Mapping[str, Identity], max_points: Mapping[str, float], n: int
-) -> Draw:
+def extended_sample(
+    draw: SampleRecord, proofs: Mapping[str, ProofIdentity], max_points: Mapping[str, float], n: int
+) -> SampleRecord:
     """Return the draw with new items after its old ones, for `n` of these proofs in all.
 
     A drawn proof that was edited comes back under a new number. Its old item is retired.
@@ -35,18 +35,18 @@ def extended(
     batches = _batches(draw, proofs)
     counts = _more_of_each(batches, n, draw.seed)
     members = _absent_members(draw, proofs)
-    first_free = 1 + max((member.batch for member in members.values()), default=-1)
+    first_free = 1 + max((member.stratum for member in members.values()), default=-1)
     chosen = []
     for number, (batch, more) in enumerate(zip(batches, counts, strict=True), first_free):
         sample = batch.drawn + batch.waiting[:more]
         chosen += sample
         for name in batch.drawn + batch.waiting:
             # Proofs that came later and get no item yet stay outside, until there are enough.
-            if sample or name in draw.members or not draw.members:
+            if sample or name in draw.frame or not draw.frame:
                 members[name] = _member(draw, name, proofs[name], number)
 
     items = dict(draw.items)
-    live = draw.live_items(proofs)
+    live = draw.current_items(proofs)
     for number, item in live.items():
         items[number] = replace(item, identity=item.identity.completed_by(proofs[item.name]))
     added = set(chosen) - {item.name for item in live.values()}
@@ -54,18 +54,18 @@ def extended(
     in_order = sorted(added, key=lambda name: digest("item", str(draw.seed), name))
     next_number = max(items, default=0) + 1
     for number, name in enumerate(in_order, next_number):
-        items[number] = Drawn(name, proofs[name], max_points[name])
+        items[number] = SampledItem(name, proofs[name], max_points[name])
     rounds = [*draw.rounds, next_number] if added else draw.rounds
-    return Draw(draw.id or new_id(), draw.seed, members, items, rounds)
+    return SampleRecord(draw.id or new_id(), draw.seed, members, items, rounds)
 
 
-def _batches(draw: Draw, proofs: Mapping[str, Identity]) -> list[_Batch]:
+def _batches(draw: SampleRecord, proofs: Mapping[str, ProofIdentity]) -> list[_Stratum]:
     """Group the proofs. Those of a solver from which nothing was drawn yet form one new batch."""
     drawn = {item.name for item in draw.items.values()}
 
     def earlier_batch(name: str) -> tuple[str, int | None]:
-        member = draw.members.get(name)
-        return proofs[name].solver, member.batch if member else None
+        member = draw.frame.get(name)
+        return proofs[name].solver, member.stratum if member else None
 
     sampled = {earlier_batch(name) for name in drawn if name in proofs}
     names_of: dict[tuple[str, int | None], list[str]] = {}
@@ -79,11 +79,11 @@ def _batches(draw: Draw, proofs: Mapping[str, Identity]) -> list[_Batch]:
     for (solver, _), names in names_of.items():
         old = [name for name in names if name in drawn]
         waiting = [name for name in names if name not in drawn]
-        batches.append(_Batch(solver, old, waiting, len(names) / sizes[solver]))
+        batches.append(_Stratum(solver, old, waiting, len(names) / sizes[solver]))
     return batches
 
 
-def _more_of_each(batches: list[_Batch], n: int, seed: int) -> list[int]:
+def _more_of_each(batches: list[_Stratum], n: int, seed: int) -> list[int]:
     """Return how many more items each batch gets.
 
     The aim is an equal part of `n` for each solver, and within it a part for each batch by its
@@ -113,18 +113,20 @@ def _more_of_each(batches: list[_Batch], n: int, seed: int) -> list[int]:
     return more
 
 
-def _absent_members(draw: Draw, proofs: Mapping[str, Identity]) -> dict[str, Member]:
+def _absent_members(
+    draw: SampleRecord, proofs: Mapping[str, ProofIdentity]
+) -> dict[str, FrameEntry]:
     """Return the members that are not among the proofs now.
 
     They miss this round's chance, so they stay in their old batches, which the others leave.
     """
-    return {name: member for name, member in draw.members.items() if name not in proofs}
+    return {name: member for name, member in draw.frame.items() if name not in proofs}
 
 
-def _member(draw: Draw, name: str, identity: Identity, batch: int) -> Member:
-    earlier = draw.members.get(name)
+def _member(draw: SampleRecord, name: str, identity: ProofIdentity, batch: int) -> FrameEntry:
+    earlier = draw.frame.get(name)
     if earlier is None:
-        return Member(identity, batch)
+        return FrameEntry(identity, batch)
     if not earlier.identity.is_same(identity):
-        return Member(identity, batch, was_edited=True)
-    return Member(identity.completed_by(earlier.identity), batch, earlier.was_edited)
+        return FrameEntry(identity, batch, was_edited=True)
+    return FrameEntry(identity.completed_by(earlier.identity), batch, earlier.was_edited)

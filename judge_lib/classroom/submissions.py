@@ -17,8 +17,8 @@ from judge_lib.classroom.latex.files import real_path
 from judge_lib.classroom.latex.reader import Document, read_document
 from judge_lib.classroom.pictures import is_only_pictures, pictures_in
 from judge_lib.data.journal import JOURNAL, read_journal
-from judge_lib.data.proofs import Check, Proof, problem_id_of
-from judge_lib.errors import InputError, SeveralFaults
+from judge_lib.data.proofs import Proof, ProofValidator, problem_id_of
+from judge_lib.errors import InputError, InputErrors
 from judge_lib.files import NOT_TEXT, read_text
 
 _TEXT_FILES = (".tex", ".md", ".txt")
@@ -56,7 +56,7 @@ class _File:
 
 
 def read_submissions(
-    problem: Path, reference: Path | None, paths: Sequence[Path], check: Check
+    problem: Path, reference: Path | None, paths: Sequence[Path], check: ProofValidator
 ) -> Submissions:
     """The proofs of one problem, each a text file, given by name or by their folder."""
     teachers = {path: _read(path) for path in (problem, reference) if path}
@@ -277,7 +277,7 @@ def _not_text(files: Sequence[_File]) -> Iterator[str]:
 
 def _refuse(faults: Sequence[str]) -> None:
     if faults:
-        raise SeveralFaults(list(dict.fromkeys(faults)))
+        raise InputErrors(list(dict.fromkeys(faults)))
 
 
 def _listed(paths: Iterable[Path]) -> str:

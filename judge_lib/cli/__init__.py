@@ -19,7 +19,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NoReturn
 
-from judge_lib.errors import InputError, SeveralFaults
+from judge_lib.errors import InputError, InputErrors
 from judge_lib.text import printable, printable_lines
 
 DONE, INCOMPLETE, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
@@ -105,7 +105,7 @@ def run(parser: Parser, command: Callable[[argparse.Namespace], int], argv: Argu
         sys.stdout.flush()
         return status
     except InputError as error:
-        faults = error.faults if isinstance(error, SeveralFaults) else [str(error)]
+        faults = error.messages if isinstance(error, InputErrors) else [str(error)]
         for fault in faults:
             note(f"error: {fault}")
         return BAD_INPUT

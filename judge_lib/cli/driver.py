@@ -17,7 +17,7 @@ from judge_lib import cli
 from judge_lib.cli import options, plan
 from judge_lib.errors import InputError
 from judge_lib.files import write_text
-from judge_lib.render.table import Table, as_csv, as_text, show
+from judge_lib.render.table import Table, as_csv, as_text, format_value
 from judge_lib.run import batch, clock
 from judge_lib.run.budget import DEFAULT_BUDGET, Budget, NeedsPrice, OverBudget
 from judge_lib.run.folder import RunFolder, Setup
@@ -38,13 +38,13 @@ TASKS: dict[str, type[Task[Any]]] = {
 _QUICK_TO_WRITE = 5000  # calls and items; more would keep Ctrl-C waiting
 
 
-def write_files_of(path: Path) -> None:
+def rebuild_files(path: Path) -> None:
     """Write a folder's files from its journal alone."""
     folder = RunFolder(path)
     with closing(folder.journal):
         folder.load({})
         if folder.setup and folder.setup.task in TASKS:
-            task = TASKS[folder.setup.task](folder.adopt(folder.setup), folder.ledger)
+            task = TASKS[folder.setup.task](folder.resumed_setup(folder.setup), folder.ledger)
             task.publish(folder, map(task.item_type.from_record, folder.stored_items()))
 
 
@@ -53,7 +53,7 @@ def show_and_save(table: Table, folder: Path) -> None:
     cli.say(as_text(table))
 
 
-class Course(Generic[AnyItem]):
+class RunDriver(Generic[AnyItem]):
     """One command's work on a run folder.
 
     `given` is the whole input. The command works on `sample` of it, or on all, as far as `--limit`
@@ -87,11 +87,11 @@ class Course(Generic[AnyItem]):
         if folder.journal.path.exists() and not args.dry_run:
             folder.journal.open()
         folder.load(self._given)
-        folder.refuse_to_mix(self._setup, kind.outputs)
-        setup, ledger = folder.adopt(self._setup), folder.ledger
+        folder.check_compatible(self._setup, kind.outputs)
+        setup, ledger = folder.resumed_setup(self._setup), folder.ledger
         self._task = kind(setup, ledger, in_rounds=options.uses_batch_files(args))
         self._budget = Budget(DEFAULT_BUDGET if args.budget is None else args.budget, ledger)
-        self._dropped = [name for name in folder.places if name not in self._given]
+        self._dropped = [name for name in folder.offsets if name not in self._given]
 
     def _begin(self) -> None:
         """Only now is a new folder made, so that a refusal leaves nothing behind."""
@@ -110,23 +110,23 @@ class Course(Generic[AnyItem]):
     def _publish(self) -> None:
         """Whatever was answered here about the input stays, even if this command chose less."""
         folder, task, chosen = self.folder, self._task, {item.id for item in self.items}
-        seats = [*task.setup.seats, *folder.other_seats(task.setup)]
+        seats = [*task.setup.members, *folder.earlier_members(task.setup)]
 
         def was_answered(item: AnyItem) -> bool:
-            return item.id in folder.places and (
+            return item.id in folder.offsets and (
                 task.is_done(item) or bool(task.answers(item, seats))
             )
 
         given = self._given.values()
         task.publish(folder, [item for item in given if item.id in chosen or was_answered(item)])
 
-    def _work_left(self) -> tuple[list[AnyItem], plan.Estimate]:
+    def _work_left(self) -> tuple[list[AnyItem], plan.CostForecast]:
         """Untried items come first, so that those which always fail cannot hold up the rest."""
         untried: list[AnyItem] = []
         failed: list[AnyItem] = []
 
         def outlook(item: AnyItem) -> Sequence[Any]:
-            if calls := self._task.outlook(item):
+            if calls := self._task.forecast(item):
                 (failed if self.folder.ledger.answer(calls[0][0]) else untried).append(item)
             return calls
 
@@ -147,7 +147,7 @@ class Course(Generic[AnyItem]):
             lines.append(f"It would not start: {refusal}.")
         cli.say("\n".join(map(printable, lines)))
         if left:
-            question = task.wanted(left[0])[0]
+            question = task.needed_questions(left[0])[0]
             cli.say(f"\nThe prompt for {printable(left[0].id)}:\n\n{question.prompt()}")
         return cli.DONE
 
@@ -178,7 +178,7 @@ class Course(Generic[AnyItem]):
 
         def show_progress() -> None:
             done = runner.items_ended
-            line = f"{done:,}/{len(items):,} done, {show(self.folder.ledger.billed, 'usd')} spent"
+            line = f"{done:,}/{len(items):,} done, {format_value(self.folder.ledger.billed, 'usd')} spent"
             if done:
                 seconds_left = (time.monotonic() - started) * (len(items) - done) / done
                 line += f", {timedelta(seconds=round(seconds_left))} left"
@@ -218,7 +218,7 @@ class Course(Generic[AnyItem]):
             )
             cli.note(_describe_import(tally))
         self._publish()
-        wanted = [question for item in self.items for question in task.wanted(item)]
+        wanted = [question for item in self.items for question in task.needed_questions(item)]
         if args.export_batch:
             run = f"{self.folder.path.resolve()} {args.shard}"
             files = batch.export_requests(wanted, args.export_batch, run)
@@ -243,13 +243,13 @@ class Course(Generic[AnyItem]):
 
     def _conclude(self, stop: str) -> int:
         ledger, limit = self.folder.ledger, self._budget.limit
-        spent = f"cost {show(ledger.billed, 'usd')}"
+        spent = f"cost {format_value(ledger.billed, 'usd')}"
         if ledger.unknown_costs:
             unknown = f"{spent} recorded, and unknown for {ledger.unknown_costs:,}"
             spent = unknown if ledger.billed else "cost unknown"
         calls = f"{counted(ledger.calls, 'call')} in all"
-        if ledger.controls:
-            calls += f", {ledger.controls:,} of them to test a judge"
+        if ledger.health_checks:
+            calls += f", {ledger.health_checks:,} of them to test a judge"
         cli.say(f"{calls}; {spent}. Results are in {self.folder.path}")
         if ledger.billed > limit + 1e-9:
             cli.note(f"That is over the budget of ${limit:g}.")

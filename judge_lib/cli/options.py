@@ -17,8 +17,8 @@ from judge_lib.data.proofs import STARTER
 from judge_lib.data.records import MAX_ROWS
 from judge_lib.presets import PRESETS
 from judge_lib.run.batch import for_batch_files
-from judge_lib.run.folder import Item, Setup
-from judge_lib.run.rate_limiter import MAX_WORKERS, WORKERS
+from judge_lib.run.congestion import DEFAULT_MAX_CONCURRENCY, MAX_WORKERS
+from judge_lib.run.folder import InputItem, Setup
 from judge_lib.tasks.panel import MAX_REPEATS
 from judge_lib.text import digest, file_name
 
@@ -64,7 +64,7 @@ def parser_for(command: str, description: str | None, needs_model: bool = True) 
         "--workers",
         type=cli.whole_number(MAX_WORKERS),
         metavar="N",
-        help=f"calls at once (default: up to {WORKERS}, while the server keeps up)",
+        help=f"calls at once (default: up to {DEFAULT_MAX_CONCURRENCY}, while the server keeps up)",
     )
     add("--label", default="", metavar="TEXT", help="tells this run from others in a report")
     add("--limit", type=cli.whole_number(MAX_ROWS), metavar="N", help="only the first N items")
@@ -191,7 +191,7 @@ def source_hash(*paths: Path | None) -> str:
 
 
 def run_folder(
-    args: argparse.Namespace, setup: Setup, items: Iterable[Item], about: Sequence[str | None]
+    args: argparse.Namespace, setup: Setup, items: Iterable[InputItem], about: Sequence[str | None]
 ) -> Path:
     """`--out`, or a name made of what sets this run apart from the user's others."""
     if args.out:
@@ -226,7 +226,7 @@ def _folder_name(
     return "_".join(file_name(part) for part in parts if part)[-_MAX_NAME:]
 
 
-def _is_of_another_input(folder: Path, source: str, items: Iterable[Item]) -> bool:
+def _is_of_another_input(folder: Path, source: str, items: Iterable[InputItem]) -> bool:
     """Format 1 does not record the input's path, so there its items must be mostly these."""
     if not (folder / JOURNAL).is_file():
         return False

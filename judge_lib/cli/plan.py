@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from judge_lib.errors import InputError
-from judge_lib.render.table import show
+from judge_lib.render.table import format_value
 from judge_lib.run.batch import for_batch_files
 from judge_lib.run.budget import Budget
-from judge_lib.run.folder import KEEPS_ITS_PROMPT, RunFolder
+from judge_lib.run.folder import STORED_PROMPT_NOTE, RunFolder
 from judge_lib.run.ledger import Ledger
 from judge_lib.run.prices import expected_cost
 from judge_lib.run.question import Question
@@ -17,7 +17,7 @@ from judge_lib.tasks.task import GradingTask, Task
 from judge_lib.text import counted
 
 
-class Estimate(NamedTuple):
+class CostForecast(NamedTuple):
     """The calls that are left, and what they should cost."""
 
     calls: float
@@ -26,46 +26,46 @@ class Estimate(NamedTuple):
     unpriced: list[str]  # the models whose calls are not in `cost`
 
     def describe_cost(self) -> str:
-        known = f"estimated cost {show(self.cost, 'usd')}"
+        known = f"estimated cost {format_value(self.cost, 'usd')}"
         unknown = f"no price known for {', '.join(self.unpriced)}"
         return (f"{known}, and {unknown}" if self.cost else unknown) if self.unpriced else known
 
 
-def estimate(outlook: Iterable[tuple[Question, float]], ledger: Ledger) -> Estimate:
+def estimate(outlook: Iterable[tuple[Question, float]], ledger: Ledger) -> CostForecast:
     """`outlook` has each possible call with its chance."""
     chances, costs, unpriced = [], [], {}
     for question, chance in outlook:
-        seat = question.seat
-        cost = expected_cost(seat.model, ledger.accounts[seat.account], question.length)
+        seat = question.member
+        cost = expected_cost(seat.model, ledger.stats[seat.account], question.length)
         chances.append(chance)
         costs.append(chance * (cost or 0.0))
         if cost is None:
-            unpriced[question.seat.model.name] = True
-    return Estimate(math.fsum(chances), len(chances), math.fsum(costs), list(unpriced))
+            unpriced[question.member.model.name] = True
+    return CostForecast(math.fsum(chances), len(chances), math.fsum(costs), list(unpriced))
 
 
-def check_money(task: Task[Any], expected: Estimate, budget: Budget) -> None:
+def check_money(task: Task[Any], expected: CostForecast, budget: Budget) -> None:
     """Raise `InputError` if the budget would not last to the end."""
     needed = task.ledger.billed + expected.cost
     if expected.cost and needed > budget.limit + 1e-9:
         enough = math.ceil((budget.charged() + expected.cost) * 120) / 100
         raise InputError(
-            f"this run needs about {show(needed, 'usd')} in all, and the budget is "
+            f"this run needs about {format_value(needed, 'usd')} in all, and the budget is "
             f"${budget.limit:g}; give --budget {enough:g} to leave room for retries, or use --limit"
         )
 
 
 def describe_requests(task: Task[Any], in_batch_files: bool) -> Iterator[str]:
     """What each model is sent, but for the prompt."""
-    for model in dict.fromkeys(seat.model for seat in task.setup.callers):
-        request = (for_batch_files(model) if in_batch_files else model).shown_request()
+    for model in dict.fromkeys(seat.model for seat in task.setup.all_members):
+        request = (for_batch_files(model) if in_batch_files else model).redacted_request()
         where = "a batch file" if in_batch_files else model.base_url
         yield f"{model.name}: {json.dumps(request)} to {where}"
 
 
-def describe_plan(task: Task[Any], items: int, expected: Estimate, budget: Budget) -> list[str]:
+def describe_plan(task: Task[Any], items: int, expected: CostForecast, budget: Budget) -> list[str]:
     """Who is asked, and then the calls, their cost and the budget."""
-    panel, models = task.setup.panel, dict.fromkeys(seat.model for seat in task.setup.callers)
+    panel, models = task.setup.panel, dict.fromkeys(seat.model for seat in task.setup.all_members)
     hosts = dict.fromkeys(model.host for model in models)
     who = f"Asking {', '.join(model.title for model in models)} at {', '.join(hosts)}."
     if panel:
@@ -77,14 +77,14 @@ def describe_plan(task: Task[Any], items: int, expected: Estimate, budget: Budge
         calls = f"at most {calls}"
     limit = "no budget" if budget.limit == math.inf else f"budget ${budget.limit:g}"
     if budget.charged() > 1e-9:
-        limit += f", {show(budget.charged(), 'usd')} charged so far"
+        limit += f", {format_value(budget.charged(), 'usd')} charged so far"
     what = counted(items, "proof" if isinstance(task, GradingTask) else "problem")
     return [who, f"{what}: {calls} to make; {expected.describe_cost()}; {limit}."]
 
 
 def describe_folder(folder: RunFolder, dropped: Sequence[str]) -> list[str]:
     """What the user would not expect of the folder."""
-    lines = [KEEPS_ITS_PROMPT] if folder.keeps_its_prompt else []
+    lines = [STORED_PROMPT_NOTE] if folder.uses_stored_prompt else []
     if dropped:
         gone = counted(len(dropped), "earlier item")
         lines.append(f"Not in this input, and so kept only in the journal: {gone}.")

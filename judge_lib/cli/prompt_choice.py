@@ -26,79 +26,83 @@ EARLIER_WORDINGS = frozenset(
 FolderNamed = Callable[[str], Path]  # the run's folder, if its name had this word for the prompt
 
 
-class Choice(NamedTuple):
+class PromptChoice(NamedTuple):
     """A prompt, and the word for it in the folder's name."""
 
     template: Template
     word: str = ""
 
 
-def choose(args: argparse.Namespace, folder_named: FolderNamed) -> Choice:
+def choose(args: argparse.Namespace, folder_named: FolderNamed) -> PromptChoice:
     """The prompt for these options. Raises `InputError` if it is the paper's and cannot be had."""
     is_keyword = args.prompt in (Path(PAPER), Path(DEFAULT)) and not args.prompt.is_file()
     if args.prompt and not is_keyword:
-        return Choice(_users_own(args), args.prompt.stem)
+        return PromptChoice(_user_prompt(args), args.prompt.stem)
 
     is_experiment = not args.input and not args.problem
     papers_is_usual = is_experiment and not args.with_guidelines
     if args.prompt:
         word = args.prompt.name
         if word == PAPER:
-            template = _the_papers(args)
+            template = _paper_prompt(args)
         else:
-            template = replace(ours(args), is_default=False, earlier_wordings=EARLIER_WORDINGS)
+            template = replace(
+                default_prompt(args), is_default=False, earlier_wordings=EARLIER_WORDINGS
+            )
         if papers_is_usual:  # The same run may have begun with no --prompt.
-            return _begun(template, [word, ""], folder_named) or Choice(template, word)
-        return Choice(template, PAPER if word == PAPER else "")
+            return _existing_run(template, [word, ""], folder_named) or PromptChoice(template, word)
+        return PromptChoice(template, PAPER if word == PAPER else "")
 
     if papers_is_usual:
         return _for_the_experiment(args, folder_named)
     if is_experiment:
         cli.note("The paper's prompt has no place for a marking scheme, so this run uses ours.")
-    return Choice(ours(args))
+    return PromptChoice(default_prompt(args))
 
 
-def ours(args: argparse.Namespace) -> Template:
+def default_prompt(args: argparse.Namespace) -> Template:
     """prompts/judge.md, with the paragraphs that the options ask for."""
     return judge_template(None, not args.no_reference, args.with_guidelines)
 
 
-def is_the_papers(args: argparse.Namespace, template: Template) -> bool:
+def is_paper_prompt(args: argparse.Namespace, template: Template) -> bool:
     """Whether the template is known to be the paper's, without downloading anything."""
     if args.with_guidelines or not download.is_cached(download.PAPER_PROMPT):
         return False
-    return template == _the_papers(args)
+    return template == _paper_prompt(args)
 
 
-def _users_own(args: argparse.Namespace) -> Template:
+def _user_prompt(args: argparse.Namespace) -> Template:
     template = judge_template(args.prompt, not args.no_reference, args.with_guidelines)
     if "reference" not in template.slots and not args.no_reference:
         cli.note(f"{args.prompt} has no {{reference}} slot, so the judges will not see one.")
     return template
 
 
-def _the_papers(args: argparse.Namespace) -> Template:
+def _paper_prompt(args: argparse.Namespace) -> Template:
     if args.with_guidelines:
         raise InputError("the paper's prompt has no place for --with-guidelines; leave one out")
     file = download.fetch(download.PAPER_PROMPT) / "judge_gt.md"
     return judge_template(file, not args.no_reference, use_guidelines=False)
 
 
-def _for_the_experiment(args: argparse.Namespace, folder_named: FolderNamed) -> Choice:
+def _for_the_experiment(args: argparse.Namespace, folder_named: FolderNamed) -> PromptChoice:
     """The paper's prompt. A run that has begun has its text in its journal, and needs no other."""
     # Ours has the same slots as the paper's, and gives way to any text that a folder holds.
-    begun = _begun(ours(args), ["", PAPER], folder_named)
+    begun = _existing_run(default_prompt(args), ["", PAPER], folder_named)
     if begun and not download.is_cached(download.PAPER_PROMPT):
         return begun
-    template = replace(_the_papers(args), is_default=True)
-    return Choice(template, begun.word if begun else "")
+    template = replace(_paper_prompt(args), is_default=True)
+    return PromptChoice(template, begun.word if begun else "")
 
 
-def _begun(template: Template, words: Sequence[str], folder_named: FolderNamed) -> Choice | None:
+def _existing_run(
+    template: Template, words: Sequence[str], folder_named: FolderNamed
+) -> PromptChoice | None:
     """The first of these folders that holds a prompt with which `template` would go on."""
     for word in words:
-        if any(map(template.gives_way_to, _prompts_in(folder_named(word)))):
-            return Choice(template, word)
+        if any(map(template.is_replaceable_by, _prompts_in(folder_named(word)))):
+            return PromptChoice(template, word)
     return None
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from judge_lib.data.journal import JOURNAL, files_are_behind
+from judge_lib.data.journal import JOURNAL, files_are_stale
 
 
 @contextmanager
@@ -23,19 +23,19 @@ def up_to_date(paths: Sequence[Path]) -> Iterator[list[Path]]:
             if place in readable:
                 continue
             readable[place] = path
-            if files_are_behind(path):
+            if files_are_stale(path):
                 scratch = copies.enter_context(tempfile.TemporaryDirectory())
                 readable[place] = _fresh_copy(path, Path(scratch) / place.name)
         yield [readable[path.resolve()] for path in paths]
 
 
 def _fresh_copy(folder: Path, copy: Path) -> Path:
-    from judge_lib.cli.driver import write_files_of
+    from judge_lib.cli.driver import rebuild_files
 
     copy.mkdir()
     # Grades may have been typed into instances.csv, and run.json says how old that file is.
     for name in ("run.json", "instances.csv", JOURNAL):
         if (folder / name).is_file():
             shutil.copyfile(folder / name, copy / name)
-    write_files_of(copy)
+    rebuild_files(copy)
     return copy

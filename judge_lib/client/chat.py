@@ -8,24 +8,24 @@ from http.client import HTTPException
 from typing import Any
 
 from judge_lib.client import failures, quirks
-from judge_lib.client.completion import Completion, amount
-from judge_lib.client.failures import Failure, Kind
-from judge_lib.client.model import LIMIT_FIELDS, SILENCE, UNSET, Model
-from judge_lib.client.reply import Reply, fault_in, reply_from
+from judge_lib.client.completion import CompletionReader, as_amount
+from judge_lib.client.discovery import LLAMA_CPP, OLLAMA, Discovery, ServerInfo
+from judge_lib.client.failures import Failure, FailureKind
+from judge_lib.client.model import DEFAULT_EFFORTS, IDLE_TIMEOUT, TOKEN_LIMIT_FIELDS, Model
+from judge_lib.client.reply import Reply, parse_reply, reply_failure
 from judge_lib.client.secrets import redacted, secrets_in
-from judge_lib.client.server import LLAMA_CPP, OLLAMA, Enquiry, Server
 from judge_lib.client.transport import Deadline, Transport
 
 # A server that allows less than a usual reply leaves no room to reason. A long prompt may leave
 # about half of that.
-_LEAST_LIMIT = quirks.REPLY_TOKENS
+_LEAST_LIMIT = quirks.TYPICAL_REPLY_TOKENS
 _LEAST_ROOM = 4096
 
 
-class Watcher:
+class CallObserver:
     """What a call tells whoever made it, and asks of them, while it is under way."""
 
-    def on_receipt(self, generation_id: str) -> None:
+    def on_generation_id(self, generation_id: str) -> None:
         """The server has given the id by which the call's cost can be asked later."""
 
     def on_output(self) -> None:
@@ -36,10 +36,10 @@ class Watcher:
         return 0.0
 
 
-class Chat:
+class ChatClient:
     """Sends prompts to one model, from any number of threads. It raises nothing once made."""
 
-    def __init__(self, model: Model, server: Server, key: str) -> None:
+    def __init__(self, model: Model, server: ServerInfo, key: str) -> None:
         self._model = model
         self._server = server
         self._key = key
@@ -50,11 +50,11 @@ class Chat:
         self._cap = 0
         self._context = server.context or 0
         self._longest_prompt = 0.0
-        self._effort_is_in_doubt = model.title != model.name and model.effort not in UNSET
+        self._effort_is_in_doubt = model.title != model.name and model.effort not in DEFAULT_EFFORTS
 
-    def complete(self, prompt: str, watcher: Watcher) -> Reply:
+    def complete(self, prompt: str, watcher: CallObserver) -> Reply:
         """Ask the model. A refusal costs nothing, so a request that can be mended is sent again."""
-        deadline = Deadline(self._model.timeout or SILENCE, watcher.queued_until)
+        deadline = Deadline(self._model.timeout or IDLE_TIMEOUT, watcher.queued_until)
         request = self._request
         limit = self._limit_for(prompt)
         while True:
@@ -64,7 +64,7 @@ class Chat:
                 return self._with_note(reply, limit)
             if not self._may_be_mended(reply.failure):
                 return reply
-            mended = quirks.without_refused_field(request, reply.failure.message, self._model)
+            mended = quirks.without_rejected_field(request, reply.failure.message, self._model)
             if mended:
                 request = mended
                 continue
@@ -75,7 +75,7 @@ class Chat:
 
     def _may_be_mended(self, failure: Failure) -> bool:
         """What one of a router's hosts refuses, the others may take."""
-        speaks_for_all = not failure.from_one_host or bool(self._model.provider)
+        speaks_for_all = not failure.from_one_provider or bool(self._model.provider)
         is_bad_request = failure.status in (400, 413, 422)
         return is_bad_request and speaks_for_all and not failure.may_be_billed
 
@@ -89,13 +89,13 @@ class Chat:
         # These two end a reply when their context is full. The others may refuse the call.
         ends_by_itself = self._server.engine in (LLAMA_CPP, OLLAMA)
         if self._context >= _LEAST_LIMIT and not ends_by_itself:
-            room = self._context - int(quirks.tokens_in(len(prompt)))
+            room = self._context - int(quirks.estimated_tokens(len(prompt)))
             limit = min(limit, max(room, _LEAST_ROOM))
         return limit
 
     def _lower_limit(self, limit: int, prompt: str, refusal: Failure) -> int | Failure:
         """The token limit to try after a refusal, or the failure if a lower one will not do."""
-        named = quirks.named_limits(refusal.message)
+        named = quirks.stated_limits(refusal.message)
         most = named.cap or named.context
         if not most or named.prompt >= most:
             return refusal
@@ -103,7 +103,7 @@ class Chat:
             cause = f"the server allows only {most} tokens, which is too few to reason in"
             fitting = named.cap or named.context // 4
             cure = f"Raise its limit or its context, or else give --max-tokens {fitting}"
-            return Failure(Kind.FATAL, f"{cause}. {cure}")
+            return Failure(FailureKind.FATAL, f"{cause}. {cure}")
         self._cap = named.cap or self._cap
         self._context = named.context or self._context
         room = named.context - named.prompt - 1 if named.prompt else self._limit_for(prompt)
@@ -127,17 +127,17 @@ class Chat:
         limit: int,
         prompt: str,
         deadline: Deadline,
-        watcher: Watcher,
+        watcher: CallObserver,
     ) -> Reply:
         def has_written() -> None:
             if self._model.timeout is None:
                 deadline.renew()
             watcher.on_output()
 
-        limits = {name: limit for name in LIMIT_FIELDS if name in request}
+        limits = {name: limit for name in TOKEN_LIMIT_FIELDS if name in request}
         messages = [{"role": "user", "content": prompt}]
         data = json.dumps({**request, **limits, "messages": messages}).encode()
-        completion = Completion(has_written)
+        completion = CompletionReader(has_written)
         status = 200
         headers: dict[str, str] = {}
         receipt = ""
@@ -148,16 +148,16 @@ class Chat:
                 headers = {name.lower(): value for name, value in response.headers.raw_items()}
                 receipt = headers.get("x-generation-id", "")[:200] if status == 200 else ""
                 if receipt:
-                    watcher.on_receipt(receipt)
+                    watcher.on_generation_id(receipt)
                 completion.read(response, limit)
         except (OSError, HTTPException, ValueError, RecursionError, MemoryError) as error:
             broken = failures.connection_failure(error, self._model)
-            if broken.kind is Kind.REJECTED:  # It is too large to keep.
+            if broken.kind is FailureKind.REJECTED:  # It is too large to keep.
                 return Reply(generation_id=receipt, failure=broken)
         body = redacted(completion.body(), self._secrets, is_error=status != 200)
         if wait := headers.get("retry-after") or headers.get("llm_provider-retry-after"):
             body["retry_after"] = wait
-        reply = reply_from(status, body, limit if limits else None, self._model.key_env)
+        reply = parse_reply(status, body, limit if limits else None, self._model.key_env)
         reply = replace(reply, generation_id=receipt or reply.generation_id)
         # A break does no harm once the server has said how the reply ended.
         end_is_known = status != 200 or reply.finish_reason or body.get("error")
@@ -172,7 +172,9 @@ class Chat:
         if is_llama_cpp and self._ignores_the_effort(reply):
             cause = f"the thinking of {reply.model} ignores the effort {self._model.effort}"
             cure = "Give no effort, or check llama.cpp's chat template and --reasoning-format"
-            return replace(reply, failure=Failure(Kind.WRONG_JUDGE, f"{cause}. {cure}", True))
+            return replace(
+                reply, failure=Failure(FailureKind.WRONG_MODEL, f"{cause}. {cure}", True)
+            )
         if self._server.engine == OLLAMA or body.get("system_fingerprint") == "fp_ollama":
             return self._from_ollama(reply, prompt)
         return self._with_context(reply)
@@ -192,15 +194,17 @@ class Chat:
     def _from_ollama(self, reply: Reply, prompt: str) -> Reply:
         """Ollama cannot be told to refuse: it forgets the start of a text that grows too long."""
         if not self._context:
-            enquiry = Enquiry(self._model.base_url, self._key)
+            enquiry = Discovery(self._model.base_url, self._key)
             self._context = enquiry.ollama_context(self._model) or 0
         reply = self._with_context(reply)
         total = (reply.prompt_tokens or 0) + (reply.completion_tokens or 0)
         overflows = 0 < self._context <= total
-        if not overflows or fault_in(reply, prompt):
+        if not overflows or reply_failure(reply, prompt):
             return reply
         cause = f"the prompt and the reply overflowed the context of {self._context:,} tokens"
-        failure = Failure(Kind.TOO_LONG, f"{cause}. {failures.MORE_CONTEXT}", may_be_billed=True)
+        failure = Failure(
+            FailureKind.TOO_LONG, f"{cause}. {failures.CONTEXT_HINT}", may_be_billed=True
+        )
         return replace(reply, failure=failure)
 
     def _with_context(self, reply: Reply) -> Reply:
@@ -209,7 +213,7 @@ class Chat:
             return replace(reply, context=self._context)
         counted = reply.prompt_tokens or 0
         self._longest_prompt = max(self._longest_prompt, counted)
-        if counted in quirks.USUAL_CONTEXTS and self._longest_prompt > counted + 1:
+        if counted in quirks.COMMON_CONTEXT_SIZES and self._longest_prompt > counted + 1:
             return replace(reply, context=self._longest_prompt)  # The count is a coincidence.
         return reply
 
@@ -217,7 +221,7 @@ class Chat:
 def _with_litellms_cost(reply: Reply, headers: Mapping[str, str]) -> Reply:
     """Unstreamed, LiteLLM gives the cost in a header. On a stream that says 0, for unknown."""
     with suppress(KeyError, ValueError):
-        cost = amount(float(headers["x-litellm-response-cost"]))
+        cost = as_amount(float(headers["x-litellm-response-cost"]))
         if cost and reply.cost is None:
             return replace(reply, cost=cost)
     return reply

@@ -12,7 +12,7 @@ _OUTPUTS = ("content", "reasoning", "reasoning_content", "refusal")
 _parse = json.JSONDecoder().raw_decode
 
 
-class TooLarge(HTTPException):
+class BodyTooLarge(HTTPException):
     """The body is over its size limit."""
 
 
@@ -21,7 +21,7 @@ def as_object(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def amount(value: object) -> float | None:
+def as_amount(value: object) -> float | None:
     """A count or a sum of money, or None in place of anything that cannot be one."""
     if isinstance(value, bool) or not isinstance(value, int | float):
         return None
@@ -34,7 +34,7 @@ def first_choice(body: dict[str, Any]) -> dict[str, Any]:
     return as_object(choices[0]) if choices and isinstance(choices, list) else {}
 
 
-def words(value: object) -> str:
+def as_text(value: object) -> str:
     """Text, which may come as a list of parts. The parts that are thinking are left out."""
     if isinstance(value, list):
         parts = map(as_object, value)
@@ -42,7 +42,7 @@ def words(value: object) -> str:
     return value if isinstance(value, str) else ""
 
 
-class Completion:
+class CompletionReader:
     """Gathers a body, plain or streamed, into what a plain one holds, even if it breaks off."""
 
     def __init__(self, on_output: Callable[[], None]) -> None:
@@ -69,7 +69,7 @@ class Completion:
             limit = stream_limit if self._streamed else MAX_BODY
             announced = response.length or 0
             if size + announced > limit:
-                raise TooLarge(f"the reply is over the limit of {limit / 2**20:.0f} MB")
+                raise BodyTooLarge(f"the reply is over the limit of {limit / 2**20:.0f} MB")
         self._add(held.decode(errors="replace"))
         if not self._done and not self._is_whole_plain_body(response):
             raise HTTPException("The body has ended early.")
@@ -118,7 +118,7 @@ class Completion:
         has_output = False
         for name, value in as_object(choice.get("delta", choice.get("message"))).items():
             if value and name in _OUTPUTS:
-                self._pieces[name].append(words(value))
+                self._pieces[name].append(as_text(value))
                 has_output = True
         if has_output:
             self._on_output()

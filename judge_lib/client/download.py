@@ -15,21 +15,21 @@ from judge_lib.files import write_bytes
 _TIMEOUT = 300
 
 
-class Source(NamedTuple):
+class PinnedSource(NamedTuple):
     folder: str
     base_url: str
     files: Mapping[str, str]  # Each path has Git's hash of its content, where that is known.
-    otherwise: str  # what the user can do without the download
+    alternative: str  # what the user can do without the download
 
 
-GRADINGBENCH = Source(
+GRADINGBENCH = PinnedSource(
     "gradingbench",
     "https://raw.githubusercontent.com/google-deepmind/superhuman/"
     "a02069ef66dbae4c5b0713ba0dc144a35375558f/imobench/",
     {"gradingbench.csv": "716ca964355808928cac6f8370370529550dbdd8"},
     "give a copy with --input",
 )
-USAMO_2025 = Source(
+USAMO_2025 = PinnedSource(
     "usamo-2025",
     "https://raw.githubusercontent.com/eth-sri/matharena/"
     "96440b20d0b90bb504edb7ee43c0e1e46567569f/data/usamo/usamo_2025/",
@@ -50,7 +50,7 @@ USAMO_2025 = Source(
     },
     "give a copy with --problems",
 )
-PAPER_PROMPT = Source(
+PAPER_PROMPT = PinnedSource(
     "paper-prompt",
     "https://raw.githubusercontent.com/BGray-wrl/agentic-math-solver/"
     "0008e1f2434814031d26fc491f73c26b8c6fd2bd/consensus-judge-experiment/supplement/prompt/",
@@ -80,17 +80,17 @@ def _is_pinned(content: bytes, expected: str) -> bool:
     return has_each_slot_once and all(tag in content for tag in tags)
 
 
-def _is_kept(source: Source, name: str) -> bool:
+def _is_kept(source: PinnedSource, name: str) -> bool:
     path = cache_folder() / source.folder / name
     return path.is_file() and _is_pinned(path.read_bytes(), source.files[name])
 
 
-def is_cached(source: Source) -> bool:
+def is_cached(source: PinnedSource) -> bool:
     """Whether `fetch` would need no network."""
     return all(_is_kept(source, name) for name in source.files)
 
 
-def fetch(source: Source) -> Path:
+def fetch(source: PinnedSource) -> Path:
     """The folder that holds the source's files, each of them verified."""
     folder = cache_folder() / source.folder
     for name, expected in source.files.items():
@@ -102,7 +102,7 @@ def fetch(source: Source) -> Path:
         except ValueError as fault:
             raise InputError(
                 f"cannot download {url} ({fault}). Check the network, or save it yourself as "
-                f"{path}, or {source.otherwise}"
+                f"{path}, or {source.alternative}"
             ) from None
         write_bytes(path, [content])
     return folder

@@ -18,12 +18,12 @@ from enum import Enum
 from typing import Any
 from urllib.error import URLError
 
-from judge_lib.client.completion import TooLarge, as_object
-from judge_lib.client.model import SILENCE, Model
+from judge_lib.client.completion import BodyTooLarge, as_object
+from judge_lib.client.model import IDLE_TIMEOUT, Model
 from judge_lib.client.transport import CERTIFICATE_HINT
 from judge_lib.text import printable
 
-MORE_CONTEXT = "Give the server a larger context (Ollama: OLLAMA_CONTEXT_LENGTH)"
+CONTEXT_HINT = "Give the server a larger context (Ollama: OLLAMA_CONTEXT_LENGTH)"
 _FILTERED = r"content.?(policy|filter|management)|moderation|flagged|guardrail|blocked: |\brefusal$"
 _TOO_LONG = r"context.?(size|length|window)|maximum context|(prompt|input|string).{0,24}too.long"
 _NO_CREDIT = (
@@ -43,7 +43,7 @@ _BAD_SETTING = (
 _RAN_OUT = r"^token limit reached|^max_tokens_exceeded$"
 
 
-class Kind(Enum):
+class FailureKind(Enum):
     """The value is the word in a score file's `first_attempt_failure`."""
 
     SERVER_ERROR = "server_error"
@@ -55,24 +55,24 @@ class Kind(Enum):
     FILTERED = "filtered"  # Moderation or a content filter stopped the call.
     REJECTED = "rejected"  # The server refused this request for some other reason.
     FATAL = "stopped"  # By its wording, every call would fail alike.
-    WRONG_JUDGE = "wrong_judge"  # The reply is known to come from another model, or effort.
+    WRONG_MODEL = "wrong_judge"  # The reply is known to come from another model, or effort.
     EMPTY = "empty"
     NO_SCORE = "no_score"
     QUOTED = "quoted"  # The score may be a quotation from the proof.
-    CUT_OFF = "cut_off"
-    PROMPT_CUT = "prompt_cut"
+    TRUNCATED = "cut_off"
+    PROMPT_TRUNCATED = "prompt_cut"
 
 
 @dataclass(frozen=True)
 class Failure:
     """`message` is one line for the user, and `retry_after` the wait asked for, in seconds."""
 
-    kind: Kind
+    kind: FailureKind
     message: str
     may_be_billed: bool = False
     retry_after: float | None = None
     status: int = 0  # This is the HTTP status, or the code of an error inside a 200.
-    from_one_host: bool = False  # A router passed it on, and may choose another host next time.
+    from_one_provider: bool = False  # A router passed it on, and may choose another host next time.
 
 
 class _Error:
@@ -114,67 +114,78 @@ def server_failure(status: int, body: dict[str, Any], key_env: str) -> Failure:
     """The failure for an error status, or for an error inside a 200. `body` holds the error."""
     error = _Error(status, body)
     kind, cure = _kind_and_cure(error, key_env)
-    if kind is Kind.CUT_OFF and status != 200:  # The model has written nothing.
-        kind = Kind.REJECTED
+    if kind is FailureKind.TRUNCATED and status != 200:  # The model has written nothing.
+        kind = FailureKind.REJECTED
     wait = error.wait
-    if error.from_one_host and kind in (Kind.FATAL, Kind.REJECTED, Kind.TOO_LONG):
+    if error.from_one_host and kind in (
+        FailureKind.FATAL,
+        FailureKind.REJECTED,
+        FailureKind.TOO_LONG,
+    ):
         # One host's credit, cap or context says nothing about the next host's.
-        kind, cure, wait = Kind.SERVER_ERROR, "", None
+        kind, cure, wait = FailureKind.SERVER_ERROR, "", None
     message = f"{error.status}: {printable(error.said).rstrip('.!')}"
     return Failure(
         kind,
         f"{message}. {cure}" if cure else message,
-        may_be_billed=kind is Kind.TIMEOUT,  # After a gateway's time-out the model may go on.
+        may_be_billed=kind
+        is FailureKind.TIMEOUT,  # After a gateway's time-out the model may go on.
         retry_after=wait,
         status=error.status,
-        from_one_host=error.from_one_host,
+        from_one_provider=error.from_one_host,
     )
 
 
-def _kind_and_cure(error: _Error, key_env: str) -> tuple[Kind, str]:
+def _kind_and_cure(error: _Error, key_env: str) -> tuple[FailureKind, str]:
     """The first of these that fits."""
     status, says = error.status, error.says
-    shorten = f"{MORE_CONTEXT}, or lower --max-tokens"
+    shorten = f"{CONTEXT_HINT}, or lower --max-tokens"
     if 300 <= status < 400:
         cure = "Redirects are not followed, to keep the key safe; give the final address"
-        return Kind.FATAL, cure
+        return FailureKind.FATAL, cure
     if says(_RAN_OUT):
-        return Kind.CUT_OFF, ""
+        return FailureKind.TRUNCATED, ""
     # This comes early because it may quote the proof, whose words could be any of those below.
     was_flagged = says(_FILTERED) or "flagged_input" in error.facts
     if status in (400, 403) and was_flagged and not error.limit_source:
-        return Kind.FILTERED, ""
+        return FailureKind.FILTERED, ""
     if status == 413:  # Groq calls this a rate limit, but no wait lets such a request in.
-        return Kind.TOO_LONG, "Lower --max-tokens, or raise the server's limit or context"
-    if error.wait is not None and error.wait > SILENCE:  # It has a daily cap, or the like.
-        return Kind.FATAL, f"The server asks for a wait of {error.wait:,.0f} seconds"
+        return FailureKind.TOO_LONG, "Lower --max-tokens, or raise the server's limit or context"
+    if error.wait is not None and error.wait > IDLE_TIMEOUT:  # It has a daily cap, or the like.
+        return FailureKind.FATAL, f"The server asks for a wait of {error.wait:,.0f} seconds"
     if status == 402 and "in_flight" in error.limit_source:
-        return Kind.RATE_LIMITED, ""
+        return FailureKind.RATE_LIMITED, ""
     over_own_cap = status == 403 and bool(error.limit_source)
     over_daily_cap = status == 429 and says(_DAILY_CAP)
     if status == 402 or over_own_cap or over_daily_cap or says(_NO_CREDIT):
-        return Kind.FATAL, "The account's credit, quota or budget is used up; add to it"
+        return FailureKind.FATAL, "The account's credit, quota or budget is used up; add to it"
     if status == 401 or (error.is_refusal and says(_BAD_KEY)):
-        return Kind.FATAL, f"Check the key in {key_env}"
+        return FailureKind.FATAL, f"Check the key in {key_env}"
     if status in (429, 498) or says("rate_limit|server busy"):  # Groq is busy with a 498.
-        return Kind.RATE_LIMITED, ""
+        return FailureKind.RATE_LIMITED, ""
     if status in (408, 504, 524):
-        return Kind.TIMEOUT, ""
+        return FailureKind.TIMEOUT, ""
     # In a 5xx, a bare "too long" may be about the server's queue.
     if says(_TOO_LONG) or (error.is_refusal and says("(?<!took )(?<!taking )too.long")):
-        return Kind.TOO_LONG, shorten
+        return FailureKind.TOO_LONG, shorten
     if status == 503 and says("loading model"):
-        return Kind.LOADING, ""
+        return FailureKind.LOADING, ""
     if not error.is_refusal or error.facts.get("retryable") is True:
-        return Kind.SERVER_ERROR, ""
+        return FailureKind.SERVER_ERROR, ""
     if status in (404, 405, 410) or says(_BAD_MODEL):
-        return Kind.FATAL, "Check the model's name, any pinned provider, and the /v1 of the address"
+        return (
+            FailureKind.FATAL,
+            "Check the model's name, any pinned provider, and the /v1 of the address",
+        )
     if status == 407 or says("error code: 1010"):
-        return Kind.FATAL, "A proxy or firewall refuses this client; check the network's settings"
+        return (
+            FailureKind.FATAL,
+            "A proxy or firewall refuses this client; check the network's settings",
+        )
     if says(_BAD_SETTING) and not says(r"\b(messages|prompt)\b"):
         cure = "The server refuses a setting; change the effort, --max-tokens or --extra-body"
-        return Kind.FATAL, cure
-    return Kind.REJECTED, ""
+        return FailureKind.FATAL, cure
+    return FailureKind.REJECTED, ""
 
 
 def _seconds_to_wait(facts: Mapping[str, Any]) -> float | None:
@@ -199,23 +210,27 @@ def connection_failure(error: Exception, model: Model) -> Failure:
     cause = error.reason if isinstance(error, URLError) else error
     if getattr(cause, "errno", None) in (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM):
         cure = "Use fewer --workers, or raise the limit (ulimit -n)"
-        return Failure(Kind.RATE_LIMITED, f"no connection can be opened ({cause}). {cure}", sent)
+        return Failure(
+            FailureKind.RATE_LIMITED, f"no connection can be opened ({cause}). {cure}", sent
+        )
     if isinstance(cause, MemoryError):
-        return Failure(Kind.RATE_LIMITED, "memory ran out. Use fewer --workers", True)
-    if isinstance(cause, TooLarge):
-        return Failure(Kind.REJECTED, str(cause), True)
+        return Failure(FailureKind.RATE_LIMITED, "memory ran out. Use fewer --workers", True)
+    if isinstance(cause, BodyTooLarge):
+        return Failure(FailureKind.REJECTED, str(cause), True)
     if sent and isinstance(cause, TimeoutError):
-        message = f"no output for {SILENCE:g} seconds. To wait longer, give --timeout"
+        message = f"no output for {IDLE_TIMEOUT:g} seconds. To wait longer, give --timeout"
         if model.timeout:
             message = f"no whole reply within {model.timeout:g} seconds"
-        return Failure(Kind.TIMEOUT, message, True)
+        return Failure(FailureKind.TIMEOUT, message, True)
     broke = "the connection broke before the reply had ended"
     if sent:
-        return Failure(Kind.TIMEOUT, broke, True)
+        return Failure(FailureKind.TIMEOUT, broke, True)
     if isinstance(cause, BrokenPipeError | ConnectionResetError):
-        return Failure(Kind.SERVER_ERROR, broke)
+        return Failure(FailureKind.SERVER_ERROR, broke)
     address = model.base_url
     if isinstance(cause, ssl.SSLCertVerificationError):
-        return Failure(Kind.FATAL, f"{address} has no trusted certificate. {CERTIFICATE_HINT}")
-    cure = "Start the server, or check" if model.on_own_server else "Check the network and"
-    return Failure(Kind.UNREACHABLE, f"cannot reach {address} ({cause}). {cure} its address")
+        return Failure(
+            FailureKind.FATAL, f"{address} has no trusted certificate. {CERTIFICATE_HINT}"
+        )
+    cure = "Start the server, or check" if model.is_self_hosted else "Check the network and"
+    return Failure(FailureKind.UNREACHABLE, f"cannot reach {address} ({cause}). {cure} its address")

@@ -16,12 +16,15 @@ from judge_lib.presets import OPUS, PRESETS
 OPENROUTER = "https://openrouter.ai/api/v1"
 OPENROUTER_KEY, OTHER_KEY = "OPENROUTER_API_KEY", "JUDGE_API_KEY"
 APIS = ("openrouter", "openai")
-SILENCE = 600  # Without a time-out, a call is given up after this many seconds with no output.
-UNSET = ("default", "adaptive")  # These are the paper's words for leaving the effort to the model.
-EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", *UNSET)
+IDLE_TIMEOUT = 600  # Without a time-out, a call is given up after this many seconds with no output.
+DEFAULT_EFFORTS = (
+    "default",
+    "adaptive",
+)  # These are the paper's words for leaving the effort to the model.
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", *DEFAULT_EFFORTS)
 # GPT-OSS has three levels. OpenRouter picks the nearest itself, but vLLM answers 400.
 _NEAREST_GPT_OSS = {"none": "low", "minimal": "low", "xhigh": "high", "max": "high"}
-LIMIT_FIELDS = ("max_completion_tokens", "max_tokens")
+TOKEN_LIMIT_FIELDS = ("max_completion_tokens", "max_tokens")
 _OPENAI = ("api.openai.com", ".openai.azure.com")
 _SHORT_NAMES = ("api.deepseek.com", "api.cerebras.ai")  # These do not know the weights' names.
 _NO_TEMPLATE = (*_OPENAI, *_SHORT_NAMES, "api.groq.com", "api.anthropic.com", ".googleapis.com")
@@ -111,7 +114,7 @@ class Model:
         price = (0, 0) if self.price is None else self.price
         if not (isinstance(price, tuple | list) and len(price) == 2 and all(map(amount, price))):
             raise InputError("a price is two numbers: dollars a million tokens in, and out")
-        limits = (self.max_tokens, SILENCE if self.timeout is None else self.timeout)
+        limits = (self.max_tokens, IDLE_TIMEOUT if self.timeout is None else self.timeout)
         if not all(amount(limit) and limit for limit in limits):
             raise InputError("max_tokens and timeout must be numbers above 0")
         try:
@@ -134,14 +137,14 @@ class Model:
     @cached_property
     def token_limit(self) -> int:
         """The most tokens that a reply is allowed: `max_tokens`, unless the extra body sets it."""
-        for name in LIMIT_FIELDS:
+        for name in TOKEN_LIMIT_FIELDS:
             own = self.extra_body.get(name)
             if isinstance(own, int) and own > 0:
                 return own
         return self.max_tokens
 
     @cached_property
-    def asked_name(self) -> str:
+    def requested_name(self) -> str:
         """The name in the request, less a suffix by which OpenRouter picks a host."""
         name = str(self.request().get("model", self.model))
         stem, _, suffix = name.rpartition(":")
@@ -158,7 +161,7 @@ class Model:
         return is_loopback(self.host)
 
     @cached_property
-    def on_own_server(self) -> bool:
+    def is_self_hosted(self) -> bool:
         """Whether the server is on this machine or on a private network."""
         try:
             return not ipaddress.ip_address(self.host).is_global
@@ -193,7 +196,7 @@ class Model:
                     f"{self.name} through OpenRouter, or give {self.model}@default to ask it "
                     "without thinking"
                 )
-        if self.effort not in (*levels, *UNSET):
+        if self.effort not in (*levels, *DEFAULT_EFFORTS):
             raise InputError(
                 f"{self.name} cannot be given the effort {self.effort} at {self.host}; "
                 f"choose from {', '.join(levels)}, or leave the effort out"
@@ -218,7 +221,7 @@ class Model:
         name, colon, variant = self.model.partition(":")
         slug = PRESETS[name].slug if name in PRESETS else name
         body: dict[str, Any] = {"model": slug + colon + variant, "max_tokens": self.max_tokens}
-        if self.effort not in UNSET:
+        if self.effort not in DEFAULT_EFFORTS:
             body["reasoning"] = {"effort": self.effort}
         elif (self.preset, self.effort) == (OPUS, "adaptive"):
             body["reasoning"] = {"enabled": True}  # Opus thinks only when it is asked to.
@@ -246,7 +249,7 @@ class Model:
             return fields | {"thinking": {"type": "adaptive"}}
         if self.host == "api.deepseek.com" and not thinks:
             return fields | {"thinking": {"type": "disabled"}}
-        if self.effort in UNSET:
+        if self.effort in DEFAULT_EFFORTS:
             return fields
         switch_says_it_all = bool(switch) and self.effort in ("none", "high")
         if live or not switch_says_it_all:
@@ -257,11 +260,11 @@ class Model:
             fields["chat_template_kwargs"] = dict.fromkeys(switches, thinks) | level
         return fields
 
-    def shown_request(self) -> dict[str, Any]:
+    def redacted_request(self) -> dict[str, Any]:
         """`request()` without its secrets, to print, store or hash."""
         return dict(without_secrets(self.request()))
 
-    def stored(self) -> dict[str, Any]:
+    def stored_settings(self) -> dict[str, Any]:
         """The settings without their secrets, as JSON holds them and `Model(**them)` takes them."""
         return dict(without_secrets(asdict(self)))
 

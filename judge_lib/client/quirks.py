@@ -4,32 +4,32 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from judge_lib.client.model import UNSET, Model
+from judge_lib.client.model import DEFAULT_EFFORTS, Model
 
-REPLY_TOKENS = 8000  # The paper's judges write 5,000 to 11,000 on average.
+TYPICAL_REPLY_TOKENS = 8000  # The paper's judges write 5,000 to 11,000 on average.
 _CHARACTERS_A_TOKEN = 2.5  # LaTeX is dense.
 # On real proofs, the judges' tokenizers make at least 0.95 tokens for each of these pieces.
 _PIECE = re.compile(r"[^\W\d]+|\d{1,3}|[^\w\s]+")
-USUAL_CONTEXTS = {2**power for power in range(11, 19)}
+COMMON_CONTEXT_SIZES = {2**power for power in range(11, 19)}
 _SMALLEST_CONTEXT = 1000
 _NAMED_CONTEXT = r"(?:context length (?:is|of)|max_model_len=(?:max_total_tokens=)?) ?(\d{1,9})"
 _NAMED_CAP = r"(?:at most|or equal to|<=|\d >|\[1,|maximum (?:value )?(?:is|of)) ?`?(\d{1,9})"
 _NAMED_PROMPT = r"(?<!least )\b(\d{1,9}) (?:input tokens|in the messages|tokens from the i|of text)"
 
 
-def tokens_in(characters: int) -> float:
+def estimated_tokens(characters: int) -> float:
     """About how many tokens a prompt of this length has. No server says so beforehand."""
     return characters / _CHARACTERS_A_TOKEN
 
 
-def filled_its_limit(used: float | None, limit: float | None) -> bool:
+def reached_token_limit(used: float | None, limit: float | None) -> bool:
     """Some hosts say "stop" at the token limit. A reply far past the limit was not held to it."""
     if not used or not limit:
         return False
     return limit <= used <= limit * 1.01
 
 
-def prompt_was_cut(
+def prompt_was_truncated(
     prompt: str, counted: float | None, cached: float | None, context: float | None
 ) -> bool:
     """Whether the server's count of tokens shows that it cut the prompt without a word.
@@ -42,12 +42,12 @@ def prompt_was_cut(
         return False
     if context and counted >= context - 1:
         return True
-    if not context and cached is None and counted in USUAL_CONTEXTS:
+    if not context and cached is None and counted in COMMON_CONTEXT_SIZES:
         return len(prompt.encode(errors="replace")) > counted  # No token is under a byte long.
     if context:
         looks_cut = 0 <= counted - context / 2 <= 3
     else:
-        looks_cut = bool({counted, counted + 1, (counted - 2) * 2} & USUAL_CONTEXTS)
+        looks_cut = bool({counted, counted + 1, (counted - 2) * 2} & COMMON_CONTEXT_SIZES)
     # The more that the count looks like a limit, the less it need fall short.
     if looks_cut:
         return counted < 0.75 * len(_PIECE.findall(prompt))
@@ -60,7 +60,7 @@ def prompt_was_cut(
     return tokens < least_share * len(_PIECE.findall(prompt))
 
 
-class NamedLimits(NamedTuple):
+class StatedLimits(NamedTuple):
     """The numbers of tokens that a refusal of `max_tokens` names. One that it does not is 0."""
 
     cap: int = 0  # on the reply alone
@@ -68,11 +68,11 @@ class NamedLimits(NamedTuple):
     prompt: int = 0
 
 
-def named_limits(refusal: str) -> NamedLimits:
+def stated_limits(refusal: str) -> StatedLimits:
     """Read a refusal of `max_tokens`.
 
-    >>> named_limits("max_tokens is too large: 32768. This model supports at most 16384 tokens.")
-    NamedLimits(cap=16384, context=0, prompt=0)
+    >>> stated_limits("max_tokens is too large: 32768. This model supports at most 16384 tokens.")
+    StatedLimits(cap=16384, context=0, prompt=0)
     """
 
     def number(pattern: str) -> int:
@@ -80,13 +80,13 @@ def named_limits(refusal: str) -> NamedLimits:
         return int(found[1]) if found else 0
 
     if not re.search(r"max_\w*tokens|(the|of) (completion|output)|output tokens", refusal):
-        return NamedLimits()
+        return StatedLimits()
     if context := number(_NAMED_CONTEXT):
-        return NamedLimits(context=context, prompt=number(_NAMED_PROMPT))
-    return NamedLimits(cap=number(_NAMED_CAP))
+        return StatedLimits(context=context, prompt=number(_NAMED_PROMPT))
+    return StatedLimits(cap=number(_NAMED_CAP))
 
 
-def without_refused_field(
+def without_rejected_field(
     request: Mapping[str, Any], refusal: str, model: Model
 ) -> dict[str, Any] | None:
     """The request without a field of ours that the refusal names, if it can do without."""
@@ -96,7 +96,7 @@ def without_refused_field(
         return rest
     spare = {"stream", "stream_options"}
     # One of the two ways of giving an effort may go, as long as the other remains.
-    if "reasoning_effort" in rest or model.effort in UNSET:
+    if "reasoning_effort" in rest or model.effort in DEFAULT_EFFORTS:
         spare.add("chat_template_kwargs")
     if "chat_template_kwargs" in rest and "reasoning_effort" not in model.request():
         spare.add("reasoning_effort")

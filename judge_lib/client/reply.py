@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from judge_lib.client import failures, quirks
-from judge_lib.client.completion import amount, as_object, first_choice, words
-from judge_lib.client.failures import Failure, Kind
+from judge_lib.client.completion import as_amount, as_object, as_text, first_choice
+from judge_lib.client.failures import Failure, FailureKind
 from judge_lib.text import printable
 
 _FINISHED = {"stop", "end_turn", "eos", "eos_token", "stop_sequence", "completed"}
@@ -47,20 +47,20 @@ class Reply:
         return self.finish_reason.lower() in reasons or self.native_finish_reason.lower() in reasons
 
     @property
-    def ran_out(self) -> bool:
+    def hit_token_limit(self) -> bool:
         """Whether it hit the token limit."""
         if self.ended_by(_RAN_OUT):
             return True
-        return quirks.filled_its_limit(self.completion_tokens, self.max_tokens)
+        return quirks.reached_token_limit(self.completion_tokens, self.max_tokens)
 
     @property
-    def cut_off(self) -> bool:
+    def is_truncated(self) -> bool:
         """Whether anything but the model's own choice ended it."""
         stopped = self.finish_reason.lower() in _FINISHED
-        return not stopped or self.ran_out or self.ended_by(_ABORTED | _FILTERED)
+        return not stopped or self.hit_token_limit or self.ended_by(_ABORTED | _FILTERED)
 
 
-def reply_from(
+def parse_reply(
     status: int, body: dict[str, Any], max_tokens: float | None, key_env: str = "its variable"
 ) -> Reply:
     """The reply in a chat completion or an error, whether it came over HTTP or in a batch file."""
@@ -70,13 +70,15 @@ def reply_from(
     finish_reason = _label(choice.get("finish_reason"))
     native_finish_reason = _label(native.get("native_finish_reason"))
     failure = _failure_in(status, body, key_env)
-    if failure and failure.kind is Kind.CUT_OFF:  # OpenRouter reports this ending as an error.
+    if (
+        failure and failure.kind is FailureKind.TRUNCATED
+    ):  # OpenRouter reports this ending as an error.
         failure = None
         finish_reason = native_finish_reason = "length"
     return Reply(
-        text=words(message.get("content")),
-        reasoning=words(message.get("reasoning") or message.get("reasoning_content")),
-        refusal=words(message.get("refusal")),
+        text=as_text(message.get("content")),
+        reasoning=as_text(message.get("reasoning") or message.get("reasoning_content")),
+        refusal=as_text(message.get("refusal")),
         finish_reason=finish_reason,
         native_finish_reason=native_finish_reason,
         model=_label(body.get("model")),
@@ -97,16 +99,18 @@ def _failure_in(status: int, body: dict[str, Any], key_env: str) -> Failure | No
     elif not choice:
         said = str(body.get("message") or body)
         excerpt = _label(" ".join(said.split()))
-        return Failure(Kind.SERVER_ERROR, f"the reply is no chat completion: {excerpt}", True)
+        return Failure(
+            FailureKind.SERVER_ERROR, f"the reply is no chat completion: {excerpt}", True
+        )
     else:
         return None
     message = as_object(choice.get("message"))
-    has_written = any(words(text) for name, text in message.items() if name != "role")
+    has_written = any(as_text(text) for name, text in message.items() if name != "role")
     return replace(failure, may_be_billed=True) if has_written else failure
 
 
 def _label(value: object) -> str:
-    return printable(words(value)[:200])
+    return printable(as_text(value)[:200])
 
 
 class _Usage(NamedTuple):
@@ -123,7 +127,7 @@ def _usage(usage: dict[str, Any]) -> _Usage:
         facts |= as_object(usage.get(details))
 
     def first(*names: str) -> float | None:
-        amounts = (amount(facts.get(name)) for name in names)
+        amounts = (as_amount(facts.get(name)) for name in names)
         return next((found for found in amounts if found is not None), None)
 
     prompt = first("prompt_tokens")
@@ -146,18 +150,18 @@ def _usage(usage: dict[str, Any]) -> _Usage:
     return _Usage(prompt, cached, completion, reasoning, cost)
 
 
-def fault_in(reply: Reply, prompt: str) -> Failure | None:
+def reply_failure(reply: Reply, prompt: str) -> Failure | None:
     """Why a reply that arrived is no answer to its prompt, whatever the task."""
     reason = reply.native_finish_reason or reply.finish_reason
     if reply.ended_by(_ABORTED):
         billed = reply.finish_reason != "error"
-        return Failure(Kind.SERVER_ERROR, f"the host gave up part-way ({reason})", billed)
+        return Failure(FailureKind.SERVER_ERROR, f"the host gave up part-way ({reason})", billed)
     if reply.ended_by(_FILTERED):
-        return Failure(Kind.FILTERED, f"a content filter stopped the reply ({reason})", True)
-    if quirks.prompt_was_cut(prompt, reply.prompt_tokens, reply.cached_tokens, reply.context):
+        return Failure(FailureKind.FILTERED, f"a content filter stopped the reply ({reason})", True)
+    if quirks.prompt_was_truncated(prompt, reply.prompt_tokens, reply.cached_tokens, reply.context):
         cause = f"the server truncated the prompt to {reply.prompt_tokens:,.0f} tokens"
-        return Failure(Kind.PROMPT_CUT, f"{cause}. {failures.MORE_CONTEXT}", True)
+        return Failure(FailureKind.PROMPT_TRUNCATED, f"{cause}. {failures.CONTEXT_HINT}", True)
     has_words = reply.text.strip() or reply.reasoning.strip() or reply.refusal
-    if not has_words and not reply.ran_out:
-        return Failure(Kind.EMPTY, "the reply is empty", True)
+    if not has_words and not reply.hit_token_limit:
+        return Failure(FailureKind.EMPTY, "the reply is empty", True)
     return None

@@ -22,30 +22,30 @@ _SURELY_LATEX = re.compile(
 )
 
 
-def mended_fields(fields: dict[str, Any]) -> dict[str, Any]:
+def with_latex_restored(fields: dict[str, Any]) -> dict[str, Any]:
     """An `object_hook` that mends a JSON object's texts, and its lists of texts."""
     for name, value in fields.items():
         if isinstance(value, str) and not value.isprintable():
-            fields[name] = _mended(value)
+            fields[name] = _restored(value)
         elif isinstance(value, list):
-            fields[name] = [_mended(part) if isinstance(part, str) else part for part in value]
+            fields[name] = [_restored(part) if isinstance(part, str) else part for part in value]
     return fields
 
 
 @lru_cache(maxsize=256)  # Many rows share a problem or a reference.
-def _mended(text: str) -> str:
+def _restored(text: str) -> str:
     # Substrings are found several times faster than the pattern, and few texts have any of these.
     may_have_lost_one = any(start in text for start in _LATEX_STARTS)
     if not may_have_lost_one or not _SURELY_LATEX.search(text):
         return text
     # If some backslashes were doubled, "\nu" may start a line.
-    return with_latex(text, _SURELY_LATEX if "\\" in text else _PERHAPS_LATEX)
+    return restore_backslashes(text, _SURELY_LATEX if "\\" in text else _PERHAPS_LATEX)
 
 
-def with_latex(text: str, lost: re.Pattern[str] = _PERHAPS_LATEX) -> str:
+def restore_backslashes(text: str, lost: re.Pattern[str] = _PERHAPS_LATEX) -> str:
     r"""Give back the backslashes of LaTeX that was written into JSON without doubling them.
 
-    >>> print(with_latex("\frac{a}{b} \neq 2"))
+    >>> print(restore_backslashes("\frac{a}{b} \neq 2"))
     \frac{a}{b} \neq 2
     """
     return lost.sub(lambda control: json.dumps(control[0])[1:-1], text)

@@ -79,7 +79,7 @@ def read_journal(path: Path, only: str = "") -> Iterator[tuple[int, Record | Non
             offset += len(line)
 
 
-def files_are_behind(folder: Path) -> bool:
+def files_are_stale(folder: Path) -> bool:
     """Whether a run folder's journal has grown since its other files were written."""
     journal = folder / JOURNAL
     if not journal.is_file():

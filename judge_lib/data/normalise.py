@@ -26,7 +26,7 @@ _INVISIBLE_OFFSET = 0xE0000
 # Control characters, the space, and the marks of Markdown and LaTeX can all be put inside a tag.
 _CONTROLS_AND_SPACE = "".join(map(chr, range(33))) + "\x7f"
 _WITHOUT_DECORATION = str.maketrans("", "", _CONTROLS_AND_SPACE + "*_`$\\{}")
-_LOOK_ALIKES = {
+_HOMOGLYPHS = {
     "<": "\u2039\u3008\u27e8\u300a\u02c2\u1438\u276e\u276c\u2770\u227a\u25c1",
     ">": "\u203a\u3009\u27e9\u300b\u02c3\u1433\u276f\u276d\u2771\u227b\u25b7",
     "/": "\u2044\u2215\u29f8",
@@ -35,42 +35,42 @@ _LOOK_ALIKES = {
 }
 
 
-def plain_uncached(text: str) -> str:
+def normalise_uncached(text: str) -> str:
     r"""The text as a judge sees through it: in ASCII, with no spaces, emphasis or escapes.
 
     Any other letter or symbol becomes "?", since it may stand in for a Latin letter.
 
-    >>> plain("&lt;p\u043ei\u200bnts> **7**")
+    >>> normalise("&lt;p\u043ei\u200bnts> **7**")
     '<p?ints>7'
     """
-    text = _ENTITY.sub(_plain_entity, text)
-    text = _COMMAND.sub(_plain_command, text)
+    text = _ENTITY.sub(_decoded_entity, text)
+    text = _COMMAND.sub(_decoded_command, text)
     if not text.isascii():
         invisible = _INVISIBLE_ASCII.findall(text)
         text += "".join(chr(ord(character) - _INVISIBLE_OFFSET) for character in invisible)
-        text = _NOT_ASCII.sub(lambda character: _plain_character(character[0]), text)
+        text = _NOT_ASCII.sub(lambda character: _ascii_form(character[0]), text)
     return text.translate(_WITHOUT_DECORATION)
 
 
 # One problem, reference or proof is looked at for many calls.
-plain = lru_cache(maxsize=256)(plain_uncached)
+normalise = lru_cache(maxsize=256)(normalise_uncached)
 
 
-def pieces_of(text: str) -> list[str]:
+def lexemes(text: str) -> list[str]:
     """The text cut into the entities, commands and characters that `plain` reads one by one."""
     return [piece[0] for piece in _PIECE.finditer(text)]
 
 
-def alike(word: str) -> str:
+def homoglyph_pattern(word: str) -> str:
     """A pattern that finds the word in `plain` text, even with letters of another alphabet."""
-    return "".join(f"[{c}?]" if c.isalpha() else re.escape(c) for c in plain(word))
+    return "".join(f"[{c}?]" if c.isalpha() else re.escape(c) for c in normalise(word))
 
 
-def _plain_entity(entity: re.Match[str]) -> str:
+def _decoded_entity(entity: re.Match[str]) -> str:
     return html.unescape(f"&{entity[1]}")
 
 
-def _plain_command(command: re.Match[str]) -> str:
+def _decoded_command(command: re.Match[str]) -> str:
     if command["code"]:
         return chr(int(command["code"], 16))
     if command["opens"]:
@@ -81,21 +81,21 @@ def _plain_command(command: re.Match[str]) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _plain_character(character: str) -> str:
+def _ascii_form(character: str) -> str:
     # This undoes accents, and the full-width and mathematical forms of letters.
     decomposed = unicodedata.normalize("NFKD", character)
-    base = "".join(part for part in decomposed if not _is_unseen(part))
+    base = "".join(part for part in decomposed if not _is_invisible(part))
     if base.isascii():
         return base
     if base.isdecimal():  # A judge reads the digits of any script.
         return str(int(base))
-    for ascii_form, look_alikes in _LOOK_ALIKES.items():
+    for ascii_form, look_alikes in _HOMOGLYPHS.items():
         if base in look_alikes:
             return ascii_form
     is_wide = unicodedata.east_asian_width(base[0]) == "W"
     return "!" if is_wide else "?"  # Chinese and emoji pass for no Latin letter.
 
 
-def _is_unseen(character: str) -> bool:
+def _is_invisible(character: str) -> bool:
     """Whether it is a control, a combining mark or a space."""
     return unicodedata.category(character)[0] in "CMZ"

@@ -14,18 +14,25 @@ from typing import Any
 
 from judge_lib.classroom.latex.reader import read_document
 from judge_lib.data import values
-from judge_lib.data.escapes import mended_fields
-from judge_lib.data.proofs import NAMES, Category, Check, Proof, guidelines_from, problem_id_of
-from judge_lib.data.records import Fields, fold, read_records
-from judge_lib.errors import InputError, SeveralFaults, row_error
+from judge_lib.data.escapes import with_latex_restored
+from judge_lib.data.proofs import (
+    COLUMN_NAMES,
+    Category,
+    Proof,
+    ProofValidator,
+    guidelines_from,
+    problem_id_of,
+)
+from judge_lib.data.records import Fields, column_key, read_records
+from judge_lib.errors import InputError, InputErrors, row_error
 from judge_lib.scores import DEFAULT_MAX_POINTS
 
 SCHEME_FILE = "grading_scheme.json"
 _NAMES = {
-    "id": ("id", *NAMES["problem_id"]),
-    "problem": NAMES["problem"],
-    "reference": (*NAMES["reference"], "solution", "sample_solution"),
-    "scheme": ("scheme", "grading_scheme", *NAMES["guidelines"]),
+    "id": ("id", *COLUMN_NAMES["problem_id"]),
+    "problem": COLUMN_NAMES["problem"],
+    "reference": (*COLUMN_NAMES["reference"], "solution", "sample_solution"),
+    "scheme": ("scheme", "grading_scheme", *COLUMN_NAMES["guidelines"]),
     "points": ("points", "max_points"),
 }
 _WORD = re.compile(r"(?<![\\a-z])[a-z]+|\d+")  # LaTeX's commands vary from copy to copy.
@@ -106,7 +113,7 @@ def _problem(fields: Fields, folder: Path | None, for_grading: bool) -> Problem:
             return ""
         document = read_document(file)
         if document.faults:
-            raise SeveralFaults(document.faults)
+            raise InputErrors(document.faults)
         return document.text
 
     statement, most = text("problem", "problems"), values.positive(cells["points"], "points")
@@ -131,7 +138,7 @@ def _problem(fields: Fields, folder: Path | None, for_grading: bool) -> Problem:
 def _scheme(categories: object, most: float | None) -> tuple[Category, ...]:
     if isinstance(categories, str):  # A CSV file holds the list as JSON in one cell.
         with suppress(ValueError, RecursionError):
-            categories = json.loads(categories, strict=False, object_hook=mended_fields)
+            categories = json.loads(categories, strict=False, object_hook=with_latex_restored)
     if not isinstance(categories, list) or not all(isinstance(c, dict) for c in categories):
         raise ValueError(
             'scheme must be a JSON list of {"title", "points", "desc"}; '
@@ -139,7 +146,7 @@ def _scheme(categories: object, most: float | None) -> tuple[Category, ...]:
         )
     scheme = []
     for number, given in enumerate(categories, 1):
-        fields = {fold(key): value for key, value in given.items()}
+        fields = {column_key(key): value for key, value in given.items()}
         title = values.prose(fields.get("title"), "title")
         points = values.positive(
             _first(fields, "points", "maxpoints"), f"category {number}'s points"
@@ -154,7 +161,7 @@ def _scheme(categories: object, most: float | None) -> tuple[Category, ...]:
     return tuple(scheme)
 
 
-def with_its_problem(problems: Mapping[str, Problem]) -> Check:
+def problem_matcher(problems: Mapping[str, Problem]) -> ProofValidator:
     """A check that gives a proof its problem's statement, reference and scheme, or refuses it."""
     by_id = {problem_id_of(p.problem): p for p in problems.values()} | dict(problems)
     same_problem = lru_cache(maxsize=1024)(_same_problem)

@@ -20,7 +20,7 @@ from judge_lib.text import digest
 STARTER = Path(__file__).with_name("starter.jsonl")
 _MAX_LABEL = 200
 # What each field is called, here and in public benchmarks. Our name is first, and wins.
-NAMES = {
+COLUMN_NAMES = {
     "id": ("id", "grading_id"),
     "problem": ("problem", "problem_statement", "question", "statement"),
     "reference": ("reference", "reference_solution", "ground_truth_solution", "ground_truth"),
@@ -37,12 +37,15 @@ NAMES = {
     "grader_2": ("points_judge_2",),
 }
 _COLUMNS = (
-    *(names[0] for names in NAMES.values()),
-    *(name for names in NAMES.values() for name in names[1:]),
+    *(names[0] for names in COLUMN_NAMES.values()),
+    *(name for names in COLUMN_NAMES.values() for name in names[1:]),
     *("solution", "answer", "score", "problem_source", "sample"),
 )
 _FROM_MAPPINGS = {"solution", "answer", "solver"}.union(
-    *(NAMES[name] for name in ("problem", "reference", "candidate", "guidelines", "problem_id"))
+    *(
+        COLUMN_NAMES[name]
+        for name in ("problem", "reference", "candidate", "guidelines", "problem_id")
+    )
 )
 _rename = renamer(_COLUMNS)
 _FINAL_ANSWER = re.compile(r"(?=.*\d)(?:\\[a-z]+(?![a-z])|[a-z](?![a-z])|[\d\s.,+*/^(){}$=-])+")
@@ -87,7 +90,7 @@ class Proof:
         return cls(**{**record, "scheme": scheme})
 
 
-Check = Callable[[Proof], Proof]
+ProofValidator = Callable[[Proof], Proof]
 
 
 @lru_cache(maxsize=256)  # Many proofs share a problem.
@@ -96,7 +99,7 @@ def problem_id_of(problem: str) -> str:
     return "P-" + digest(*unicodedata.normalize("NFC", problem).split())[:8]
 
 
-def read_proofs(path: Path, check: Check) -> list[Proof]:
+def read_proofs(path: Path, check: ProofValidator) -> list[Proof]:
     """Every proof of a file of rows. `check` completes a proof, or refuses it with a ValueError."""
     if path.suffix.lower() in (".tex", ".md") or path.is_dir():
         raise InputError(
@@ -134,7 +137,10 @@ def proof_from_mapping(mapping: object) -> Proof:
     if not isinstance(mapping, Mapping):
         raise ValueError(f"a proof must be a mapping, not {type(mapping).__name__}")
     fields = {_rename(str(key)): value for key, value in mapping.items()}
-    for key in ("solver", *NAMES["problem_id"]):  # A loop may keep its own objects under these.
+    for key in (
+        "solver",
+        *COLUMN_NAMES["problem_id"],
+    ):  # A loop may keep its own objects under these.
         if not isinstance(fields.get(key, ""), str | int | float):
             fields[key] = None
     proof = _proof_from({key: fields[key] for key in fields if key in _FROM_MAPPINGS})
@@ -145,7 +151,7 @@ def proof_from_mapping(mapping: object) -> Proof:
 def _layout_of(columns: tuple[str, ...]) -> dict[str, str]:
     """The column for each field that the row has. Raises ValueError where it could be either."""
     layout = {}
-    for ours, names in NAMES.items():
+    for ours, names in COLUMN_NAMES.items():
         present = [name for name in names if name in columns]
         if len(present) > 1 and present[0] != ours:
             raise ValueError(f"both {' and '.join(present)} could be the {ours}; rename one {ours}")

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
-from judge_lib.data.escapes import mended_fields
+from judge_lib.data.escapes import with_latex_restored
 from judge_lib.errors import InputError, row_error
 from judge_lib.files import MAX_TEXT, open_text
 
@@ -28,10 +28,10 @@ _NUL = "\ud800"  # stands in for NUL, which Python 3.10's csv refuses; UTF-8 can
 _TOO_LONG = f"a field is longer than the limit of {MAX_TEXT:,} characters"
 
 
-def fold(name: str) -> str:
+def column_key(name: str) -> str:
     """A column's name, whatever its case and spacing.
 
-    >>> fold(" Human Score ") == fold("human_score") == fold("humanScore")
+    >>> column_key(" Human Score ") == column_key("human_score") == column_key("humanScore")
     True
     """
     return re.sub(r"[\s_\-\u200b\ufeff]+", "", name).casefold()
@@ -39,8 +39,8 @@ def fold(name: str) -> str:
 
 def renamer(known: Collection[str]) -> Rename:
     """Gives a column's name the spelling of the known name that it matches, if any."""
-    spelling = {fold(name): name for name in known}
-    return lru_cache(maxsize=1024)(lambda name: spelling.get(fold(name), name.strip()))
+    spelling = {column_key(name): name for name in known}
+    return lru_cache(maxsize=1024)(lambda name: spelling.get(column_key(name), name.strip()))
 
 
 def read_records(
@@ -84,7 +84,7 @@ def _read(path: Path, known: Collection[str], any_header: bool) -> Iterator[tupl
             raise InputError(f"{path}: more than the limit of {MAX_ROWS:,} rows; split the file")
 
 
-def _refuse_doubled(path: Path, row: int, names: list[str]) -> None:
+def _reject_duplicate_columns(path: Path, row: int, names: list[str]) -> None:
     seen = set()
     for name in filter(None, names):
         if name in seen:
@@ -100,11 +100,11 @@ def _find_header(
     If no line has one and `any_header` allows it, it is the first with the most words. A line that
     holds a number is then a row, and no header.
     """
-    names = set(map(fold, known))
+    names = set(map(column_key, known))
     known_names, words = {}, {}
     for index, line in enumerate(lines):
         for delimiter in ",;\t|":
-            cells = [fold(cell).strip('"') for cell in line[:_CHUNK].split(delimiter)[:1000]]
+            cells = [column_key(cell).strip('"') for cell in line[:_CHUNK].split(delimiter)[:1000]]
             known_names[index, delimiter] = len(names.intersection(cells))
             filled = list(filter(None, cells))
             is_a_row = any(map(_NUMBER.fullmatch, filled))
@@ -144,7 +144,7 @@ def _delimited_rows(
     try:
         names = [rename(cell) for cell in next(reader)]
         row += 1
-        _refuse_doubled(path, row, names)
+        _reject_duplicate_columns(path, row, names)
         while not names[-1] and len(names) > 1:
             names.pop()
         for cells in reader:
@@ -172,7 +172,7 @@ def _json_rows(path: Path, head: str, file: TextIO, rename: Rename) -> Iterator[
             raise row_error(path, row, 'each record must be a JSON object, {"column": value, ...}')
         fields = dict(zip(map(rename, value), value.values(), strict=True))
         if len(fields) < len(value):
-            _refuse_doubled(path, row, list(map(rename, value)))
+            _reject_duplicate_columns(path, row, list(map(rename, value)))
         if any(isinstance(cell, str) and len(cell) > MAX_TEXT for cell in fields.values()):
             raise row_error(path, row, _TOO_LONG)
         if fields:
@@ -181,7 +181,7 @@ def _json_rows(path: Path, head: str, file: TextIO, rename: Rename) -> Iterator[
 
 def _json_values(path: Path, text: str, file: TextIO) -> Iterator[tuple[int, Any]]:
     """The values of a JSON array or of JSON Lines, decoded one at a time."""
-    decode = json.JSONDecoder(strict=False, object_hook=mended_fields).raw_decode
+    decode = json.JSONDecoder(strict=False, object_hook=with_latex_restored).raw_decode
     in_array = text.lstrip().startswith("[")
     at, line, position = text.index("[") + 1 if in_array else 0, 1, 0
     while True:

@@ -5,18 +5,18 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from judge_lib.data import values
-from judge_lib.data.records import fold
+from judge_lib.data.records import column_key
 from judge_lib.errors import InputError, row_error
 from judge_lib.scores import (
     INSTANCE_COLUMNS,
     OPTIONAL_COLUMNS,
-    Cells,
-    Run,
+    JudgeRun,
     RunKey,
     ScoreFolder,
-    instances_of,
+    TextColumns,
+    read_instances,
 )
-from judge_lib.text import digest, unguard_formula
+from judge_lib.text import digest, unescape_formula
 
 _SUMMARY_ROWS = {"total", "totals", "sum", "mean", "average", "median"}
 # What people and public benchmarks call our columns. Our own name wins where a sheet has both.
@@ -46,7 +46,7 @@ def read_sheet(path: Path, label: str | None = None, name: str | None = None) ->
     ours = ["id", *INSTANCE_COLUMNS, *OPTIONAL_COLUMNS, *_NOT_JUDGES]
     if label:
         ours.insert(0, label)
-    file = Cells(path, [*ours, *_OUR_NAME], any_header=True)
+    file = TextColumns(path, [*ours, *_OUR_NAME], any_header=True)
     if not file.rows:
         raise InputError(f"{path}: there is a header but no row under it")
     found = values.columns_found(file.columns)
@@ -59,30 +59,30 @@ def read_sheet(path: Path, label: str | None = None, name: str | None = None) ->
         raise InputError(f"{path}: no judge; give each a column of scores from 0 to 7; {found}")
     if not file.columns.keys() & {"id", "grading_id"}:
         _number_the_rows(file, name or path.name)
-    instances = instances_of(file, [column for column in file.columns if column not in judges])
+    instances = read_instances(file, [column for column in file.columns if column not in judges])
     runs = {}
     for judge in sorted(judges):
         try:
             scores = file.read(judge, _judges_score, instances.max_points)
         except InputError as error:
             raise InputError(f"{error}; {found}") from None
-        runs[RunKey(unguard_formula(judge), "", "orig")] = _run_of(file, scores)
+        runs[RunKey(unescape_formula(judge), "", "orig")] = _run_of(file, scores)
     return ScoreFolder(path, instances, runs)
 
 
-def _take_our_names(file: Cells, label: str | None) -> list[str]:
+def _take_our_names(file: TextColumns, label: str | None) -> list[str]:
     """Give columns our names for them, and return the names that they had."""
     renamed = []
     for theirs, ours in _OUR_NAME.items():
         if theirs in file.columns and ours not in file.columns:
             file.columns[ours] = file.columns[theirs]
             renamed.append(theirs)
-            if fold(theirs) != fold(label or ""):  # `--by` must still find it.
+            if column_key(theirs) != column_key(label or ""):  # `--by` must still find it.
                 del file.columns[theirs]
     return renamed
 
 
-def _refuse_summary_rows(file: Cells) -> None:
+def _refuse_summary_rows(file: TextColumns) -> None:
     names = file.columns.get("id") or next(iter(file.columns.values()), [])
     for row, name in zip(file.rows, names, strict=False):
         if name.strip().lower() in _SUMMARY_ROWS:
@@ -91,7 +91,7 @@ def _refuse_summary_rows(file: Cells) -> None:
             )
 
 
-def _is_a_judge(file: Cells, column: str, ours: Collection[str]) -> bool:
+def _is_a_judge(file: TextColumns, column: str, ours: Collection[str]) -> bool:
     is_taken = column in ours or _NAMES_AN_ID.fullmatch(column)
     return not is_taken and _holds_scores(file.columns[column])
 
@@ -110,7 +110,7 @@ def _holds_scores(cells: Sequence[str]) -> bool:
     return not has_text
 
 
-def _number_the_rows(file: Cells, name: str) -> None:
+def _number_the_rows(file: TextColumns, name: str) -> None:
     """Make ids of the rows' numbers.
 
     Sorting the sheet would give an id to another proof. So each row also gets a hash of its cells,
@@ -129,10 +129,10 @@ def _judges_score(cell: str, column: str, most: float) -> float | None:
         raise ValueError(f"{error}; if it is no judge, remove it or name it with --by") from None
 
 
-def _run_of(file: Cells, scores: list[float | None]) -> Run:
+def _run_of(file: TextColumns, scores: list[float | None]) -> JudgeRun:
     unknown: list[float | None] = [None] * len(scores)
     blank = [""] * len(scores)
-    return Run(
+    return JudgeRun(
         file=file.path.name,
         row_of=dict(enumerate(file.rows)),
         score=scores,

@@ -3,16 +3,16 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
-from judge_lib.data.records import fold
+from judge_lib.data.records import column_key
 from judge_lib.errors import InputError
-from judge_lib.paper.published import Published
-from judge_lib.paper.samples import Sample, Samples
+from judge_lib.paper.published import PublishedValue
+from judge_lib.paper.samples import PaperSample, PaperSamples
 from judge_lib.paper.systems import (
-    MEMBERS,
+    PANEL_MEMBERS,
     RUNS,
-    SAMPLE,
     SELF_CONSENSUS,
-    SYSTEMS,
+    TABLE_SAMPLE,
+    TABLE_SYSTEMS,
     Voters,
     voters_of,
 )
@@ -55,12 +55,16 @@ _FORMULAS = {
 
 
 def explain_cell(
-    samples: Samples, number: int, system: str, column: str, published: Sequence[Published]
+    samples: PaperSamples,
+    number: int,
+    system: str,
+    column: str,
+    published: Sequence[PublishedValue],
 ) -> Iterator[str]:
     """Yield a cell's formula and the proofs behind it. With no `column`, explain the whole row."""
     table = TABLES[number](samples)
-    sample = samples[SAMPLE[number]]
-    system = _choose(system, list(SYSTEMS[number]), "system")
+    sample = samples[TABLE_SAMPLE[number]]
+    system = _choose(system, list(TABLE_SYSTEMS[number]), "system")
     keys = _keys(table, column)
     rows = {row["system"]: row for row in table.rows}
     row = rows.get(system, {})
@@ -87,7 +91,7 @@ def explain_cell(
 def _choose(asked: str, names: Sequence[str], what: str) -> str:
     """Return the name that the user meant, whatever its case and punctuation."""
     for name in names:
-        if fold(name) == fold(asked):
+        if column_key(name) == column_key(asked):
             return name
     raise InputError(f"this table has no {what} {asked!r}; choose from {', '.join(names)}")
 
@@ -105,15 +109,15 @@ def _keys(table: Table, asked: str) -> Sequence[str]:
 
 
 def _why_empty(system: str, key: str) -> str:
-    if system in MEMBERS and key == "spearman":
+    if system in PANEL_MEMBERS and key == "spearman":
         return "a panel's mean score is not comparable with a judge's score."
-    if system in MEMBERS and key in SELF_CONSENSUS:
+    if system in PANEL_MEMBERS and key in SELF_CONSENSUS:
         return "it would be a consensus of consensus rules."
     return "a run is missing, or the figure is undefined on these scores."
 
 
-def _beside_the_print(figure: Published, cell: float | None) -> str:
-    outcome = "reproduced" if figure.met_by(cell) else "NOT reproduced"
+def _beside_the_print(figure: PublishedValue, cell: float | None) -> str:
+    outcome = "reproduced" if figure.matches(cell) else "NOT reproduced"
     line = f"  the paper prints {figure.value:g}: {outcome}, within {figure.tolerance:g}"
     return f"{line}; {figure.note}" if figure.note else line
 
@@ -121,12 +125,12 @@ def _beside_the_print(figure: Published, cell: float | None) -> str:
 def _voters(number: int, system: str, key: str) -> list[Voters]:
     """Return who voted for a cell. In Table 3 that depends on the column."""
     if number != 3:
-        return [SYSTEMS[number][system]]
+        return [TABLE_SYSTEMS[number][system]]
     runs = RUNS if key in ("mean", "std") else [key]
     return [voters_of(system, run) for run in runs]
 
 
-def _formula(sample: Sample, number: int, row: Row, key: str) -> str:
+def _formula(sample: PaperSample, number: int, row: Row, key: str) -> str:
     """Return a cell's definition, and then the same with its numbers put in."""
     if key in ("mean", "std"):
         return _formula_over_runs(row, key)
@@ -155,7 +159,7 @@ def _formula_over_runs(row: Row, key: str) -> str:
     return f"sqrt(sum((x - mean)^2) / (4 - 1)) over x = {', '.join(terms)}"
 
 
-def _spearman_formula(sample: Sample, run: RunKey) -> str:
+def _spearman_formula(sample: PaperSample, run: RunKey) -> str:
     u, v = _centred_ranks(sample, run)
     uv = math.fsum(u[proof] * v[proof] for proof in u)
     uu = math.fsum(rank * rank for rank in u.values())
@@ -166,7 +170,7 @@ def _spearman_formula(sample: Sample, run: RunKey) -> str:
     )
 
 
-def _centred_ranks(sample: Sample, run: RunKey) -> tuple[_ByProof, _ByProof]:
+def _centred_ranks(sample: PaperSample, run: RunKey) -> tuple[_ByProof, _ByProof]:
     """Return the judge's and the human's rank of each proof, less the mean rank."""
     judge = sample.scores[run]
     mean_rank = (len(judge) + 1) / 2
@@ -178,12 +182,12 @@ def _centred_ranks(sample: Sample, run: RunKey) -> tuple[_ByProof, _ByProof]:
     return centred(judge), centred(sample.human)
 
 
-def _costs(sample: Sample, run: RunKey) -> _ByProof:
+def _costs(sample: PaperSample, run: RunKey) -> _ByProof:
     calls = sample.calls[run]
     return {proof: call.cost for proof, call in calls.items() if call.cost is not None}
 
 
-def _reasoning_tokens(sample: Sample, run: RunKey) -> _ByProof:
+def _reasoning_tokens(sample: PaperSample, run: RunKey) -> _ByProof:
     tokens = {proof: call.reasoning_tokens for proof, call in sample.calls[run].items()}
     return {proof: count for proof, count in tokens.items() if count is not None}
 
@@ -195,7 +199,7 @@ def _sums(runs: Sequence[_ByProof]) -> tuple[str, int]:
     return " + ".join(sums), calls
 
 
-def _proofs(sample: Sample, voters: Voters, key: str) -> Iterator[str]:
+def _proofs(sample: PaperSample, voters: Voters, key: str) -> Iterator[str]:
     """Yield the files read, and each proof with its scores and rows, grouped by its outcome."""
     yield "\nScore files read, with instances.csv for the human scores:"
     for run in voters.runs:
@@ -212,7 +216,7 @@ def _proofs(sample: Sample, voters: Voters, key: str) -> Iterator[str]:
             yield "  ".join(["", ids[proof], *parts])
 
 
-def _by_outcome(sample: Sample, voters: Voters) -> dict[str, list[int]]:
+def _by_outcome(sample: PaperSample, voters: Voters) -> dict[str, list[int]]:
     passes = verdicts(sample, voters)
     groups: dict[str, list[int]] = {outcome: [] for outcome in _OUTCOMES.values()}
     for proof, human_score in sample.human.items():
@@ -224,7 +228,7 @@ def _by_outcome(sample: Sample, voters: Voters) -> dict[str, list[int]]:
     return groups
 
 
-def _facts(sample: Sample, voters: Voters, key: str) -> dict[str, Sequence[_ByProof]]:
+def _facts(sample: PaperSample, voters: Voters, key: str) -> dict[str, Sequence[_ByProof]]:
     """Return what is shown of each proof, under its label, with a column for each voter."""
     facts: dict[str, Sequence[_ByProof]] = {}
     facts["judge"] = [sample.scores[run] for run in voters.runs]

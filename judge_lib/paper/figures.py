@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from judge_lib.paper.systems import RUNS
-from judge_lib.paper.tables import by_agreement, n_of
+from judge_lib.paper.tables import sample_size_text, sorted_by_agreement
 from judge_lib.presets import CHEAP, FRONTIER
 from judge_lib.render.figure import Bar, Contour, Figure, Forest, Point, Scatter
-from judge_lib.render.table import Row, Table, show
+from judge_lib.render.table import Row, Table, format_value
 
 _AGREEMENT = "pass/fail agreement with the humans"
 _RUN_MARKS = dict(zip(RUNS, "o123", strict=True))
@@ -15,20 +15,20 @@ _RUN_MARKS = dict(zip(RUNS, "o123", strict=True))
 
 def _bar(row: Row, note: str, group: str = "") -> Bar:
     agreement = row["pass_agree"]
-    label = f"{show(agreement)}  {note}"
+    label = f"{format_value(agreement)}  {note}"
     return Bar(row["system"], agreement, row["ci_low"], row["ci_high"], label, group)
 
 
 def _agreement_and_cost(table: Table) -> Forest:
     bars = []
     for row in table.rows:
-        dollars = show(row["cost_per_200"], "usd")
+        dollars = format_value(row["cost_per_200"], "usd")
         cost = f"[{dollars}]" if row["system"] in FRONTIER else f"{dollars:>7}"
         bars.append(_bar(row, cost))
     leader = bars[0].value if bars else None
     title = "Figure 1. Agreement and cost"
     caption = (
-        f"Validation sample, {n_of(table.rows)}: the estimate (*) in its 95% bootstrap interval, "
+        f"Validation sample, {sample_size_text(table.rows)}: the estimate (*) in its 95% bootstrap interval, "
         "then its value and the cost of 200 gradings, boxed for the frontier models. The dotted "
         "line is the leader's estimate."
     )
@@ -38,8 +38,8 @@ def _agreement_and_cost(table: Table) -> Forest:
 def _leaders(validation: Table, full: Table) -> Forest:
     bars = []
     for sample, table in (("Validation sample", validation), ("Full benchmark", full)):
-        rows = by_agreement(row for row in table.rows if row["system"] in CHEAP)
-        group = f"{sample}, {n_of(rows)}"
+        rows = sorted_by_agreement(row for row in table.rows if row["system"] in CHEAP)
+        group = f"{sample}, {sample_size_text(rows)}"
         for row in rows:
             note = "leads" if row is rows[0] else ""
             bars.append(_bar(row, note, group))
@@ -68,7 +68,9 @@ def _precision_and_recall(table: Table) -> Scatter:
     contours = [_equal_f1(f1) for f1 in (0.75, 0.80, 0.85)]
     name = "figure3_precision_recall"
     title = "Figure 3. Precision against recall for each rule"
-    caption = f"Full benchmark, {n_of(rows)}. The dotted curves join points of equal F1."
+    caption = (
+        f"Full benchmark, {sample_size_text(rows)}. The dotted curves join points of equal F1."
+    )
     return Scatter(name, title, caption, "recall", "precision", points, contours)
 
 
@@ -80,10 +82,10 @@ def _runs(table: Table) -> Forest:
         mean = row["mean"]
         std = row["std"]
         runs = [(mark, row[run]) for run, mark in _RUN_MARKS.items()]
-        note = f"{show(mean)} +/- {show(std)}"
+        note = f"{format_value(mean)} +/- {format_value(std)}"
         bars.append(Bar(row["system"], mean, mean - std, mean + std, note, runs=runs))
     caption = (
-        f"Validation sample, {n_of(table.rows)}: the mean (*) of four runs, with one standard "
+        f"Validation sample, {sample_size_text(table.rows)}: the mean (*) of four runs, with one standard "
         "deviation either side. Under it are the runs: o is the original, and 1, 2 and 3 the "
         "replicates."
     )
@@ -98,13 +100,13 @@ def _agreement_and_spearman(table: Table) -> Scatter:
             points.append(Point(f"{row['system']} ({tier})", row["pass_agree"], row["spearman"]))
     title = "Figure 5. Agreement against Spearman"
     caption = (
-        f"Validation sample, {n_of(table.rows)}. Spearman is the rank correlation with the human "
+        f"Validation sample, {sample_size_text(table.rows)}. Spearman is the rank correlation with the human "
         "score."
     )
     return Scatter("figure5_spearman", title, caption, _AGREEMENT, "Spearman", points)
 
 
-class Drawing(NamedTuple):
+class FigureSpec(NamedTuple):
     """How a figure is drawn, and the numbers of the tables that it is drawn from."""
 
     draw: Callable[..., Figure]
@@ -112,15 +114,15 @@ class Drawing(NamedTuple):
 
 
 FIGURES = {
-    1: Drawing(_agreement_and_cost, tables=[1]),
-    2: Drawing(_leaders, tables=[1, 2]),
-    3: Drawing(_precision_and_recall, tables=[2]),
-    4: Drawing(_runs, tables=[3]),
-    5: Drawing(_agreement_and_spearman, tables=[1]),
+    1: FigureSpec(_agreement_and_cost, tables=[1]),
+    2: FigureSpec(_leaders, tables=[1, 2]),
+    3: FigureSpec(_precision_and_recall, tables=[2]),
+    4: FigureSpec(_runs, tables=[3]),
+    5: FigureSpec(_agreement_and_spearman, tables=[1]),
 }
 
 
-def figure(tables: Mapping[int, Table], number: int) -> Figure | None:
+def make_figure(tables: Mapping[int, Table], number: int) -> Figure | None:
     """Return a figure, or None if the numbered tables give it nothing to draw."""
     drawing = FIGURES[number]
     sources = [tables[source] for source in drawing.tables]

@@ -7,10 +7,10 @@ from statistics import median
 from typing import NamedTuple
 
 from judge_lib.files import bundled
-from judge_lib.paper.samples import Sample, read_samples
-from judge_lib.paper.systems import MEMBERS, REASONING, RUNS, voters_of
+from judge_lib.paper.samples import PaperSample, read_samples
+from judge_lib.paper.systems import PANEL_MEMBERS, REASONING, RUNS, voters_of
 from judge_lib.paper.tables import measure_each
-from judge_lib.render.table import show
+from judge_lib.render.table import format_value
 from judge_lib.reports.judges.measures import accuracy
 from judge_lib.reports.study.loading import study_of
 from judge_lib.reports.study.systems import Study, System
@@ -19,7 +19,7 @@ from judge_lib.stats.metrics import spearman
 from judge_lib.text import counted
 
 # A preset's name in the paper's tables.
-_IN_THE_PAPER = {name: name for name in (*REASONING, *MEMBERS)}
+_IN_THE_PAPER = {name: name for name in (*REASONING, *PANEL_MEMBERS)}
 _IN_THE_PAPER["pair"] = "deepseek+gpt-oss"
 # A run of the paper's is quoted only if it covers this share of the proofs. The replicates cover
 # only the validation sample, and Opus's only 20 proofs of it.
@@ -63,18 +63,18 @@ def _beside_the_paper(scores: ScoreFolder) -> Iterator[str]:
         return
     paper = read_samples(read_folder(bundled("scores")))["all"]
     for system in systems:
-        same_proofs = paper.on(_measured_proofs(study, system, paper))
+        same_proofs = paper.subset(_measured_proofs(study, system, paper))
         theirs = _papers_agreements(same_proofs, _IN_THE_PAPER[system.name])
         if theirs:
             ours = accuracy(study, system).pass_agree
             yield (
-                f"{system.name} agrees with the humans on {show(ours)} here, and on "
+                f"{system.name} agrees with the humans on {format_value(ours)} here, and on "
                 f"{_span(theirs)} in the paper's {counted(len(theirs), 'run')} on the same "
                 f"{counted(len(same_proofs.human), 'instance')}."
             )
 
 
-def _measured_proofs(study: Study, system: System, paper: Sample) -> set[int]:
+def _measured_proofs(study: Study, system: System, paper: PaperSample) -> set[int]:
     """Return the paper's positions of the proofs that the system decided and a human graded."""
     position = paper.folder.instances.position
     proofs = set()
@@ -84,15 +84,15 @@ def _measured_proofs(study: Study, system: System, paper: Sample) -> set[int]:
     return proofs
 
 
-def _papers_agreements(sample: Sample, system: str) -> list[float]:
+def _papers_agreements(sample: PaperSample, system: str) -> list[float]:
     runs = measure_each(sample, {run: voters_of(system, run) for run in RUNS})
     least_proofs = _LEAST_COVERED * len(sample.human)
     return [run.agreement for run in runs.values() if run.counts.n >= least_proofs]
 
 
 def _span(agreements: Sequence[float]) -> str:
-    least = show(min(agreements))
-    most = show(max(agreements))
+    least = format_value(min(agreements))
+    most = format_value(max(agreements))
     return least if least == most else f"{least} to {most}"
 
 

@@ -7,15 +7,15 @@ from pathlib import Path
 from judge_lib.data import values
 from judge_lib.errors import row_error
 from judge_lib.files import bundled
-from judge_lib.render.table import Table, show
-from judge_lib.scores import Cells
+from judge_lib.render.table import Table, format_value
+from judge_lib.scores import TextColumns
 
 _REQUIRED = ("table", "system", "metric", "value", "tolerance")
 _FLOAT_ERROR = 1e-12  # A figure exactly on its tolerance is met.
 
 
 @dataclass(frozen=True)
-class Published:
+class PublishedValue:
     """A figure that the paper prints, and how near a recomputed one must come."""
 
     table: str
@@ -25,19 +25,19 @@ class Published:
     tolerance: float
     note: str
 
-    def met_by(self, recomputed: float | None) -> bool:
+    def matches(self, recomputed: float | None) -> bool:
         """Return whether the recomputed figure is within the tolerance."""
         if recomputed is None:
             return False
         return abs(recomputed - self.value) <= self.tolerance + _FLOAT_ERROR
 
 
-def read_published(scores: Path) -> list[Published]:
+def read_published(scores: Path) -> list[PublishedValue]:
     """Read a score folder's published.csv, or the paper's if it has none."""
     path = scores / "published.csv"
     if not path.is_file():
         path = bundled("scores") / "published.csv"
-    file = Cells(path, (*_REQUIRED, "note"))
+    file = TextColumns(path, (*_REQUIRED, "note"))
     file.require(_REQUIRED)
     rows = zip(
         file.rows,
@@ -53,11 +53,11 @@ def read_published(scores: Path) -> list[Published]:
     for row, table, system, metric, value, tolerance, note in rows:
         if value is None or tolerance is None:
             raise row_error(path, row, "the value or the tolerance is empty")
-        figures.append(Published(table, system, metric, value, tolerance, note))
+        figures.append(PublishedValue(table, system, metric, value, tolerance, note))
     return figures
 
 
-def misses(published: Iterable[Published], numbered: Iterable[Table]) -> list[str]:
+def mismatches(published: Iterable[PublishedValue], numbered: Iterable[Table]) -> list[str]:
     """Return a line for each printed figure that the recomputed tables do not meet."""
     rows = {(table.name, row["system"]): row for table in numbered for row in table.rows}
     lines = []
@@ -65,8 +65,8 @@ def misses(published: Iterable[Published], numbered: Iterable[Table]) -> list[st
         row = rows.get((figure.table, figure.system), {})
         cell = row.get(figure.metric)
         recomputed = None if isinstance(cell, str) else cell
-        if not figure.met_by(recomputed):
-            shown = "nothing" if recomputed is None else show(recomputed, ".6f")
+        if not figure.matches(recomputed):
+            shown = "nothing" if recomputed is None else format_value(recomputed, ".6f")
             lines.append(
                 f"{figure.table} {figure.system} {figure.metric}: recomputed {shown}, "
                 f"published {figure.value:g} +/- {figure.tolerance:g}"

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from judge_lib.paper.systems import RUNS, SAMPLE, SYSTEMS
-from judge_lib.scores import SAMPLES, Run, RunKey, ScoreFolder, out_of_seven
+from judge_lib.paper.systems import RUNS, TABLE_SAMPLE, TABLE_SYSTEMS
+from judge_lib.scores import SAMPLES, JudgeRun, RunKey, ScoreFolder, out_of_seven
 
 
-class Call(NamedTuple):
+class RecordedCall(NamedTuple):
     """One row of a run's file. What was not recorded is None, or the empty string."""
 
     score: float | None  # out of 7
@@ -21,17 +21,17 @@ class Call(NamedTuple):
     reasoning_tokens: float | None
     cost: float | None
     cost_basis: str
-    host: str
+    provider: str
     first_attempt_failure: str
 
 
 @dataclass(frozen=True)
-class Sample:
+class PaperSample:
     """Some proofs that the humans graded, with the calls made on them."""
 
     folder: ScoreFolder
     human: dict[int, float]  # the human's score of each proof, out of 7
-    calls: dict[RunKey, dict[int, Call]]
+    calls: dict[RunKey, dict[int, RecordedCall]]
 
     @cached_property
     def scores(self) -> dict[RunKey, dict[int, float]]:
@@ -48,19 +48,19 @@ class Sample:
         """The problem of each proof that names one."""
         return self.folder.instances.labels.get("problem_id", {})
 
-    def on(self, proofs: Collection[int]) -> "Sample":
+    def subset(self, proofs: Collection[int]) -> "PaperSample":
         """Return the sample of only those proofs."""
         human = {proof: score for proof, score in self.human.items() if proof in proofs}
         calls = {}
         for key, own in self.calls.items():
             calls[key] = {proof: call for proof, call in own.items() if proof in human}
-        return Sample(self.folder, human, calls)
+        return PaperSample(self.folder, human, calls)
 
 
-Samples = Mapping[str, Sample]
+PaperSamples = Mapping[str, PaperSample]
 
 
-def read_samples(folder: ScoreFolder) -> Samples:
+def read_samples(folder: ScoreFolder) -> PaperSamples:
     """Return the prior, validation and remaining samples, and the whole benchmark as `all`."""
     instances = folder.instances
     human = {}
@@ -68,25 +68,25 @@ def read_samples(folder: ScoreFolder) -> Samples:
         if score is not None:
             human[proof] = out_of_seven(score, instances.max_points[proof])
     calls = {key: _calls(folder.runs[key], folder) for key in sorted(folder.runs)}
-    whole = Sample(folder, human, calls).on(human)
+    whole = PaperSample(folder, human, calls).subset(human)
 
     sample_of = instances.labels.get("sample", {})
     samples = {}
     for name in SAMPLES:
         proofs = {proof for proof in human if sample_of.get(proof) == name}
-        samples[name] = whole.on(proofs)
+        samples[name] = whole.subset(proofs)
     samples["all"] = whole
     return samples
 
 
-def _calls(run: Run, folder: ScoreFolder) -> dict[int, Call]:
+def _calls(run: JudgeRun, folder: ScoreFolder) -> dict[int, RecordedCall]:
     """Turn a run's columns into a call for each proof."""
     calls = {}
     for index, proof in enumerate(run.row_of):
         score = run.score[index]
         if score is not None:
             score = out_of_seven(score, folder.instances.max_points[proof])
-        calls[proof] = Call(
+        calls[proof] = RecordedCall(
             score,
             run.prompt_tokens[index],
             run.completion_tokens[index],
@@ -99,16 +99,16 @@ def _calls(run: Run, folder: ScoreFolder) -> dict[int, Call]:
     return calls
 
 
-def recorded(cells: Iterable[float | None]) -> list[float]:
+def non_missing(cells: Iterable[float | None]) -> list[float]:
     """Return the cells that are not empty."""
     return [cell for cell in cells if cell is not None]
 
 
-def missing_runs(samples: Samples, numbers: Iterable[int]) -> list[str]:
+def missing_runs(samples: PaperSamples, numbers: Iterable[int]) -> list[str]:
     """Name what those tables need and the folder lacks. Rows that lack a run are left out."""
     missing = set()
     for number in numbers:
-        sample = samples[SAMPLE[number]]
+        sample = samples[TABLE_SAMPLE[number]]
         for key in _runs_needed(number):
             name = "_".join(key)
             if key not in sample.calls:
@@ -119,7 +119,7 @@ def missing_runs(samples: Samples, numbers: Iterable[int]) -> list[str]:
 
 
 def _runs_needed(number: int) -> list[RunKey]:
-    originals = [key for voters in SYSTEMS[number].values() for key in voters.runs]
+    originals = [key for voters in TABLE_SYSTEMS[number].values() for key in voters.runs]
     if number != 3:
         return originals
     return [key._replace(run=run) for key in originals for run in RUNS]

@@ -20,7 +20,7 @@ from judge_lib.scores import RunKey
 JUDGES = (*CHEAP, *FRONTIER)
 REASONING = {judge: preset.effort for judge, preset in PRESETS.items()}
 
-MEMBERS = {
+PANEL_MEMBERS = {
     "deepseek+gpt-oss": (DEEPSEEK, GPT_OSS),
     "deepseek+gemma": (DEEPSEEK, GEMMA),
     "gpt-oss+gemma": (GPT_OSS, GEMMA),
@@ -40,7 +40,7 @@ class Voters(NamedTuple):
     needed: int | None = 1  # None means more than half of those that have a score.
 
 
-def run_of(judge: str, run: str = "orig") -> RunKey:
+def run_key(judge: str, run: str = "orig") -> RunKey:
     """Return one run of a judge, at the reasoning that the paper gave it."""
     return RunKey(judge, REASONING[judge], run)
 
@@ -52,23 +52,23 @@ def voters_of(system: str, run: str = "orig") -> Voters:
     and a judge's vote with itself from the caption of its Table 3.
     """
     if run in SELF_CONSENSUS:
-        replicates = tuple(run_of(system, replicate) for replicate in REPLICATES)
+        replicates = tuple(run_key(system, replicate) for replicate in REPLICATES)
         return Voters(replicates, needed=SELF_CONSENSUS[run])
-    judges = MEMBERS.get(system, (system,))
-    runs = tuple(run_of(judge, run) for judge in judges)
+    judges = PANEL_MEMBERS.get(system, (system,))
+    runs = tuple(run_key(judge, run) for judge in judges)
     if system == MAJORITY:
         return Voters(runs, needed=None)
     return Voters(runs, needed=len(runs))
 
 
 # The systems that each table compares, and the sample that it covers.
-SYSTEMS = {
+TABLE_SYSTEMS = {
     1: {name: voters_of(name) for name in (GPT_OSS, DEEPSEEK, MAJORITY, OPUS, GEMINI, GEMMA)},
-    2: {name: voters_of(name) for name in (DEEPSEEK, GPT_OSS, GEMMA, *MEMBERS)},
+    2: {name: voters_of(name) for name in (DEEPSEEK, GPT_OSS, GEMMA, *PANEL_MEMBERS)},
     3: {name: voters_of(name) for name in (DEEPSEEK, GPT_OSS, GEMMA, MAJORITY, ALL_THREE)},
     4: {effort: Voters((RunKey(GEMINI, effort, "orig"),)) for effort in ("default", "high")},
 }
-SAMPLE = {1: "validation", 2: "all", 3: "validation", 4: "validation"}
+TABLE_SAMPLE = {1: "validation", 2: "all", 3: "validation", 4: "validation"}
 
 
 def head_to_head(run: str = "orig") -> dict[str, Voters]:
@@ -77,7 +77,7 @@ def head_to_head(run: str = "orig") -> dict[str, Voters]:
     The frontier graded the sample only once, so its original run stands beside each of theirs.
     """
     systems = {}
-    for name in (*SYSTEMS[1], ALL_THREE):
+    for name in (*TABLE_SYSTEMS[1], ALL_THREE):
         own_run = "orig" if name in FRONTIER else run
         systems[name] = voters_of(name, own_run)
     return systems

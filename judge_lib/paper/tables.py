@@ -10,21 +10,21 @@ import statistics
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from judge_lib.paper.samples import Sample, Samples, recorded
+from judge_lib.paper.samples import PaperSample, PaperSamples, non_missing
 from judge_lib.paper.systems import (
-    MEMBERS,
+    PANEL_MEMBERS,
     REASONING,
     RUNS,
-    SAMPLE,
     SELF_CONSENSUS,
-    SYSTEMS,
+    TABLE_SAMPLE,
+    TABLE_SYSTEMS,
     Voters,
     voters_of,
 )
-from judge_lib.render.table import Column, Row, Table, ends, text_column
+from judge_lib.render.table import Column, Row, Table, interval_cells, text_column
 from judge_lib.stats import metrics
-from judge_lib.stats.bootstrap import proportion_interval
-from judge_lib.stats.consensus import PASS_MARK, decide, majority
+from judge_lib.stats.bootstrap import bootstrap_proportion_ci
+from judge_lib.stats.consensus import PASS_MARK, decide, majority_threshold
 
 T1 = "table1_validation"
 T2 = "table2_full"
@@ -33,7 +33,7 @@ T4 = "table4_reasoning"
 RESAMPLES = {1: 1000, 2: 2000}
 
 
-def verdicts(sample: Sample, voters: Voters) -> dict[int, bool]:
+def verdicts(sample: PaperSample, voters: Voters) -> dict[int, bool]:
     """Return whether each proof passes, by the paper's conventions for missing scores.
 
     The majority is taken among the members that have a score, so one against one fails.
@@ -47,7 +47,7 @@ def verdicts(sample: Sample, voters: Voters) -> dict[int, bool]:
     for proof in sample.human:
         votes = [scores[proof] >= PASS_MARK for scores in runs if proof in scores]
         if len(votes) >= fewest_votes:
-            needed = voters.needed or majority(len(votes))
+            needed = voters.needed or majority_threshold(len(votes))
             passes[proof] = bool(decide(votes, needed))
     return passes
 
@@ -83,7 +83,7 @@ class Measurement:
         }
 
 
-def measure(sample: Sample, voters: Voters) -> Measurement | None:
+def measure(sample: PaperSample, voters: Voters) -> Measurement | None:
     """Measure a system as the paper's section 3 does, or return None if it has no verdict."""
     passes = verdicts(sample, voters)
     if not passes:
@@ -99,12 +99,12 @@ def measure(sample: Sample, voters: Voters) -> Measurement | None:
         spearman = metrics.spearman(judge_scores, human_scores)
 
     calls = [call for key in voters.runs for call in sample.calls[key].values()]
-    costs = recorded(call.cost for call in calls)
+    costs = non_missing(call.cost for call in calls)
     cost = math.fsum(costs) if costs else None
     return Measurement(counts, spearman, cost)
 
 
-def measure_each(sample: Sample, systems: Mapping[str, Voters]) -> dict[str, Measurement]:
+def measure_each(sample: PaperSample, systems: Mapping[str, Voters]) -> dict[str, Measurement]:
     """Measure each of the named systems that has verdicts on the sample."""
     measured = {}
     for name, voters in systems.items():
@@ -114,22 +114,24 @@ def measure_each(sample: Sample, systems: Mapping[str, Voters]) -> dict[str, Mea
     return measured
 
 
-def rows_with_intervals(sample: Sample, systems: Mapping[str, Voters], resamples: int) -> list[Row]:
+def rows_with_intervals(
+    sample: PaperSample, systems: Mapping[str, Voters], resamples: int
+) -> list[Row]:
     """Return a row for each system, with the percentile bootstrap of the paper's section 5."""
     rows: list[Row] = []
     for name, measurement in measure_each(sample, systems).items():
-        interval = proportion_interval(measurement.agreed, measurement.counts.n, resamples)
+        interval = bootstrap_proportion_ci(measurement.agreed, measurement.counts.n, resamples)
         labels = {"system": name, "reasoning": REASONING.get(name)}
-        rows.append({**labels, **measurement.cells(), **ends("ci", interval)})
+        rows.append({**labels, **measurement.cells(), **interval_cells("ci", interval)})
     return rows
 
 
-def by_agreement(rows: Iterable[Row]) -> list[Row]:
+def sorted_by_agreement(rows: Iterable[Row]) -> list[Row]:
     """Sort rows from the highest agreement down. Ties keep their order."""
     return sorted(rows, key=lambda row: -row["pass_agree"])
 
 
-def n_of(rows: Iterable[Row]) -> str:
+def sample_size_text(rows: Iterable[Row]) -> str:
     """Say how many proofs the rows cover, for a caption."""
     sizes = [row["n"] for row in rows]
     least = min(sizes, default=0)
@@ -148,25 +150,25 @@ _COST = Column("cost_per_200", "Cost/200", "usd")
 _PASS = "A pass is 6 or more out of 7, for judge and human alike."
 
 
-def table1(samples: Samples) -> Table:
+def table1(samples: PaperSamples) -> Table:
     """Compare the five judges and the majority on the validation sample."""
-    rows = rows_with_intervals(samples[SAMPLE[1]], SYSTEMS[1], RESAMPLES[1])
+    rows = rows_with_intervals(samples[TABLE_SAMPLE[1]], TABLE_SYSTEMS[1], RESAMPLES[1])
     title = "Table 1. Agreement with human pass/fail grades"
     caption = (
-        f"Validation sample, {n_of(rows)}. {_PASS} Intervals: percentile bootstrap over instances, "
+        f"Validation sample, {sample_size_text(rows)}. {_PASS} Intervals: percentile bootstrap over instances, "
         f"{RESAMPLES[1]:,} resamples. Majority is the vote of the three cheap judges. Cost is the "
         "sum of the recorded costs."
     )
     columns = [SYSTEM, EFFORT, AGREEMENT, CI, *PRECISION_RECALL_F1, SPEARMAN, _COST]
-    return Table(T1, title, caption, columns, by_agreement(rows))
+    return Table(T1, title, caption, columns, sorted_by_agreement(rows))
 
 
-def table2(samples: Samples) -> Table:
+def table2(samples: PaperSamples) -> Table:
     """Compare the cheap judges and their panels on the full benchmark."""
-    rows = rows_with_intervals(samples[SAMPLE[2]], SYSTEMS[2], RESAMPLES[2])
+    rows = rows_with_intervals(samples[TABLE_SAMPLE[2]], TABLE_SYSTEMS[2], RESAMPLES[2])
     title = "Table 2. The cheap judges and their consensus rules"
     caption = (
-        f"Full benchmark, {n_of(rows)}. {_PASS} Intervals: percentile bootstrap over instances, "
+        f"Full benchmark, {sample_size_text(rows)}. {_PASS} Intervals: percentile bootstrap over instances, "
         f"{RESAMPLES[2]:,} resamples. A pair, or all-three-pass, passes a proof only if every "
         "member does. These rules were chosen after seeing the data."
     )
@@ -174,19 +176,19 @@ def table2(samples: Samples) -> Table:
     return Table(T2, title, caption, columns, rows)
 
 
-def table3(samples: Samples) -> Table:
+def table3(samples: PaperSamples) -> Table:
     """Give each system's agreement in four runs, and each judge's as a panel of its replicates."""
     rows: list[Row] = []
     every_cell: list[Row] = []
-    for name in SYSTEMS[3]:
-        runs = RUNS if name in MEMBERS else (*RUNS, *SELF_CONSENSUS)
+    for name in TABLE_SYSTEMS[3]:
+        runs = RUNS if name in PANEL_MEMBERS else (*RUNS, *SELF_CONSENSUS)
         voters = {run: voters_of(name, run) for run in runs}
-        measured = measure_each(samples[SAMPLE[3]], voters)
+        measured = measure_each(samples[TABLE_SAMPLE[3]], voters)
         if measured:
             rows.append(_row_of_runs(name, measured))
             every_cell += [measurement.cells() for measurement in measured.values()]
     caption = (
-        f"Agreement on the validation sample in four runs, {n_of(every_cell)} after missing "
+        f"Agreement on the validation sample in four runs, {sample_size_text(every_cell)} after missing "
         "scores; std divides by 3. Self-maj. and self-all-3 need two, or all three, of a judge's "
         "rep1 to rep3. They and all-three-pass cover the instances where every member has a score; "
         "majority needs more than half of those that have one."
@@ -210,18 +212,18 @@ def _row_of_runs(name: str, measured: Mapping[str, Measurement]) -> Row:
     return {"system": name, "n": most_proofs, **cells}
 
 
-def table4(samples: Samples) -> Table:
+def table4(samples: PaperSamples) -> Table:
     """Compare Gemini at its default and at high reasoning."""
-    sample = samples[SAMPLE[4]]
+    sample = samples[TABLE_SAMPLE[4]]
     rows: list[Row] = []
-    for effort, measurement in measure_each(sample, SYSTEMS[4]).items():
-        [run] = SYSTEMS[4][effort].runs
-        tokens = recorded(call.reasoning_tokens for call in sample.calls[run].values())
+    for effort, measurement in measure_each(sample, TABLE_SYSTEMS[4]).items():
+        [run] = TABLE_SYSTEMS[4][effort].runs
+        tokens = non_missing(call.reasoning_tokens for call in sample.calls[run].values())
         mean_tokens = metrics.mean(tokens)
         rows.append({"system": effort, "reasoning_tokens": mean_tokens, **measurement.cells()})
     title = "Table 4. Gemini 3.1 Pro at default and high reasoning"
     caption = (
-        f"Validation sample, {n_of(rows)}. Tokens are the mean a call. Cost is the sum of the "
+        f"Validation sample, {sample_size_text(rows)}. Tokens are the mean a call. Cost is the sum of the "
         "recorded costs, which are estimates for default and bills for high."
     )
     thinking = Column("reasoning_tokens", "Reasoning tokens", "int")
@@ -230,4 +232,4 @@ def table4(samples: Samples) -> Table:
 
 
 TABLES = {1: table1, 2: table2, 3: table3, 4: table4}
-NUMBER_OF = {T1: 1, T2: 2, T3: 3, T4: 4}
+TABLE_NUMBERS = {T1: 1, T2: 2, T3: 3, T4: 4}

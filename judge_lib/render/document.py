@@ -25,16 +25,16 @@ class Passage(NamedTuple):
 
     heading: str
     text: str = ""
-    role: str = ""
+    css_class: str = ""
     folded: bool = False
 
 
-def asset(name: str) -> str:
+def read_asset(name: str) -> str:
     """The text of a file in assets/."""
     return (Path(__file__).parent / "assets" / name).read_text(encoding="utf-8")
 
 
-def safe(text: str) -> str:
+def escape_html(text: str) -> str:
     """The text as HTML, for an element or a quoted attribute."""
     return escape(printable_lines(text))
 
@@ -43,17 +43,17 @@ def document(
     title: str, content: Iterable[str], own_style: str, own_scripts: Sequence[str]
 ) -> Iterator[str]:
     """One whole file, in pieces. Its policy lets no script run but these and KaTeX."""
-    style = "\n".join(map(asset, [*_SHARED_STYLES, own_style]))
-    script = "\n".join(['"use strict";', *map(asset, [*_SHARED_SCRIPTS, *own_scripts])])
+    style = "\n".join(map(read_asset, [*_SHARED_STYLES, own_style]))
+    script = "\n".join(['"use strict";', *map(read_asset, [*_SHARED_SCRIPTS, *own_scripts])])
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    top, bottom = asset("page.html").split("$content")
-    yield Template(top).substitute(title=safe(title), style=style, script_hash=script_hash)
-    yield f"<h1>{safe(title)}</h1>\n"
+    top, bottom = read_asset("page.html").split("$content")
+    yield Template(top).substitute(title=escape_html(title), style=style, script_hash=script_hash)
+    yield f"<h1>{escape_html(title)}</h1>\n"
     yield from content
     yield Template(bottom).substitute(script=script)
 
 
-def columns(main: Iterable[Passage], beside: Iterable[Passage]) -> str:
+def two_columns(main: Iterable[Passage], beside: Iterable[Passage]) -> str:
     """A proof's passages, in two columns."""
     left = "".join(map(_passage, main))
     right = "".join(map(_passage, beside))
@@ -61,11 +61,11 @@ def columns(main: Iterable[Passage], beside: Iterable[Passage]) -> str:
 
 
 def _passage(passage: Passage) -> str:
-    heading = safe(passage.heading)
+    heading = escape_html(passage.heading)
     if not passage.text:
-        return f'<p class="passage {passage.role}">{heading}</p>'
+        return f'<p class="passage {passage.css_class}">{heading}</p>'
     state = "" if passage.folded else " open"
     return (
-        f'<details class="passage {passage.role}"{state}><summary>{heading}</summary>'
-        f'<div class="prose">{safe(passage.text)}</div></details>'
+        f'<details class="passage {passage.css_class}"{state}><summary>{heading}</summary>'
+        f'<div class="prose">{escape_html(passage.text)}</div></details>'
     )

@@ -7,9 +7,9 @@ from html import escape
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
 
-from judge_lib.render.document import Passage, columns, document, safe
+from judge_lib.render.document import Passage, document, escape_html, two_columns
 from judge_lib.render.figure import Figure, as_svg
-from judge_lib.render.table import Column, Row, Table, as_read
+from judge_lib.render.table import Column, Row, Table, for_display
 from judge_lib.text import printable
 
 _SCRIPTS = ("search.js", "filters.js", "tables.js", "report.js")
@@ -66,24 +66,24 @@ def _id(part: Table | Figure | Cases) -> str:
 
 
 def _link_to(part: Table | Figure | Cases) -> str:
-    return f'<a href="#{_id(part)}">{safe(part.title)}</a>'
+    return f'<a href="#{_id(part)}">{escape_html(part.title)}</a>'
 
 
 def _section(part: Part) -> str:
     if isinstance(part, str):
-        return f"<p>{safe(part)}</p>\n"
-    caption = f'<p class="caption">{safe(part.caption)}</p>'
+        return f"<p>{escape_html(part)}</p>\n"
+    caption = f'<p class="caption">{escape_html(part.caption)}</p>'
     if isinstance(part, Cases):
         body = caption + _cases(part)
     elif isinstance(part, Table):
-        body = _table(as_read(part)) + caption
+        body = _table(for_display(part)) + caption
     else:
         body = f"<figure>{as_svg(part, _DESK)}{as_svg(part, _PHONE)}</figure>{caption}"
     return f'<section id="{_id(part)}"><h2>{_link_to(part)}</h2>\n{body}</section>\n'
 
 
 def _table(table: Table) -> str:
-    headings = "".join(_cell("th", column, safe(column.heading)) for column in table.columns)
+    headings = "".join(_cell("th", column, escape_html(column.heading)) for column in table.columns)
     rows = "".join(_row(table, row) for row in table.rows)
     html = f'<div class="table-frame"><table><thead><tr>{headings}</tr></thead>{rows}</table></div>'
     if len(table.rows) > _LONG_TABLE:
@@ -103,7 +103,7 @@ def _cell(tag: str, column: Column, html: str) -> str:
 
 def _value(column: Column, row: Row) -> str:
     """A cell's value. A count that is not zero links to its cases."""
-    shown = safe(column.show(row))
+    shown = escape_html(column.format_cell(row))
     if not column.link or not row.get(column.key) or not column.link(row):
         return shown
     query = urlencode(_printable_values(column.link(row)))
@@ -130,11 +130,11 @@ def _cases(part: Cases) -> str:
 def _case(case: Case) -> str:
     address = "case-" + quote(case.name, safe="", errors="surrogatepass")
     tags = escape(json.dumps([_printable_values(tag) for tag in case.tags]))
-    summary = " ".join(f"<span>{safe(words)}</span>" for words in case.summary)
-    texts = columns(map(_shortened, case.main), map(_shortened, case.beside))
+    summary = " ".join(f"<span>{escape_html(words)}</span>" for words in case.summary)
+    texts = two_columns(map(_shortened, case.main), map(_shortened, case.beside))
     return (
         f'<details class="case" id="{address}" data-tags="{tags}">'
-        f"<summary><b>{safe(case.name)}</b> {summary}</summary>{texts}</details>\n"
+        f"<summary><b>{escape_html(case.name)}</b> {summary}</summary>{texts}</details>\n"
     )
 
 

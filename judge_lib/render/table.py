@@ -40,8 +40,8 @@ class Column:
     heading: str
     style: str = ".3f"
     interval: bool = False  # The row holds `KEY_low` and `KEY_high`, which are shown in one cell.
-    absent: str = DASH
-    wide: bool = False  # A terminal leaves the column out if the table would not fit.
+    placeholder: str = DASH
+    optional: bool = False  # A terminal leaves the column out if the table would not fit.
     # On the page, a count leads to the cases that these filters find, such as {"judge": "gemma"}.
     link: Callable[[Row], Mapping[str, str]] | None = None
     hidden: bool = False  # Only the CSV has it, so that a file's columns never vary.
@@ -51,12 +51,12 @@ class Column:
         """The keys under which a row holds this column's values."""
         return (f"{self.key}_low", f"{self.key}_high") if self.interval else (self.key,)
 
-    def show(self, row: Row) -> str:
+    def format_cell(self, row: Row) -> str:
         """This column's cell of a row, as a reader sees it."""
         cells = [row.get(key) for key in self.keys]
         if None in cells:
-            return self.absent
-        text = ", ".join(show(cell, self.style) for cell in cells)
+            return self.placeholder
+        text = ", ".join(format_value(cell, self.style) for cell in cells)
         return f"[{text}]" if self.interval else text
 
 
@@ -69,11 +69,11 @@ class Table:
     caption: str
     columns: Sequence[Column]
     rows: Sequence[Row]
-    preview: int | None = None  # A terminal shows only this many rows.
+    preview_rows: int | None = None  # A terminal shows only this many rows.
     footer: Sequence[Row] = ()  # Rows to compare the others with. They are no data, so no CSV's.
 
 
-def as_read(table: Table) -> Table:
+def for_display(table: Table) -> Table:
     """The table as a person sees it: without its hidden columns, and with its footer as rows."""
     columns = [column for column in table.columns if not column.hidden]
     return replace(table, columns=columns, rows=[*table.rows, *table.footer], footer=())
@@ -84,18 +84,18 @@ def text_column(key: str, heading: str) -> Column:
     return Column(key, heading, "text")
 
 
-def ends(key: str, interval: tuple[float, float] | None) -> dict[str, float | None]:
+def interval_cells(key: str, interval: tuple[float, float] | None) -> dict[str, float | None]:
     """The two cells of an interval column."""
     low, high = interval or (None, None)
     return {f"{key}_low": low, f"{key}_high": high}
 
 
-def show(value: Any, style: str = ".3f") -> str:
+def format_value(value: Any, style: str = ".3f") -> str:
     """A value in one of the styles of `Column`.
 
-    >>> show(1234, "int"), show(0.0016, "usd"), show(32.449, "usd"), show(1e-9, "p"), show(None)
+    >>> format_value(1234, "int"), format_value(0.0016, "usd"), format_value(32.449, "usd"), format_value(1e-9, "p"), format_value(None)
     ('1,234', '$0.0016', '$32.45', '<0.0001', '-')
-    >>> show(2000.0, ",g"), show(-0.0001), show(-10.0)
+    >>> format_value(2000.0, ",g"), format_value(-0.0001), format_value(-10.0)
     ('2,000', '0.000', '-10.000')
     """
     if value is None:
@@ -115,7 +115,7 @@ def show(value: Any, style: str = ".3f") -> str:
 def percent(share: float) -> str:
     """A share for a sentence, rounded as a table rounds it.
 
-    >>> percent(0.9175), show(0.9175)
+    >>> percent(0.9175), format_value(0.9175)
     ('91.7%', '0.917')
     """
     return f"{round(share, 3):.1%}"
@@ -135,10 +135,10 @@ def paragraph(text: str, indent: str = "") -> str:
 
 def as_text(table: Table) -> str:
     """The table for a terminal. If it is too wide, its longest names are wrapped."""
-    shown = table.rows[: table.preview]
+    shown = table.rows[: table.preview_rows]
     if len(table.rows) == len(shown) + 1:  # To say that one row is hidden takes as much room.
         shown = table.rows
-    lines = _aligned(as_read(replace(table, rows=shown)))
+    lines = _aligned(for_display(replace(table, rows=shown)))
     if left_out := len(table.rows) - len(shown):
         lines.append(f"Add --all to see the other {left_out:,} rows.")
     return "\n".join([printable(table.title), "", *lines, "", paragraph(table.caption), ""])
@@ -149,8 +149,8 @@ def _aligned(table: Table) -> list[str]:
     heading, *rows = cells = _cells(table, printable)
     widths = _widths(cells, least=1)
     room = WIDTH + 2 - 2 * len(heading)
-    if sum(widths) > room and any(column.wide for column in table.columns):
-        return _aligned(replace(table, columns=[c for c in table.columns if not c.wide]))
+    if sum(widths) > room and any(column.optional for column in table.columns):
+        return _aligned(replace(table, columns=[c for c in table.columns if not c.optional]))
     words = [n for n, column in enumerate(table.columns) if column.style == "text"]
     while words and sum(widths) > room:
         widest = max(words, key=widths.__getitem__)
@@ -166,7 +166,7 @@ def _aligned(table: Table) -> list[str]:
 
 def as_markdown(table: Table) -> str:
     """The table in GitHub's Markdown, in which no cell can become a link or a tag."""
-    table = as_read(table)
+    table = for_display(table)
     heading, *rows = cells = _cells(table, _markdown)
     widths = _widths(cells)
     rule = [
@@ -186,8 +186,8 @@ def as_csv(table: Table) -> str:
         if value is None:
             return None
         if column.style == "text":
-            return show(value, "text")
-        return value if isinstance(value, int) else Decimal(show(value, ".6f"))
+            return format_value(value, "text")
+        return value if isinstance(value, int) else Decimal(format_value(value, ".6f"))
 
     keys = [(key, column) for column in table.columns for key in column.keys]
     rows = ([cell(row.get(key), column) for key, column in keys] for row in table.rows)
@@ -196,7 +196,7 @@ def as_csv(table: Table) -> str:
 
 def as_latex(table: Table) -> str:
     """The table in LaTeX, made to fit a page. Its first line names the packages that it needs."""
-    table = as_read(table)
+    table = for_display(table)
     cells = _cells(table, printable)
     heading, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in cells)
     widths = fitted = _widths(cells)
@@ -257,7 +257,7 @@ def _cells(table: Table, escape: Callable[[str], str]) -> list[list[str]]:
     """The heading and the rows as a reader sees them, with their words escaped."""
 
     def shown(column: Column, row: Row) -> str:
-        cell = column.show(row)
+        cell = column.format_cell(row)
         return escape(cell) if column.style == "text" else cell
 
     headings = [escape(column.heading) for column in table.columns]

@@ -26,12 +26,12 @@ from judge_lib.reports.judges.ranking import (
     with_gaps,
 )
 from judge_lib.reports.panels import rules
-from judge_lib.reports.panels.selection import select, selection_table
+from judge_lib.reports.panels.selection import cross_validate, cross_validation_table
 from judge_lib.reports.study.default_judge import main_judge
-from judge_lib.reports.study.loading import is_the_papers
+from judge_lib.reports.study.loading import is_paper_folder
 from judge_lib.reports.study.scales import scale_notes
 from judge_lib.reports.study.systems import Study, System
-from judge_lib.reports.study.wording import coverage, pass_note
+from judge_lib.reports.study.wording import pass_note, proofs_and_problems
 from judge_lib.scores import STEP
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ _RATES_BESIDE_A_RANKING = 3
 
 
 @dataclass(frozen=True)
-class Question:
+class ReportOptions:
     """What the user asked for."""
 
     by: str | None = None  # a column of the study
@@ -88,7 +88,7 @@ class Report:
 
 def what_was_read(study: Study, source: str, sample: str) -> str:
     """Return the line that a report opens with."""
-    proofs = coverage(len(study.ids), study.count_problems(study.ids))
+    proofs = proofs_and_problems(len(study.ids), study.count_problems(study.ids))
     graded = len(study.ids) - study.human.count(None)
     grades = {len(study.ids): "all", 0: "none"}.get(graded, f"{graded:,}")
     if sample != "all":
@@ -98,7 +98,7 @@ def what_was_read(study: Study, source: str, sample: str) -> str:
     return f"Read {source}: {proofs}, {grades} with a human grade. {pass_note(study)}"
 
 
-def build_report(study: Study, question: Question) -> Report:
+def build_report(study: Study, question: ReportOptions) -> Report:
     """Report on a study."""
     report = Report()
     if _is_about_solvers(study, question):
@@ -121,7 +121,7 @@ def build_report(study: Study, question: Question) -> Report:
     return report
 
 
-def _is_about_solvers(study: Study, question: Question) -> bool:
+def _is_about_solvers(study: Study, question: ReportOptions) -> bool:
     if question.by == "solver" or question.grades is not None:
         return True
     if question.by:
@@ -133,16 +133,16 @@ def _is_about_solvers(study: Study, question: Question) -> bool:
 
 def _users(study: Study) -> list[System]:
     """Return the systems that are not the paper's."""
-    return [system for system in study.systems if not is_the_papers(system.folders[0])]
+    return [system for system in study.systems if not is_paper_folder(system.folders[0])]
 
 
-def _main_judge(study: Study, question: Question) -> System:
+def _main_judge(study: Study, question: ReportOptions) -> System:
     if question.judge is not None:
         return study.system_named(question.judge)
     return main_judge(study, _users(study) or study.systems)
 
 
-def _add_solvers(report: Report, study: Study, question: Question) -> None:
+def _add_solvers(report: Report, study: Study, question: ReportOptions) -> None:
     from judge_lib.reports.solvers.screen import solver_section
 
     section = solver_section(study, question.grades, question.judge, question.by)
@@ -158,13 +158,13 @@ def _add_leaderboards(report: Report, study: Study) -> None:
     report.detail += leaderboards(study)
 
 
-def _add_breakdown(report: Report, study: Study, column: str, question: Question) -> None:
+def _add_breakdown(report: Report, study: Study, column: str, question: ReportOptions) -> None:
     is_a_check_of_steps = column == STEP and question.grades is not None
     solvers_table_stands_for_it = column == "solver" or is_a_check_of_steps
     if not solvers_table_stands_for_it:
         main = _main_judge(study, question)
         # The members of a panel that ran would only come between its rows.
-        ran_as_panel = bool(main.members) and not main.is_replayed
+        ran_as_panel = bool(main.members) and not main.is_simulated
         alone = question.judge is not None or ran_as_panel
         report.screen.append(breakdown.breakdown_for_screen(study, column, main, alone=alone))
     if question.every_table:
@@ -172,13 +172,13 @@ def _add_breakdown(report: Report, study: Study, column: str, question: Question
         report.filters["group"] = breakdown.group_of_each_proof(study, column)
 
 
-def _add_judges(report: Report, study: Study, question: Question) -> None:
+def _add_judges(report: Report, study: Study, question: ReportOptions) -> None:
     own = [system.name for system in _users(study)]
     users = own if len(own) < len(study.systems) else []  # They go first, beside the paper's.
     rankings = rank(study, users, ranks_replayed=not own)
     ranked = dict.fromkeys(name for ranking in rankings for name in ranking.names)
     unranked = [system for system in study.systems if system.name not in ranked]
-    unranked.sort(key=lambda system: system.signature)
+    unranked.sort(key=lambda system: system.sort_key)
     best_first = [*map(study.system_named, ranked), *unranked]
 
     is_mostly_graded = study.human.count(None) <= len(study.ids) / 2
@@ -200,17 +200,17 @@ def _add_judges(report: Report, study: Study, question: Question) -> None:
         _add_detail(report, in_order, rankings, comparisons, users, question.margin)
 
 
-def _add_pass_rates(report: Report, study: Study, question: Question, *, is_all: bool) -> None:
+def _add_pass_rates(report: Report, study: Study, question: ReportOptions, *, is_all: bool) -> None:
     main = _main_judge(study, question)
     others = [system for system in study.systems if system is not main]
     measured = [measure(study, system) for system in (main, *others)]
     report.findings += findings.on_pass_rate(measured[0])
     table = judge_tables.pass_rate_table(study, [each.as_row() for each in measured])
-    report.screen.append(table if is_all else replace(table, preview=_RATES_BESIDE_A_RANKING))
+    report.screen.append(table if is_all else replace(table, preview_rows=_RATES_BESIDE_A_RANKING))
 
 
 def _add_ranking(
-    report: Report, study: Study, ranking: Ranking, users: Collection[str], question: Question
+    report: Report, study: Study, ranking: Ranking, users: Collection[str], question: ReportOptions
 ) -> None:
     in_order = judge_tables.in_printed_order(ranking, users)
     printed = in_order[: judge_tables.ON_SCREEN]
@@ -223,8 +223,8 @@ def _add_ranking(
     report.findings += findings.on_blind_rule(leader, ranking.blind_places[-1])
     report.findings += findings.on_false_passes(printed[0])
     report.findings += findings.on_margin(ranking, others, question.margin)
-    drawn = len(question.grades.drawn) if question.grades else 0
-    report.findings += findings.on_hand_picked(study, drawn)
+    drawn = len(question.grades.sampled) if question.grades else 0
+    report.findings += findings.partial_grading_notes(study, drawn)
     report.screen.append(judge_tables.ranking_table(ranking, 1, users))
     undecided = judge_tables.undecided_table(in_order)
     (report.screen if on_undecided else report.detail).append(undecided)
@@ -233,10 +233,10 @@ def _add_ranking(
 def _add_rules(report: Report, ranking: Ranking, *, on_screen: bool) -> None:
     study, leader = ranking.study, ranking.leader
     judges = [system for system in study.systems if not system.members and not system.is_critic]
-    replayed = rules.replay(study, judges, ranking.unranked_panels)
+    replayed = rules.simulate_rules(study, judges, ranking.unranked_panels)
     if not replayed:
         return
-    selection = select(study, judges, ranking.unranked_panels)
+    selection = cross_validate(study, judges, ranking.unranked_panels)
     table = rules.rules_table(replayed, leader.name, selection)
     report.detail.append(table)
     if on_screen:
@@ -244,8 +244,8 @@ def _add_rules(report: Report, ranking: Ranking, *, on_screen: bool) -> None:
     if on_screen and selection:
         report.findings += findings.on_hindsight(leader, rules.best_panel(replayed), selection)
     if selection:
-        report.detail.append(selection_table(selection))
-    report.detail.append(rules.replay_table(replayed))
+        report.detail.append(cross_validation_table(selection))
+    report.detail.append(rules.asking_order_table(replayed))
     if figure := rules.cost_figure(replayed):
         report.detail.append(figure)
 
@@ -283,4 +283,4 @@ def _add_detail(
     report.detail.append(judge_tables.pass_rate_table(study, rows))
     report.detail.append(reliability.failure_table(study, judges))
     report.detail.append(reliability.consistency_table(study, repeated))
-    report.detail.append(reliability.lucky_table(study, repeated))
+    report.detail.append(reliability.false_passes_in_k_table(study, repeated))

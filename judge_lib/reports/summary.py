@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from judge_lib.data.records import read_records
 from judge_lib.render.table import Column, Table
-from judge_lib.reports.findings import on_hand_picked
+from judge_lib.reports.findings import partial_grading_notes
 from judge_lib.reports.judges.measures import measure
 from judge_lib.reports.study.columns import (
     AGREEMENT,
@@ -18,10 +18,10 @@ from judge_lib.reports.study.columns import (
 )
 from judge_lib.reports.study.loading import study_of
 from judge_lib.reports.study.scales import scale_notes
-from judge_lib.reports.study.systems import Study, System, of_verdicts
-from judge_lib.reports.study.wording import coverage, interval_note, pass_note
+from judge_lib.reports.study.systems import Study, System, system_from_verdicts
+from judge_lib.reports.study.wording import interval_note, pass_note, proofs_and_problems
 from judge_lib.scores import ScoreFolder
-from judge_lib.text import unguard_formula
+from judge_lib.text import unescape_formula
 
 DECISIONS = "decisions.csv"
 _VERDICTS = {"pass": True, "fail": False}
@@ -42,9 +42,9 @@ def run_summary(folder: ScoreFolder) -> Table:
         columns.append(AT_MOST)
         caption.append("Undecided proofs count as not passed; At most counts them as passed.")
     if any(each.accuracy.n for each in measured):
-        columns += [AGREEMENT, CI, replace(FALSE_PASSES, wide=True)]
+        columns += [AGREEMENT, CI, replace(FALSE_PASSES, optional=True)]
         caption.append("Agreement is with the humans, on the decided proofs.")
-        caption += on_hand_picked(study, drawn=0)
+        caption += partial_grading_notes(study, drawn=0)
     else:
         columns.append(PASS_RATE_CI)
         caption.append("The pass rate is the judge's, and may be far from the true one.")
@@ -53,7 +53,7 @@ def run_summary(folder: ScoreFolder) -> Table:
         caption.append("Repeats are averaged, so a count can be a fraction.")
     caption += scale_notes(study)
     caption.append(f"For more: python -m judge_lib.report {folder.path}")
-    title = f"Decisions on {coverage(len(study.ids), study.count_problems(study.ids))}"
+    title = f"Decisions on {proofs_and_problems(len(study.ids), study.count_problems(study.ids))}"
     return Table("summary", title, " ".join(caption), columns, [each.as_row() for each in measured])
 
 
@@ -65,5 +65,5 @@ def _without_a_rule(folder: ScoreFolder, study: Study) -> System | None:
         return None
     verdicts = {}
     for _, fields in read_records(path, ("grading_id", "decision")):
-        verdicts[unguard_formula(fields["grading_id"])] = _VERDICTS.get(fields["decision"])
-    return of_verdicts(DECISIONS, [verdicts.get(name) for name in study.ids])
+        verdicts[unescape_formula(fields["grading_id"])] = _VERDICTS.get(fields["decision"])
+    return system_from_verdicts(DECISIONS, [verdicts.get(name) for name in study.ids])

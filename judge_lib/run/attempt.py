@@ -5,9 +5,9 @@ from dataclasses import dataclass, fields, replace
 from datetime import datetime, timezone
 from typing import Any
 
-from judge_lib.client.failures import Failure, Kind
-from judge_lib.client.reply import Reply, fault_in
-from judge_lib.client.server import Price
+from judge_lib.client.discovery import Price
+from judge_lib.client.failures import Failure, FailureKind
+from judge_lib.client.reply import Reply, reply_failure
 from judge_lib.data.journal import Record
 from judge_lib.run.question import Question
 
@@ -15,9 +15,14 @@ from judge_lib.run.question import Question
 BILLED, ESTIMATED, UNKNOWN = "billed", "estimated", "unknown"
 PROBE = 0.0  # This is reserved for a call that is sent to find out what a call costs.
 _REPLY_FIELDS = [f.name for f in fields(Reply) if f.name not in ("text", "cost", "failure")]
-_KINDS = {kind.value: kind for kind in Kind}
+_KINDS = {kind.value: kind for kind in FailureKind}
 # These failures are found by reading a reply, so a stored one is not taken on trust.
-_FOUND_BY_READING = {Kind.NO_SCORE, Kind.CUT_OFF, Kind.QUOTED, Kind.EMPTY}
+_FOUND_BY_READING = {
+    FailureKind.NO_SCORE,
+    FailureKind.TRUNCATED,
+    FailureKind.QUOTED,
+    FailureKind.EMPTY,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +30,7 @@ class Attempt:
     """One call. Without a `failure` it is an answer, with a `score` if its task has scores."""
 
     key: str  # the question's
-    account: str  # its seat's
+    fingerprint: str  # its seat's
     item_id: str
     reply: Reply
     score: float | None
@@ -35,7 +40,7 @@ class Attempt:
     token_limit: int
     reserved: float | None = None  # the dollars set aside for it, or `PROBE`; None if it was free
     batch_line: str = ""  # a hash of its line, if it came from a batch file
-    is_control: bool = False
+    is_health_check: bool = False
 
     @classmethod
     def of(
@@ -47,12 +52,12 @@ class Attempt:
         batch_line: str = "",
     ) -> "Attempt":
         """Read a reply that has just come."""
-        model = question.seat.model
+        model = question.member.model
         score, failure = _read(question, reply)
         cost, basis = _cost(reply, failure, model.price, listed_price)
         return cls(
             question.key,
-            question.seat.account,
+            question.member.account,
             question.item_id,
             reply,
             score,
@@ -62,7 +67,7 @@ class Attempt:
             model.token_limit,
             reserved,
             batch_line,
-            question.is_control,
+            question.is_health_check,
         )
 
     @classmethod
@@ -70,7 +75,7 @@ class Attempt:
         """The attempt as it was read when it was made."""
         failure = None
         if call["failure"]:
-            failure = Failure(_KINDS.get(call["failure"], Kind.SERVER_ERROR), call["error"])
+            failure = Failure(_KINDS.get(call["failure"], FailureKind.SERVER_ERROR), call["error"])
         is_servers = failure is not None and failure.kind not in _FOUND_BY_READING
         stored: dict[str, Any] = {name: call[name] for name in _REPLY_FIELDS if name in call}
         reply = Reply(
@@ -99,7 +104,7 @@ class Attempt:
 
     def as_record(self, question: Question, started: float) -> Record:
         """Its line of the journal. `started` is in seconds since 1970."""
-        seat = question.seat
+        seat = question.member
         charged = self.reserved if self.cost_basis == UNKNOWN else self.cost
         failure = self.failure.kind.value if self.failure else ""
         error = self.failure.message if self.failure else ""
@@ -120,14 +125,14 @@ class Attempt:
             "probe": self.reserved == PROBE,
             "charged": charged or 0.0,
             "key": self.key,
-            "fingerprint": self.account,
+            "fingerprint": self.fingerprint,
             "token_limit": self.token_limit,
             "reply": self.reply.text,
             **{name: getattr(self.reply, name) for name in _REPLY_FIELDS},
         }
         if self.batch_line:
             record["batch_line"] = self.batch_line
-        if self.is_control:
+        if self.is_health_check:
             record["control"] = True
         return record
 
@@ -139,7 +144,7 @@ def at_price(price: Price, tokens_in: float, tokens_out: float) -> float:
 
 
 def _read(question: Question, reply: Reply) -> tuple[float | None, Failure | None]:
-    outcome = reply.failure or fault_in(reply, question.prompt()) or question.read(reply)
+    outcome = reply.failure or reply_failure(reply, question.prompt()) or question.read(reply)
     if isinstance(outcome, Failure):
         return None, outcome
     return outcome, None

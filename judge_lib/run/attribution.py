@@ -34,23 +34,23 @@ from enum import Enum, auto
 from itertools import chain
 from typing import NamedTuple, Protocol
 
-from judge_lib.client.failures import Failure, Kind
+from judge_lib.client.failures import Failure, FailureKind
 from judge_lib.run import clock
-from judge_lib.run.health_checks import Control, controls_for
+from judge_lib.run.congestion import TURNED_AWAY, Pace, back_off
+from judge_lib.run.health import Control, controls_for
 from judge_lib.run.ledger import Answer
-from judge_lib.run.question import Question, Seat
-from judge_lib.run.rate_limiter import TURNED_AWAY, Pace, back_off
+from judge_lib.run.question import PanelMember, Question
 from judge_lib.text import printable
 
 # Other failures, such as a refusal, would come again, and get one attempt.
 _ATTEMPTS = {
-    Kind.SERVER_ERROR: 5,  # It is free, and often passes.
-    Kind.NO_SCORE: 3,
-    Kind.EMPTY: 3,
-    Kind.TIMEOUT: 2,  # These two are billed in full.
-    Kind.CUT_OFF: 2,
+    FailureKind.SERVER_ERROR: 5,  # It is free, and often passes.
+    FailureKind.NO_SCORE: 3,
+    FailureKind.EMPTY: 3,
+    FailureKind.TIMEOUT: 2,  # These two are billed in full.
+    FailureKind.TRUNCATED: 2,
 }
-_OF_THE_SERVER = {Kind.SERVER_ERROR, Kind.TIMEOUT}
+_OF_THE_SERVER = {FailureKind.SERVER_ERROR, FailureKind.TIMEOUT}
 # A call that is turned away has not been tried. These limits are on the waiting.
 _RATE_LIMITS = 12  # for one question: over three minutes, unless the server names the waits
 _WAVES_WHILE_AWAY = 8  # over a minute
@@ -75,9 +75,9 @@ class Next(Enum):
 
 def is_outage(failure: Failure, pace: Pace) -> bool:
     """Whether a server has been away for too long. One that has answered may be restarting."""
-    if failure.kind is Kind.UNREACHABLE:
+    if failure.kind is FailureKind.UNREACHABLE:
         return not pace.was_reached or pace.waves_in_a_row >= _WAVES_WHILE_AWAY
-    return failure.kind is Kind.LOADING and pace.waves_in_a_row >= _WAVES_WHILE_LOADING
+    return failure.kind is FailureKind.LOADING and pace.waves_in_a_row >= _WAVES_WHILE_LOADING
 
 
 @dataclass(slots=True)
@@ -91,11 +91,11 @@ class Tries:
 
     def after(self, failure: Failure, pace: Pace) -> Next:
         """Count a failure."""
-        if failure.kind is Kind.WRONG_JUDGE:
+        if failure.kind is FailureKind.WRONG_MODEL:
             return Next.STOP
-        if failure.kind in (Kind.UNREACHABLE, Kind.LOADING):
+        if failure.kind in (FailureKind.UNREACHABLE, FailureKind.LOADING):
             return Next.JUDGE_IS_DOWN if is_outage(failure, pace) else Next.WAIT_FOR_THE_SERVER
-        if failure.kind is Kind.RATE_LIMITED:
+        if failure.kind is FailureKind.RATE_LIMITED:
             self.rate_limits += 1
             if self.rate_limits < _RATE_LIMITS:  # A proof may be over a limit on tokens for ever.
                 return Next.ASK_AGAIN_UNCOUNTED
@@ -106,7 +106,7 @@ class Tries:
 
     def rest_after(self, failure: Failure) -> float:
         """Seconds until the next attempt. Time cures only what is wrong with the server."""
-        if failure.kind is Kind.RATE_LIMITED:
+        if failure.kind is FailureKind.RATE_LIMITED:
             return back_off(self.rate_limits, failure.retry_after)
         if failure.kind in _OF_THE_SERVER:
             return back_off(self.failures, failure.retry_after)
@@ -115,7 +115,7 @@ class Tries:
     def _allowed_after(self, failure: Failure) -> int:
         usual = _ATTEMPTS.get(failure.kind, 1)
         # A second text that draws an error about the account or the settings confirms it.
-        if self.is_lifeline and failure.kind is not Kind.FATAL:
+        if self.is_lifeline and failure.kind is not FailureKind.FATAL:
             return max(usual, _FAILURES_FOR_BLAME)  # Each attempt has another control.
         return self.allowed or usual
 
@@ -125,7 +125,7 @@ def is_an_answer(failure: Failure | None) -> bool:
 
     It is not asked again, or else a proof could multiply its own cost.
     """
-    return failure is None or failure.kind is Kind.QUOTED
+    return failure is None or failure.kind is FailureKind.QUOTED
 
 
 def has_had_its_rounds(answer: Answer, token_limit: int) -> bool:
@@ -134,7 +134,7 @@ def has_had_its_rounds(answer: Answer, token_limit: int) -> bool:
     No control can be sent there, so what the service itself fails at, such as a batch that
     expires, is not counted. Nothing is blamed: live calls would try the question again.
     """
-    of_the_service = {*TURNED_AWAY, *_OF_THE_SERVER, Kind.FATAL}
+    of_the_service = {*TURNED_AWAY, *_OF_THE_SERVER, FailureKind.FATAL}
     at_this_limit = [kind for kind, limit in answer.failures if limit == token_limit]
     counted = [kind for kind in at_this_limit if kind not in of_the_service]
     return len(counted) >= _FAILURES_FOR_BLAME
@@ -164,16 +164,16 @@ class Health:
     def note_answer(self, question: Question, tries: Tries, has_score: bool, took: float) -> None:
         self.trust_again()
         # A question that has ever failed would make a poor control.
-        if has_score and not tries.failures and not question.is_control:
+        if has_score and not tries.failures and not question.is_health_check:
             self._answered.appendleft((took, question))
 
     def note_failure(self, question: Question, failure: Failure) -> None:
         self._failing.add(question.key)
-        self._claims_to_be_down |= failure.kind in (Kind.FATAL, Kind.RATE_LIMITED)
-        if not question.is_control:
+        self._claims_to_be_down |= failure.kind in (FailureKind.FATAL, FailureKind.RATE_LIMITED)
+        if not question.is_health_check:
             self._failed.appendleft(question)
 
-    def controls(self, seat: Seat, count: int, others: Iterable[Question]) -> list[Control]:
+    def controls(self, seat: PanelMember, count: int, others: Iterable[Question]) -> list[Control]:
         """`others` are questions for which a stand-in may be made, if none has been answered.
 
         The slowest come first, since a stream that breaks now and then spares the quick ones.
@@ -214,7 +214,7 @@ class GivenUp(NamedTuple):
 
     @property
     def account(self) -> str:
-        return self.question.seat.account
+        return self.question.member.account
 
 
 # The questions that an item needs next, but for those whose keys are given.
@@ -235,7 +235,7 @@ class Asker(Protocol):
     def submit(self, items: Mapping[str, Wanted], earlier: Earlier) -> "Future[Failures]": ...
 
     def send_controls(
-        self, seats: Sequence[Seat], count: int, others: Sequence[Question]
+        self, seats: Sequence[PanelMember], count: int, others: Sequence[Question]
     ) -> "Future[Failures]": ...
 
 
@@ -256,7 +256,7 @@ class _Checks:
         Callers that wait for a check at the same time share the next one.
         """
         questions = [suspect.question for suspect in suspects]
-        seats = {question.seat.account: question.seat for question in questions}
+        seats = {question.member.account: question.member for question in questions}
         if not seats:
             return {}
         begun_already = self._begun
@@ -266,7 +266,7 @@ class _Checks:
                 self._run(stale, questions)
             return {account: self._answered[account] for account in seats}
 
-    def _run(self, seats: Sequence[Seat], others: Sequence[Question]) -> None:
+    def _run(self, seats: Sequence[PanelMember], others: Sequence[Question]) -> None:
         self._begun += 1
         failed = outcome_of(self._asker.send_controls(seats, self._controls, others))
         unanswered = Counter(control.account for control in failed.values())
@@ -340,7 +340,7 @@ class Trials:
 
     def _blame(self, suspect: GivenUp) -> None:
         self._blamed[suspect.item] = self.blamed_for(suspect.item) | {suspect.question.key}
-        judge = suspect.question.seat.model.title
+        judge = suspect.question.member.model.title
         said = f"{judge} scores other proofs, but cannot grade {suspect.item}: {suspect.why}"
         logging.getLogger("judge_lib").warning("%s", printable(said))
 

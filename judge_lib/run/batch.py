@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from judge_lib.client.model import Model
-from judge_lib.client.reply import reply_from
+from judge_lib.client.reply import parse_reply
 from judge_lib.errors import InputError, row_error
 from judge_lib.files import open_text, write_text
 from judge_lib.run.attempt import Attempt
@@ -42,13 +42,13 @@ def export_requests(questions: Iterable[Question], folder: Path, run: str) -> di
     bodies: dict[str, dict[str, Any]] = {}
     by_model: dict[str, list[Question]] = {}
     for question in questions:
-        seat = question.seat
+        seat = question.member
         if seat.account not in bodies:
-            bodies[seat.account] = for_batch_files(seat.model).shown_request()
+            bodies[seat.account] = for_batch_files(seat.model).redacted_request()
         by_model.setdefault(str(bodies[seat.account].get("model")), []).append(question)
     written: dict[Path, int] = {}
     for model, own in by_model.items():
-        lines = (_request_line(question, bodies[question.seat.account]) for question in own)
+        lines = (_request_line(question, bodies[question.member.account]) for question in own)
         written |= _write_parts(lines, folder / f"{file_name(model)}_{mark}")
     return written
 
@@ -136,7 +136,7 @@ def _take(result: dict[str, Any], question: Question, ledger: Ledger) -> str:
         body = {"error": result.get("error") or "the result has no body"}
     if not isinstance(status, int):
         status = 200
-    reply = reply_from(status, body, question.seat.model.token_limit)
+    reply = parse_reply(status, body, question.member.model.token_limit)
     attempt = Attempt.of(question, reply, batch_line=line)
     ledger.record(question, attempt, time.time())
     return FAILED if attempt.failure else ANSWERED

@@ -16,13 +16,13 @@ answered and shows no cost, the run stops and asks for a price.
 import math
 from collections.abc import Mapping
 
+from judge_lib.client.discovery import ServerInfo
 from judge_lib.client.model import Model
-from judge_lib.client.server import Server
 from judge_lib.run.attempt import PROBE
+from judge_lib.run.congestion import INITIAL_CONCURRENCY
 from judge_lib.run.ledger import Ledger
 from judge_lib.run.prices import DEAREST_CALL, dearest_by_spread, expected_cost, worst_cost
-from judge_lib.run.question import Question, Seat
-from judge_lib.run.rate_limiter import FIRST_WORKERS
+from judge_lib.run.question import PanelMember, Question
 
 DEFAULT_BUDGET = 5.0
 _GIVE_A_PRICE = "give --price IN,OUT (dollars a million tokens; 0,0 if it is free) or --budget none"
@@ -49,20 +49,20 @@ class Budget:
     def __init__(self, limit: float, ledger: Ledger) -> None:
         self.limit = limit
         self._ledger = ledger
-        self._judges: dict[str, tuple[Model, Server]] = {}  # by account
+        self._judges: dict[str, tuple[Model, ServerInfo]] = {}  # by account
         self._under_way: list[float] = []  # what is set aside for each call
         self._enquired: set[str] = set()  # the lost calls whose bills have been asked for
         self._awaits_bills = False
 
-    def meet(self, seat: Seat, server: Server) -> None:
+    def meet(self, seat: PanelMember, server: ServerInfo) -> None:
         """Learn what a seat's server has said of itself. This comes before any of its calls."""
         self._judges[seat.account] = (seat.model, server)
 
     def reservation(self, question: Question) -> float | None:
         """What to set aside for a call: its worst cost, or `PROBE`. None if it needs no budget."""
-        _, server = self._judges[question.seat.account]
-        account = self._ledger.accounts[question.seat.account]
-        worst = worst_cost(question.seat.model, server, account, question.length)
+        _, server = self._judges[question.member.account]
+        account = self._ledger.stats[question.member.account]
+        worst = worst_cost(question.member.model, server, account, question.length)
         if worst is None:
             return PROBE if self.limit < math.inf else None
         return worst if worst > 0 else None
@@ -71,7 +71,7 @@ class Budget:
         """The known costs, and the worst case of each call whose cost has not arrived."""
         total = self._ledger.billed + self._ledger.held
         for name, (model, server) in self._judges.items():
-            account = self._ledger.accounts[name]
+            account = self._ledger.stats[name]
             if account.lost_probes:
                 worst = worst_cost(model, server, account, 0)
                 total += account.lost_probes * (DEAREST_CALL if worst is None else worst)
@@ -81,8 +81,8 @@ class Budget:
         """Whether the call may start now. Raises `OverBudget` if waiting cannot help."""
         if reserved is None:
             return True
-        model = question.seat.model
-        account = self._ledger.accounts[question.seat.account]
+        model = question.member.model
+        account = self._ledger.stats[question.member.account]
         left = round(self.limit - self.charged(), 9)
         if reserved == PROBE:
             if account.answered_without_cost:
@@ -102,11 +102,11 @@ class Budget:
 
     def _may_join(self, question: Question, reserved: float, left: float) -> bool:
         """Whether a call that fits may join so many others. The first few always may."""
-        if len(self._under_way) < FIRST_WORKERS:
+        if len(self._under_way) < INITIAL_CONCURRENCY:
             return True
-        model = question.seat.model
-        account = self._ledger.accounts[question.seat.account]
-        _, server = self._judges[question.seat.account]
+        model = question.member.model
+        account = self._ledger.stats[question.member.account]
+        _, server = self._judges[question.member.account]
         at_stake = math.fsum(self._under_way)
         is_only_inferred = not (model.price or server.highest_price or model.preset)
         if is_only_inferred:  # A proxy may at any time fall back on a far dearer model.
@@ -119,7 +119,7 @@ class Budget:
 
     def advice(self, question: Question) -> str:
         """What would let more calls go at once, if anything."""
-        account = self._ledger.accounts[question.seat.account]
+        account = self._ledger.stats[question.member.account]
         if not account.costs or account.dearest or self.limit == math.inf:
             return ""
         if self.reservation(question) != DEAREST_CALL:

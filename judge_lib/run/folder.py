@@ -12,18 +12,18 @@ from judge_lib.errors import InputError
 from judge_lib.run import upgrade
 from judge_lib.run.ledger import Ledger
 from judge_lib.run.prompts import Template
-from judge_lib.run.question import Seat
+from judge_lib.run.question import PanelMember
 from judge_lib.run.typed_grades import TypedCells
 from judge_lib.scores import FORMAT, PanelEntry, RunKey
 from judge_lib.text import digest
 
-KEEPS_ITS_PROMPT = (
+STORED_PROMPT_NOTE = (
     "This folder goes on with the prompt that it began with, which is in its journal."
 )
 _JOURNAL_OPENS = b'{"type":"run","format":'
 
 
-class Item(Protocol):
+class InputItem(Protocol):
     """What a run works on: a proof or a problem."""
 
     @property
@@ -37,16 +37,18 @@ class Setup:
     """Who is asked what. The journal keeps it, so a folder can be read without its command."""
 
     task: str
-    seats: Sequence[Seat]
-    raters: Sequence[Seat] = ()  # they mark the seats' replies, and may change between commands
+    members: Sequence[PanelMember]
+    raters: Sequence[
+        PanelMember
+    ] = ()  # they mark the seats' replies, and may change between commands
     panel: PanelEntry | None = None
     label: str = ""
     shard: tuple[int, int] | None = None
     source: str = ""  # a hash of the input's path
 
     @property
-    def callers(self) -> list[Seat]:
-        return [*self.seats, *self.raters]
+    def all_members(self) -> list[PanelMember]:
+        return [*self.members, *self.raters]
 
     def as_record(self) -> Record:
         record = {
@@ -54,18 +56,18 @@ class Setup:
             "format": FORMAT,
             **{name: getattr(self, name) for name in ("task", "label", "shard", "source")},
             "panel": self.panel and self.panel._asdict(),
-            "seats": list(map(_seat_record, self.seats)),
+            "seats": list(map(_seat_record, self.members)),
             "other_callers": list(map(_seat_record, self.raters)),
-            "templates": {digest(s.template.text): s.template.text for s in self.callers},
+            "templates": {digest(s.template.text): s.template.text for s in self.all_members},
         }
         return dict(json.loads(json.dumps(record)))
 
     @classmethod
     def from_record(cls, record: Record) -> "Setup":
-        def seat(saved: Record) -> Seat:
+        def seat(saved: Record) -> PanelMember:
             template = Template(str(record["templates"][saved["template"]]))
             flags = (saved["conditional"], saved["limit_matters"])
-            return Seat(Model(**saved["judge"]), template, str(saved["run"]), *flags)
+            return PanelMember(Model(**saved["judge"]), template, str(saved["run"]), *flags)
 
         panel, shard = record["panel"], record.get("shard")
         return cls(
@@ -79,9 +81,9 @@ class Setup:
         )
 
 
-def _seat_record(seat: Seat) -> Record:
+def _seat_record(seat: PanelMember) -> Record:
     return {
-        "judge": seat.model.stored(),
+        "judge": seat.model.stored_settings(),
         "template": digest(seat.template.text),
         "run": seat.run,
         "conditional": seat.conditional,
@@ -89,8 +91,8 @@ def _seat_record(seat: Seat) -> Record:
     }
 
 
-def _identity(seat: Seat) -> tuple[str, str, str]:
-    return seat.model.name, seat.model.effort, seat.fingerprint
+def _identity(seat: PanelMember) -> tuple[str, str, str]:
+    return seat.model.name, seat.model.effort, seat.settings_hash
 
 
 class RunFolder:
@@ -105,11 +107,13 @@ class RunFolder:
         self.typed = TypedCells(path, self.journal)
         self.setup: Setup | None = None  # the latest command's
         self.damaged_lines = 0
-        self.keeps_its_prompt = False  # whether `adopt` put the journal's wording in place of ours
-        self.places: dict[str, int] = {}  # where the journal has each item of the results
+        self.uses_stored_prompt = (
+            False  # whether `adopt` put the journal's wording in place of ours
+        )
+        self.offsets: dict[str, int] = {}  # where the journal has each item of the results
         self.unchanged: set[str] = set()  # the given items that it has as they now are
-        self._seats: dict[RunKey, Seat] = {}  # every seat that the folder has had
-        self._callers: list[Seat] = []  # the seats and raters of every command, in order
+        self._seats: dict[RunKey, PanelMember] = {}  # every seat that the folder has had
+        self._callers: list[PanelMember] = []  # the seats and raters of every command, in order
         self._accounts: dict[tuple[str, str, str], str] = {}  # by the seat's identity
         self._last_run: Record = {}
         self._began_in_format_1 = False
@@ -120,7 +124,7 @@ class RunFolder:
         """How many bytes of the journal are known here; another command may be adding more."""
         return self.journal.size if self.journal.is_open else self._size_at_load
 
-    def load(self, given: Mapping[str, Item]) -> None:
+    def load(self, given: Mapping[str, InputItem]) -> None:
         """Read the journal. `given` is this command's whole input, by id."""
         self._size_at_load = self.journal.size
         for offset, record in read_journal(self.journal.path) if self._size_at_load else ():
@@ -146,17 +150,17 @@ class RunFolder:
         if not 1 <= record["format"] <= FORMAT:
             raise InputError(f"{self.journal.path}: made by a newer judge_lib; upgrade this one")
         self.setup, self._last_run = Setup.from_record(record), record
-        self._callers += self.setup.callers
+        self._callers += self.setup.all_members
         self._began_in_format_1 |= record["format"] == 1
-        for seat in self.setup.seats:
+        for seat in self.setup.members:
             earlier = self._seats.get(seat.key, seat)
             self._seats[seat.key] = replace(
                 seat, conditional=seat.conditional or earlier.conditional
             )
 
-    def _load_item(self, record: Record, offset: int, given: Mapping[str, Item]) -> None:
+    def _load_item(self, record: Record, offset: int, given: Mapping[str, InputItem]) -> None:
         name = record["id"]
-        self.places[name] = offset
+        self.offsets[name] = offset
         self.typed.note_input(record, offset)
         self.unchanged.discard(name)
         if name in given and record == given[name].as_record():
@@ -164,11 +168,11 @@ class RunFolder:
 
     def _drop(self, names: Iterable[str]) -> None:
         for name in names:
-            self.places.pop(name, None)
+            self.offsets.pop(name, None)
             self.unchanged.discard(name)
 
     def _load_call(self, record: Record, offset: int) -> None:
-        seats = self.setup.callers if self.setup else []
+        seats = self.setup.all_members if self.setup else []
         record = upgrade.in_todays_format(record, seats, self.stored_item)
         self.ledger.load(record, offset)
         if record["type"] != "call":
@@ -179,26 +183,26 @@ class RunFolder:
             if seat.key == caller and not (record["failure"] and self._has_answered(seat)):
                 self._accounts[_identity(seat)] = record["fingerprint"]
 
-    def _account(self, seat: Seat) -> str:
-        return self._accounts.get(_identity(seat), seat.fingerprint)
+    def _account(self, seat: PanelMember) -> str:
+        return self._accounts.get(_identity(seat), seat.settings_hash)
 
-    def _has_answered(self, seat: Seat) -> bool:
-        return self.ledger.accounts[self._account(seat)].answers > 0
+    def _has_answered(self, seat: PanelMember) -> bool:
+        return self.ledger.stats[self._account(seat)].answers > 0
 
-    def refuse_to_mix(self, setup: Setup, outputs: Sequence[str]) -> None:
+    def check_compatible(self, setup: Setup, outputs: Sequence[str]) -> None:
         """Raise `InputError` if this command would overwrite files, or mix up answers."""
         cure = "choose another --out"
-        if not self.setup and not self.places and not self.ledger.calls:
+        if not self.setup and not self.offsets and not self.ledger.calls:
             theirs = [JOURNAL] if self.journal.size and not self._opens_like_a_journal() else []
             for name in ("instances.csv", "runs", "run.json", *outputs, *theirs):
                 if (self.path / name).exists():
                     raise InputError(f"{self.path} has {name} but no journal of ours; {cure}")
         if self.setup and self.setup.task != setup.task:
             raise InputError(f"{self.path} holds a run of {self.setup.task}; {cure}")
-        current = {seat.key[:2]: self._with_its_prompt(seat) for seat in setup.seats}
+        current = {seat.key[:2]: self._with_its_prompt(seat) for seat in setup.members}
         for earlier in self._seats.values():
             seat = current.get(earlier.key[:2], earlier)
-            if seat.fingerprint != earlier.fingerprint and self._has_answered(earlier):
+            if seat.settings_hash != earlier.settings_hash and self._has_answered(earlier):
                 old, new = earlier.settings, seat.settings
                 changed = ", ".join(name for name in old | new if old.get(name) != new.get(name))
                 raise InputError(
@@ -206,8 +210,8 @@ class RunFolder:
                     f"({changed}); go back to those, or {cure}"
                 )
         # A row of instances.csv has one scale for all its scores.
-        tops = {seat.template.top_score for seat in current.values()}
-        tops |= {s.template.top_score for s in self._seats.values() if self._has_answered(s)}
+        tops = {seat.template.max_score for seat in current.values()}
+        tops |= {s.template.max_score for s in self._seats.values() if self._has_answered(s)}
         if len(tops) > 1:
             scales = " and out of ".join(map(str, sorted(tops)))
             raise InputError(f"{self.path} cannot hold scores out of {scales}; {cure}")
@@ -216,22 +220,24 @@ class RunFolder:
         with self.journal.path.open("rb") as file:
             return _JOURNAL_OPENS.startswith(file.read(len(_JOURNAL_OPENS)))
 
-    def adopt(self, setup: Setup) -> Setup:
+    def resumed_setup(self, setup: Setup) -> Setup:
         """The setup, with each seat tied to the answers that the folder holds for it."""
         label = setup.label or (self.setup.label if self.setup else "")
-        seats = [self._adopted(self._with_its_prompt(seat)) for seat in setup.seats]
+        seats = [self._adopted(self._with_its_prompt(seat)) for seat in setup.members]
         raters = [self._adopted(self._with_its_prompt(seat)) for seat in setup.raters]
-        asked_for = [seat.template for seat in setup.callers]
-        self.keeps_its_prompt = [seat.template for seat in (*seats, *raters)] != asked_for
+        asked_for = [seat.template for seat in setup.all_members]
+        self.uses_stored_prompt = [seat.template for seat in (*seats, *raters)] != asked_for
         panel = setup.panel and setup.panel._replace(order=[seat.key for seat in seats])
-        return replace(setup, seats=seats, raters=raters, panel=panel, label=label)
+        return replace(setup, members=seats, raters=raters, panel=panel, label=label)
 
-    def _with_its_prompt(self, seat: Seat) -> Seat:
+    def _with_its_prompt(self, seat: PanelMember) -> PanelMember:
         """The seat with the wording that the folder began with, unless the user named another.
 
         That holds before any answer too, since exported batch requests may be paid for already.
         """
-        held = [caller for caller in self._callers if seat.template.gives_way_to(caller.template)]
+        held = [
+            caller for caller in self._callers if seat.template.is_replaceable_by(caller.template)
+        ]
         if not held:
             return seat
         own = [caller for caller in held if caller.key[:2] == seat.key[:2]]
@@ -239,17 +245,17 @@ class RunFolder:
         latest = (own or answered or held)[-1]
         return replace(seat, template=latest.template)
 
-    def _adopted(self, seat: Seat) -> Seat:
+    def _adopted(self, seat: PanelMember) -> PanelMember:
         if self._began_in_format_1:  # Such a run goes on as it began.
             as_begun = upgrade.as_in_format_1(seat)
             seat = as_begun if self._has_answered(as_begun) else seat
         # A seat that was ever asked conditionally may have a biased sample here.
         conditional = seat.conditional or self._seats.get(seat.key, seat).conditional
-        return replace(seat, stored_as=self._account(seat), conditional=conditional)
+        return replace(seat, stored_fingerprint=self._account(seat), conditional=conditional)
 
-    def other_seats(self, setup: Setup) -> dict[Seat, bool]:
+    def earlier_members(self, setup: Setup) -> dict[PanelMember, bool]:
         """The seats of earlier commands that `setup` lacks, and whether each has ever answered."""
-        current = {seat.key for seat in setup.seats}
+        current = {seat.key for seat in setup.members}
         others = (seat for key, seat in self._seats.items() if key not in current)
         return {self._adopted(seat): self._has_answered(seat) for seat in others}
 
@@ -257,24 +263,24 @@ class RunFolder:
         """Journal typed-in grades, the setup if it is new, and the items that left the input."""
         if setup.as_record() != self._last_run:
             self.journal.append(setup.as_record())
-        self.typed.collect(self.places)
+        self.typed.collect(self.offsets)
         if dropped:
             self.journal.append({"type": "dropped", "ids": list(dropped)})
             self._drop(dropped)
 
-    def add(self, item: Item, same_as: str = "") -> None:
+    def add(self, item: InputItem, same_as: str = "") -> None:
         """Journal an item that is new or edited. It may take the answers of `same_as`."""
         stored = item.as_record()
         record: Record = {"type": "instance", "proof": stored}
         if same_as:
             record["same_as"] = self.ledger.same_as[item.id] = same_as
-        self.places[item.id] = self.journal.append(record)
-        self.typed.note_input(stored, self.places[item.id])
+        self.offsets[item.id] = self.journal.append(record)
+        self.typed.note_input(stored, self.offsets[item.id])
 
     def stored_item(self, name: str) -> Record:
-        record: Record = self.journal.read(self.places[name])["proof"]
+        record: Record = self.journal.read(self.offsets[name])["proof"]
         return record
 
     def stored_items(self) -> Iterator[Record]:
         """The records of the items of the results, read one at a time."""
-        return map(self.stored_item, list(self.places))
+        return map(self.stored_item, list(self.offsets))

@@ -11,8 +11,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from judge_lib.client.failures import Failure, Kind
-from judge_lib.client.server import Price
+from judge_lib.client.discovery import Price
+from judge_lib.client.failures import Failure, FailureKind
 from judge_lib.data.journal import Journal, Record
 from judge_lib.run.attempt import BILLED, ESTIMATED, PROBE, UNKNOWN, Attempt
 from judge_lib.run.question import Question
@@ -30,9 +30,9 @@ class Answer:
     failure: Failure | None = None  # why the last attempt failed, unless one has succeeded
     attempts: int = 0
     # The kind of each failure, and the token limit at which it came.
-    failures: tuple[tuple[Kind, int], ...] = ()
+    failures: tuple[tuple[FailureKind, int], ...] = ()
     reply: int | str = ""  # its offset in the journal, or without a journal its text
-    cut_off: bool = False
+    truncated: bool = False
     provider: str = ""
     finish_reason: str = ""
     cost: float | None = None
@@ -51,7 +51,7 @@ class Answer:
     def first_failure(self) -> str:
         """Its word in a score file. A wrong key or model says nothing about the judge."""
         for kind, _ in self.failures:
-            if kind not in (Kind.FATAL, Kind.WRONG_JUDGE):
+            if kind not in (FailureKind.FATAL, FailureKind.WRONG_MODEL):
                 return str(kind.value)
         return ""
 
@@ -62,7 +62,7 @@ class Answer:
             self.score = attempt.score
             self.failure = attempt.failure
             self.reply = place
-            self.cut_off = reply.cut_off
+            self.truncated = reply.is_truncated
             self.provider = sys.intern(reply.provider)
             self.finish_reason = sys.intern(reply.finish_reason)
             if attempt.failure:
@@ -81,7 +81,7 @@ def _sum(total: float | None, more: float | None) -> float | None:
 
 
 @dataclass
-class Account:
+class ModelStats:
     """What one model's calls have shown about it, over all its repeats."""
 
     answers: int = 0
@@ -101,7 +101,7 @@ class Account:
 
     def add(self, attempt: Attempt) -> None:
         reply = attempt.reply
-        if not attempt.failure and not attempt.is_control:
+        if not attempt.failure and not attempt.is_health_check:
             self.answers += 1
             self.served.update(filter(None, [str(reply.model or "")]))
             self.weights.update(filter(None, [str(reply.weights or "")]))
@@ -141,9 +141,9 @@ class Ledger:
 
     def __init__(self, journal: Journal | None = None) -> None:
         self.journal = journal
-        self.accounts: dict[str, Account] = defaultdict(Account)
+        self.stats: dict[str, ModelStats] = defaultdict(ModelStats)
         self.calls = 0
-        self.controls = 0  # These are among the calls.
+        self.health_checks = 0  # These are among the calls.
         self.billed = 0.0  # the costs that are known
         self.held = 0.0  # the most that can be billed for calls under way, or whose cost was lost
         self.unknown_costs = 0
@@ -196,7 +196,7 @@ class Ledger:
 
     def record_sent(self, question: Question, reserved: float) -> None:
         """Note a call that may cost up to `reserved`, or that is a `PROBE`."""
-        key, account = question.key, question.seat.account
+        key, account = question.key, question.member.account
         if self.journal:
             record = {"type": "sent", "key": key, "reserved": reserved, "fingerprint": account}
             self.journal.append(record)
@@ -205,7 +205,7 @@ class Ledger:
 
     def record_receipt(self, question: Question, reserved: float, generation_id: str) -> None:
         """Note the server's id for a call that is under way, in case its end is never heard."""
-        receipt = Receipt(question.key, question.seat.account, reserved)
+        receipt = Receipt(question.key, question.member.account, reserved)
         if self.journal:
             record = {"type": "receipt", "key": receipt.key, "fingerprint": receipt.account}
             self.journal.append(record | {"reserved": reserved, "generation_id": generation_id})
@@ -232,14 +232,14 @@ class Ledger:
         """Until its cost is known, a call counts as billed at its worst."""
         self.held += reserved
         if reserved == PROBE:
-            self.accounts[account].lost_probes += 1
+            self.stats[account].lost_probes += 1
         self._count_unknown(key, 1)
 
     def _settle(self, attempt: Attempt) -> None:
-        account = self.accounts[attempt.account]
+        account = self.stats[attempt.fingerprint]
         account.add(attempt)
         self.calls += 1
-        self.controls += attempt.is_control
+        self.health_checks += attempt.is_health_check
         self.billed += attempt.cost or 0.0
         self._items.add(attempt.item_id)
         if attempt.batch_line:
@@ -249,7 +249,7 @@ class Ledger:
         if attempt.cost_basis != UNKNOWN:
             self.lost.pop(generation_id, None)
             if attempt.reserved is not None:
-                self._release(attempt.key, attempt.account, attempt.reserved)
+                self._release(attempt.key, attempt.fingerprint, attempt.reserved)
         elif attempt.reserved is None:
             self._count_unknown(attempt.key, 1)
         elif receipt:
@@ -266,7 +266,7 @@ class Ledger:
         """Undo `_set_aside`, since the cost is now known."""
         self.held -= reserved
         if reserved == PROBE:
-            self.accounts[account].lost_probes -= 1
+            self.stats[account].lost_probes -= 1
         self._count_unknown(key, -1)
 
     def _count_unknown(self, key: str, change: int) -> None:

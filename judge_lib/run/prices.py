@@ -4,14 +4,14 @@ from functools import cache
 from statistics import fmean
 from typing import NamedTuple
 
+from judge_lib.client.discovery import ServerInfo
 from judge_lib.client.model import Model
-from judge_lib.client.quirks import REPLY_TOKENS, tokens_in
-from judge_lib.client.server import Server
+from judge_lib.client.quirks import TYPICAL_REPLY_TOKENS, estimated_tokens
 from judge_lib.files import bundled
 from judge_lib.presets import PRESETS
 from judge_lib.run.attempt import at_price
-from judge_lib.run.ledger import INPUT_PRICE_SHARE, Account
-from judge_lib.scores import Run, read_folder
+from judge_lib.run.ledger import INPUT_PRICE_SHARE, ModelStats
+from judge_lib.scores import JudgeRun, read_folder
 
 _RECORDED_TOKEN_LIMIT = 32768
 # In the paper's records no call cost a dollar, or over 110 times as much as its judge's cheapest.
@@ -24,7 +24,7 @@ _HOST_MARGIN = 0.03
 
 
 @cache
-def recorded_run(preset: str) -> Run:
+def recorded_run(preset: str) -> JudgeRun:
     """The paper's calls to one of its judges."""
     name = f"{preset}_{PRESETS[preset].effort}_orig"
     [run] = read_folder(bundled("scores"), name).runs.values()
@@ -32,7 +32,7 @@ def recorded_run(preset: str) -> Run:
 
 
 class _Recorded(NamedTuple):
-    bills: Account
+    bills: ModelStats
     usual_tokens_in: float
     usual_tokens_out: float
 
@@ -40,7 +40,7 @@ class _Recorded(NamedTuple):
 @cache
 def _recorded(preset: str) -> _Recorded:
     run = recorded_run(preset)
-    bills = Account()
+    bills = ModelStats()
     for cost, prompt, reply in zip(run.cost, run.prompt_tokens, run.completion_tokens, strict=True):
         if cost is not None:
             bills.add_cost(cost, prompt, reply)
@@ -49,11 +49,11 @@ def _recorded(preset: str) -> _Recorded:
     return _Recorded(bills, fmean(prompts), fmean(replies))
 
 
-def expected_cost(model: Model, account: Account, prompt_length: int) -> float | None:
+def expected_cost(model: Model, account: ModelStats, prompt_length: int) -> float | None:
     """By the model's price; else by the paper's runs, on OpenRouter; else by its calls so far."""
-    prompt = tokens_in(prompt_length)
+    prompt = estimated_tokens(prompt_length)
     if model.price:
-        return at_price(model.price, prompt, min(REPLY_TOKENS, model.token_limit))
+        return at_price(model.price, prompt, min(TYPICAL_REPLY_TOKENS, model.token_limit))
     if not model.preset or model.api != "openrouter":
         return account.mean
     paper = _recorded(model.preset)
@@ -62,12 +62,14 @@ def expected_cost(model: Model, account: Account, prompt_length: int) -> float |
     return (paper.bills.mean or 0.0) * size / usual_size
 
 
-def worst_cost(model: Model, server: Server, account: Account, prompt_length: int) -> float | None:
+def worst_cost(
+    model: Model, server: ServerInfo, account: ModelStats, prompt_length: int
+) -> float | None:
     """The cost of a call that runs to its token limit; None while nothing says what that is.
 
     It is never less than the dearest call so far, since some hosts do not keep to the limit.
     """
-    prompt = tokens_in(prompt_length)
+    prompt = estimated_tokens(prompt_length)
     stated = [price for price in (model.price, server.highest_price) if price]
     by_bills = at_price(account.highest_price, prompt, model.token_limit)
     if stated:
@@ -87,12 +89,12 @@ def worst_cost(model: Model, server: Server, account: Account, prompt_length: in
     return max(account.dearest, by_bills) + at_dearest_host
 
 
-def dearest_by_spread(account: Account) -> float:
+def dearest_by_spread(account: ModelStats) -> float:
     """What a call may cost if all that is known is how widely a judge's costs can differ."""
     return min(_DEAREST_TO_CHEAPEST * account.cheapest, DEAREST_CALL)
 
 
-def _worst_by_the_paper(model: Model, preset: str, account: Account, prompt: float) -> float:
+def _worst_by_the_paper(model: Model, preset: str, account: ModelStats, prompt: float) -> float:
     """The judge's dearest recorded call, and more for whatever has grown since."""
     paper = _recorded(preset)
     longer_reply = max(1.0, model.token_limit / _RECORDED_TOKEN_LIMIT)

@@ -6,25 +6,25 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from judge_lib.client.chat import Watcher
+from judge_lib.client.chat import CallObserver
 from judge_lib.client.model import Model
 from judge_lib.client.reply import Reply
 from judge_lib.run.attempt import Attempt
 from judge_lib.run.attribution import Health, Tries
+from judge_lib.run.congestion import Turn
 from judge_lib.run.jobs import Job
 from judge_lib.run.ledger import Ledger
 from judge_lib.run.question import Question
-from judge_lib.run.rate_limiter import Turn
 from judge_lib.run.servers import Line
 
 
 @dataclass(eq=False)
-class Lane:
+class ModelQueue:
     """One judge's share of the work."""
 
     model: Model
     health: Health = field(default_factory=Health)
-    ready: "deque[Errand]" = field(default_factory=deque)
+    ready: "deque[PendingRequest]" = field(default_factory=deque)
     under_way: int = 0
     has_lifeline: bool = False
 
@@ -39,25 +39,25 @@ class Lane:
 
 
 @dataclass(slots=True, eq=False)
-class Errand:
+class PendingRequest:
     """An open question. It is ready in its lane, under way, or resting before another attempt."""
 
     question: Question
     job: Job
-    lane: Lane
+    lane: ModelQueue
     tries: Tries
     is_under_way: bool = False
     rests_until: float = 0.0
 
-    def __lt__(self, other: "Errand") -> bool:
+    def __lt__(self, other: "PendingRequest") -> bool:
         return self.rests_until < other.rests_until
 
 
 @dataclass(frozen=True)
-class Call(Watcher):
+class InFlightCall(CallObserver):
     """An attempt that is under way. It is made on its own thread, without the lock."""
 
-    errand: Errand
+    errand: PendingRequest
     line: Line
     turn: Turn
     reserved: float | None
@@ -68,7 +68,7 @@ class Call(Watcher):
     def make(self) -> Reply:
         return self.line.chat.complete(self.errand.question.prompt(), self)
 
-    def on_receipt(self, generation_id: str) -> None:
+    def on_generation_id(self, generation_id: str) -> None:
         if self.reserved is not None:
             question = self.errand.question
             self.handle(partial(self.ledger.record_receipt, question, self.reserved, generation_id))
@@ -83,7 +83,7 @@ class Call(Watcher):
 
     def describe(self, attempt: Attempt) -> str:
         """One line on how it has ended."""
-        name = self.errand.question.seat.model.title
+        name = self.errand.question.member.model.title
         outcome = "answered" if attempt.score is None else f"answered {attempt.score:g}"
         if attempt.failure:
             outcome = f"failed ({attempt.failure.message})"

@@ -17,20 +17,20 @@ from functools import partial
 from itertools import chain
 from typing import TypeVar
 
-from judge_lib.client.failures import Failure, Kind
+from judge_lib.client.discovery import ServerInfo
+from judge_lib.client.failures import Failure, FailureKind
 from judge_lib.client.model import Model
 from judge_lib.client.reply import Reply
-from judge_lib.client.server import Server
-from judge_lib.run import attribution, clock, rate_limiter
+from judge_lib.run import attribution, clock, congestion
 from judge_lib.run.attempt import Attempt
 from judge_lib.run.attribution import Earlier, Failures, GivenUp, Next, Tries, Wanted
 from judge_lib.run.budget import Budget
 from judge_lib.run.folder import Setup
-from judge_lib.run.health_checks import Control
+from judge_lib.run.health import Control
 from judge_lib.run.jobs import Job, Jobs
 from judge_lib.run.ledger import Ledger
-from judge_lib.run.question import Question, Seat
-from judge_lib.run.queues import Call, Errand, Lane
+from judge_lib.run.question import PanelMember, Question
+from judge_lib.run.queues import InFlightCall, ModelQueue, PendingRequest
 from judge_lib.run.served import ServedModels
 from judge_lib.run.servers import Servers
 from judge_lib.text import counted, printable
@@ -59,11 +59,11 @@ class Runner:
         workers: int | None = None,
         answered: Iterable[Question] = (),
     ) -> None:
-        self._workers = clock.workers_that_fit(workers or rate_limiter.WORKERS)
+        self._workers = clock.workers_that_fit(workers or congestion.DEFAULT_MAX_CONCURRENCY)
         if workers and self._workers < workers:
             log.warning("This process's limits leave room for only %d workers.", self._workers)
-        first_workers = min(self._workers, workers or rate_limiter.FIRST_WORKERS)
-        self._seats = seats = setup.callers
+        first_workers = min(self._workers, workers or congestion.INITIAL_CONCURRENCY)
+        self._seats = seats = setup.all_members
         self._spare_votes = len(setup.panel.order) - setup.panel.needed if setup.panel else 0
         self._ledger = ledger
         self._threads = clock.Threads()
@@ -72,9 +72,9 @@ class Runner:
         self._servers = Servers([seat.model for seat in seats], first_workers, self._workers)
         self._served = ServedModels(seats, ledger)
         self._jobs = Jobs()
-        self._lanes: dict[tuple[Model, str], Lane] = {}
-        self._resting: list[Errand] = []  # a heap
-        self._errands: dict[Errand, None] = {}  # the open ones, in order
+        self._lanes: dict[tuple[Model, str], ModelQueue] = {}
+        self._resting: list[PendingRequest] = []  # a heap
+        self._errands: dict[PendingRequest, None] = {}  # the open ones, in order
         self._is_asking_servers = False
         self._is_about_to_advance = False
         self._alarm = math.inf
@@ -82,7 +82,9 @@ class Runner:
         self._down: dict[Model, Stopped] = {}
         self.under_way = 0
         for question in answered:
-            self._lane(question.seat).health.note_answer(question, Tries(), has_score=True, took=0)
+            self._lane(question.member).health.note_answer(
+                question, Tries(), has_score=True, took=0
+            )
 
     @property
     def items_ended(self) -> int:
@@ -108,7 +110,7 @@ class Runner:
         return future
 
     def send_controls(
-        self, seats: Sequence[Seat], count: int, others: Sequence[Question]
+        self, seats: Sequence[PanelMember], count: int, others: Sequence[Question]
     ) -> "Future[Failures]":
         """Ask each seat's judge so many controls, each once."""
 
@@ -223,7 +225,7 @@ class Runner:
                 continue  # Closing one question has opened another, for a judge that is down.
             self._next_round(job)
 
-    def _drop_unneeded(self, lane: Lane) -> None:
+    def _drop_unneeded(self, lane: ModelQueue) -> None:
         """Close the questions at its head that nobody waits for, or that its judge is down for."""
         outage = self._down.get(lane.model)
         while lane.ready and (outage or not lane.ready[0].job.is_wanted):
@@ -234,7 +236,7 @@ class Runner:
             else:
                 self._close(errand)
 
-    def _give_up(self, errand: Errand, why: str) -> None:
+    def _give_up(self, errand: PendingRequest, why: str) -> None:
         question = errand.question
         if not errand.tries.is_lifeline:
             errand.job.failed[question.key] = GivenUp(question, errand.tries.failures, why)
@@ -253,13 +255,13 @@ class Runner:
             errand = self._open(question, job, job.tries.get(question.key, Tries()))
             errand.lane.ready.append(errand)
 
-    def _open(self, question: Question, job: Job, tries: Tries) -> Errand:
-        errand = Errand(question, job, self._lane(question.seat), tries)
+    def _open(self, question: Question, job: Job, tries: Tries) -> PendingRequest:
+        errand = PendingRequest(question, job, self._lane(question.member), tries)
         job.open_questions += 1
         self._errands[errand] = None
         return errand
 
-    def _close(self, errand: Errand) -> None:
+    def _close(self, errand: PendingRequest) -> None:
         if errand.tries.is_lifeline:
             errand.lane.has_lifeline = False
         del self._errands[errand]
@@ -267,13 +269,13 @@ class Runner:
         if not errand.job.open_questions:
             self._next_round(errand.job)
 
-    def _lane(self, seat: Seat) -> Lane:
+    def _lane(self, seat: PanelMember) -> ModelQueue:
         judge = (seat.model, seat.account)
         if judge not in self._lanes:
-            self._lanes[judge] = Lane(seat.model)
+            self._lanes[judge] = ModelQueue(seat.model)
         return self._lanes[judge]
 
-    def _start_next(self, lane: Lane) -> bool:
+    def _start_next(self, lane: ModelQueue) -> bool:
         """Start the lane's next call, if the judge, its server and the budget all allow it."""
         if not lane.ready:
             return False
@@ -286,7 +288,7 @@ class Runner:
         if not line.pace.has_room():
             return False
         errand = lane.ready[0]
-        self._budget.meet(errand.question.seat, line.server)
+        self._budget.meet(errand.question.member, line.server)
         reserved = self._budget.reservation(errand.question)
         if not self._budget.allows(errand.question, reserved):
             self._ask_for_bills()
@@ -297,15 +299,17 @@ class Runner:
         lane.under_way += 1
         self.under_way += 1
         turn = line.pace.enter()
-        call = Call(errand, line, turn, reserved, time.time(), self._ledger, self._handle)
+        call = InFlightCall(errand, line, turn, reserved, time.time(), self._ledger, self._handle)
         try:
             self._in_background(call.make, partial(self._finish, call))
         except RuntimeError:  # The system allows no more threads.
-            failure = Failure(Kind.RATE_LIMITED, "no thread can be started. Use fewer --workers")
+            failure = Failure(
+                FailureKind.RATE_LIMITED, "no thread can be started. Use fewer --workers"
+            )
             self._finish(call, Reply(failure=failure))
         return True
 
-    def _lifeline_is_ready(self, lane: Lane) -> bool:
+    def _lifeline_is_ready(self, lane: ModelQueue) -> bool:
         """A judge in doubt gets a control, unless a call that is under way may still clear it."""
         if lane.under_way:
             return False
@@ -316,11 +320,11 @@ class Runner:
             lane.has_lifeline = True
         return lane.put_lifeline_first()
 
-    def _control(self, errand: Errand, tries: Tries) -> Control:
+    def _control(self, errand: PendingRequest, tries: Tries) -> Control:
         """Another one for each attempt, as far as there are several."""
         waiting = (other.question for other in errand.lane.ready)
         others = chain([errand.question], waiting, self._jobs.sample_of_unopened())
-        return errand.lane.health.controls(errand.question.seat, tries.failures + 1, others)[-1]
+        return errand.lane.health.controls(errand.question.member, tries.failures + 1, others)[-1]
 
     # Asking the servers what they are.
 
@@ -336,13 +340,13 @@ class Runner:
             self._is_asking_servers = True
         return False
 
-    def _meet_servers(self, answers: Mapping[Model, Server | Failure] | Exception) -> None:
+    def _meet_servers(self, answers: Mapping[Model, ServerInfo | Failure] | Exception) -> None:
         self._is_asking_servers = False
         if isinstance(answers, Exception):
             raise answers
         paused = set()
         for model, answer in answers.items():
-            if isinstance(answer, Server):
+            if isinstance(answer, ServerInfo):
                 self._servers.meet(model, answer)
                 continue
             pace = self._servers.pace(model)
@@ -367,7 +371,7 @@ class Runner:
 
     # One call.
 
-    def _finish(self, call: Call, reply: Reply | Exception) -> None:
+    def _finish(self, call: InFlightCall, reply: Reply | Exception) -> None:
         errand = call.errand
         errand.is_under_way = False
         errand.lane.under_way -= 1
@@ -383,7 +387,7 @@ class Runner:
         call.line.pace.widen()
         self._close(errand)
 
-    def _record(self, call: Call, reply: Reply | Exception) -> Attempt:
+    def _record(self, call: InFlightCall, reply: Reply | Exception) -> Attempt:
         question, pace = call.errand.question, call.line.pace
         was_limited = call.errand.tries.rate_limits > 0
         if isinstance(reply, Exception):
@@ -395,17 +399,19 @@ class Runner:
         self._ledger.record(question, attempt, call.started)
         return attempt
 
-    def _with_what_others_show(self, call: Call, reply: Reply) -> Reply:
+    def _with_what_others_show(self, call: InFlightCall, reply: Reply) -> Reply:
         """The reply, with the failures that only the other calls can reveal."""
         failure = reply.failure
         if failure:
             return replace(reply, failure=call.line.pace.in_its_traffic(call.turn, failure))
-        mismatch = self._served.check_reply(call.errand.question.seat, reply.model)
+        mismatch = self._served.check_reply(call.errand.question.member, reply.model)
         if mismatch:
-            return replace(reply, failure=Failure(Kind.WRONG_JUDGE, mismatch, may_be_billed=True))
+            return replace(
+                reply, failure=Failure(FailureKind.WRONG_MODEL, mismatch, may_be_billed=True)
+            )
         return reply
 
-    def _follow_failure(self, call: Call, failure: Failure) -> None:
+    def _follow_failure(self, call: InFlightCall, failure: Failure) -> None:
         errand, pace = call.errand, call.line.pace
         lane, tries = errand.lane, errand.tries
         if not errand.job.is_wanted:
@@ -432,8 +438,8 @@ class Runner:
             if tries.is_lifeline:
                 errand.question = self._control(errand, tries)
 
-    def _log(self, call: Call, attempt: Attempt) -> None:
-        name = call.errand.question.seat.model.title
+    def _log(self, call: InFlightCall, attempt: Attempt) -> None:
+        name = call.errand.question.member.model.title
         if attempt.reply.note:
             self._servers.say_once(f"{name}: {attempt.reply.note}")
         if advice := self._budget.advice(call.errand.question):

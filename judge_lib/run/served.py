@@ -6,29 +6,29 @@ lead to one model, and a folder's judge must stay the model that it was.
 
 from collections.abc import Mapping, Sequence
 
+from judge_lib.client.discovery import ServerInfo
 from judge_lib.client.model import Model
-from judge_lib.client.server import Server
 from judge_lib.run.ledger import Ledger
-from judge_lib.run.question import Seat
+from judge_lib.run.question import PanelMember
 
 
 class ServedModels:
     """Each check returns why the judges are not what they should be, or else nothing."""
 
-    def __init__(self, seats: Sequence[Seat], ledger: Ledger) -> None:
+    def __init__(self, seats: Sequence[PanelMember], ledger: Ledger) -> None:
         self._seats = seats
         self._ledger = ledger
         self._names_at: dict[str, set[str]] = {}  # the names that each address is asked for
         self._asked_for: dict[tuple[object, str], str] = {}  # by server and served model
         # A proxy may give one model several names in a run, so only earlier runs count.
-        self._earlier = {seat.account: set(ledger.accounts[seat.account].served) for seat in seats}
+        self._earlier = {seat.account: set(ledger.stats[seat.account].served) for seat in seats}
         for seat in seats:
             model = seat.model
-            self._names_at.setdefault(model.base_url, set()).add(model.asked_name)
-            for served in ledger.accounts[seat.account].served:
-                self._asked_for.setdefault(_place(seat, served), model.asked_name)
+            self._names_at.setdefault(model.base_url, set()).add(model.requested_name)
+            for served in ledger.stats[seat.account].served:
+                self._asked_for.setdefault(_place(seat, served), model.requested_name)
 
-    def check_servers(self, servers: Mapping[Model, Server]) -> str:
+    def check_servers(self, servers: Mapping[Model, ServerInfo]) -> str:
         """Go by what the servers say of themselves, before any call."""
         asked_for: dict[str, str] = {}  # by weights
         for seat in self._seats:
@@ -37,30 +37,30 @@ class ServedModels:
             if not server:
                 continue
             if not server.is_listed and self._is_shared(model):
-                return _not_several(server.served)
+                return _not_several(server.served_model)
             if not server.weights:
                 continue
-            if asked_for.setdefault(server.weights, model.asked_name) != model.asked_name:
-                return _not_several(server.served or _file_name(server.weights))
-            if changed := _changed(server.weights, self._ledger.accounts[seat.account].weights):
+            if asked_for.setdefault(server.weights, model.requested_name) != model.requested_name:
+                return _not_several(server.served_model or _file_name(server.weights))
+            if changed := _changed(server.weights, self._ledger.stats[seat.account].weights):
                 return changed
         return ""
 
-    def check_reply(self, seat: Seat, served: str) -> str:
+    def check_reply(self, seat: PanelMember, served: str) -> str:
         """Go by the name in a reply, for the servers that said nothing."""
         model = seat.model
         if not served:
             return ""
         earlier = self._earlier.get(seat.account, set())
-        if model.on_own_server and (changed := _changed(served, earlier)):
+        if model.is_self_hosted and (changed := _changed(served, earlier)):
             return changed
         # A panel may stop before its second member is asked, so a preset is checked by name too.
-        if model.preset and model.on_own_server and self._is_shared(model):
+        if model.preset and model.is_self_hosted and self._is_shared(model):
             family = model.preset.partition("-")[0]
-            if family not in served.lower() and served != model.asked_name:
+            if family not in served.lower() and served != model.requested_name:
                 return _not_several(served)
-        first_asked = self._asked_for.setdefault(_place(seat, served), model.asked_name)
-        return _not_several(served) if first_asked != model.asked_name else ""
+        first_asked = self._asked_for.setdefault(_place(seat, served), model.requested_name)
+        return _not_several(served) if first_asked != model.requested_name else ""
 
     def _is_shared(self, model: Model) -> bool:
         return len(self._names_at[model.base_url]) > 1
@@ -82,7 +82,7 @@ def _changed(served: str, earlier: set[str]) -> str:
     )
 
 
-def _place(seat: Seat, served: str) -> tuple[object, str]:
+def _place(seat: PanelMember, served: str) -> tuple[object, str]:
     """All the ports and nodes of one's own count as one server."""
     return seat.settings["server"], served
 

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from judge_lib.client.chat import Chat
+from judge_lib.client.chat import ChatClient
+from judge_lib.client.discovery import Discovery, ServerInfo
 from judge_lib.client.failures import Failure
 from judge_lib.client.model import Model
-from judge_lib.client.server import Enquiry, Server
-from judge_lib.run.rate_limiter import FIRST_WORKERS, Pace
+from judge_lib.run.congestion import INITIAL_CONCURRENCY, Pace
 from judge_lib.text import printable
 
 log = logging.getLogger("judge_lib")
@@ -19,8 +19,8 @@ log = logging.getLogger("judge_lib")
 class Line:
     """The way to one model."""
 
-    server: Server
-    chat: Chat
+    server: ServerInfo
+    chat: ChatClient
     pace: Pace
 
 
@@ -30,7 +30,7 @@ class Servers:
     def __init__(self, models: Sequence[Model], first_workers: int, workers: int) -> None:
         self._keys = {model: model.key() for model in models}
         self._paces = {
-            model.base_url: Pace(first_workers, workers, model.on_own_server) for model in models
+            model.base_url: Pace(first_workers, workers, model.is_self_hosted) for model in models
         }
         self._lines: dict[Model, Line] = {}
         self._said: set[str] = set()
@@ -46,14 +46,14 @@ class Servers:
             return []
         return [model for model in self._keys if model not in self._lines]
 
-    def ask(self, models: Sequence[Model]) -> dict[Model, Server | Failure]:
+    def ask(self, models: Sequence[Model]) -> dict[Model, ServerInfo | Failure]:
         """What each model's server says about it. This changes nothing, and needs no lock."""
-        enquiries: dict[tuple[str, str], Enquiry] = {}
+        enquiries: dict[tuple[str, str], Discovery] = {}
         answers = {}
         for model in models:
             place = (model.base_url, self._keys[model])
-            enquiry = enquiries.setdefault(place, Enquiry(*place))
-            answers[model] = enquiry.about(model)
+            enquiry = enquiries.setdefault(place, Discovery(*place))
+            answers[model] = enquiry.server_info(model)
         return answers
 
     def ask_bills(self, calls: Mapping[str, Model]) -> dict[str, float]:
@@ -61,26 +61,28 @@ class Servers:
 
         def bill_for(generation_id: str) -> float | None:
             model = calls[generation_id]
-            return Enquiry(model.base_url, self._keys[model]).bill_for(generation_id)
+            return Discovery(model.base_url, self._keys[model]).billed_cost(generation_id)
 
-        with ThreadPoolExecutor(FIRST_WORKERS) as pool:
+        with ThreadPoolExecutor(INITIAL_CONCURRENCY) as pool:
             costs = dict(zip(calls, pool.map(bill_for, calls), strict=True))
         return {name: cost for name, cost in costs.items() if cost is not None}
 
-    def known(self) -> Mapping[Model, Server]:
+    def known(self) -> Mapping[Model, ServerInfo]:
         return {model: line.server for model, line in self._lines.items()}
 
-    def meet(self, model: Model, server: Server) -> None:
+    def meet(self, model: Model, server: ServerInfo) -> None:
         pace = self.pace(model)
         pace.slots = server.slots
         pace.was_reached = True
-        self._lines[model] = Line(server, Chat(model, server, self._keys[model]), pace)
+        self._lines[model] = Line(server, ChatClient(model, server, self._keys[model]), pace)
 
     def introduce(self, model: Model) -> None:
         """Tell the user what has been taken for granted about a model."""
         server = self._lines[model].server
         if not server.is_listed:
-            self.say_once(f"{model.name}: the server holds {server.served}, so that is the judge.")
+            self.say_once(
+                f"{model.name}: the server holds {server.served_model}, so that is the judge."
+            )
         if server.is_free and not model.price:
             self.say_once(f"{model.base_url} is {server.engine} on this machine, and so is free.")
 

@@ -12,7 +12,7 @@ from judge_lib.data.journal import Journal, Record, bytes_in_files
 from judge_lib.data.records import read_records
 from judge_lib.errors import row_error
 from judge_lib.scores import DEFAULT_MAX_POINTS, INSTANCE_COLUMNS, OPTIONAL_COLUMNS, out_of_seven
-from judge_lib.text import digest, unguard_formula
+from judge_lib.text import digest, unescape_formula
 
 _GRADES = ("human_score", "human_verdict")
 _OUR_COLUMNS = (*INSTANCE_COLUMNS, *OPTIONAL_COLUMNS)
@@ -57,7 +57,7 @@ class TypedCells:
         if not content or hash(content) == self._collected:
             return
         for row, fields in read_records(self._file, _OUR_COLUMNS):
-            name = unguard_formula(fields.get("grading_id", "").strip())
+            name = unescape_formula(fields.get("grading_id", "").strip())
             try:
                 cells = self._typed_in(name, fields)
                 if cells == self.of(name, fields.get("proof_hash", "")):
@@ -85,8 +85,8 @@ class TypedCells:
             if grade is not None and _on_one_scale(grade, most) not in from_input:
                 cells[column] = grade
         for column, cell in fields.items():
-            if cell.strip() and unguard_formula(column) not in self._input_columns:
-                cells[unguard_formula(column)] = unguard_formula(cell)
+            if cell.strip() and unescape_formula(column) not in self._input_columns:
+                cells[unescape_formula(column)] = unescape_formula(cell)
         return cells
 
 

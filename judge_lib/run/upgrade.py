@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from judge_lib.data.journal import Record
 from judge_lib.presets import PRESETS
-from judge_lib.run.question import Question, Seat
+from judge_lib.run.question import PanelMember, Question
 
 # Format 1 had no probes, and did not store a call's token limit.
 _CALL_IN_FORMAT_1 = {"probe": False, "token_limit": 0}
@@ -21,7 +21,7 @@ def call_in_todays_format(call: Record) -> Record:
 
 
 def in_todays_format(
-    record: Record, seats: Sequence[Seat], item_record: Callable[[str], Record]
+    record: Record, seats: Sequence[PanelMember], item_record: Callable[[str], Record]
 ) -> Record:
     """A record of the ledger as it would be written today. `seats` are those of its run."""
     if record["type"] == "sent":
@@ -38,12 +38,12 @@ def in_todays_format(
     return call | {"effort": named[0].model.effort if named else ""}
 
 
-def _key_of(seat: Seat, call: Record, texts: Record) -> str:
-    filed = replace(seat, stored_as=call["fingerprint"])
+def _key_of(seat: PanelMember, call: Record, texts: Record) -> str:
+    filed = replace(seat, stored_fingerprint=call["fingerprint"])
     return Question(filed, call["id"], texts, lambda _: None).key
 
 
-def as_in_format_1(seat: Seat) -> Seat:
+def as_in_format_1(seat: PanelMember) -> PanelMember:
     """The seat that the same command made in format 1.
 
     That sent no effort for a preset under its long name, unless the user gave one.

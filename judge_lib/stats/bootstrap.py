@@ -1,7 +1,7 @@
 """The percentile bootstrap (Efron and Tibshirani, 1993), as the paper and its referee use it.
 
-`bootstrap` is the textbook method, and `percentile_interval` turns its draws into an interval.
-`proportion_interval`, `cluster_means` and `share_ahead` are fast stand-ins for three of its
+`bootstrap` is the textbook method, and `percentile_ci` turns its draws into an interval.
+`bootstrap_proportion_ci`, `cluster_bootstrap_means` and `paired_win_probability` are fast stand-ins for three of its
 uses, and the tests hold each of them to it.
 """
 
@@ -42,28 +42,28 @@ def _picks(n: int, resamples: int) -> list[Callable[[Sequence[Any]], Sequence[An
     return [itemgetter(*generator.choices(range(n), k=n)) for _ in range(resamples)]
 
 
-def percentile_interval(draws: Sequence[float], level: float = 0.95) -> tuple[float, float]:
+def percentile_ci(draws: Sequence[float], level: float = 0.95) -> tuple[float, float]:
     """Return the ends of the middle 95%, or 90%, of the draws.
 
-    >>> percentile_interval(range(101)), percentile_interval(range(101), 0.90)
+    >>> percentile_ci(range(101)), percentile_ci(range(101), 0.90)
     ((2.5, 97.5), (5.0, 95.0))
     """
     cuts = statistics.quantiles(draws, n=round(2 / (1 - level)), method="inclusive")
     return cuts[0], cuts[-1]
 
 
-def proportion_interval(hits: int, n: int, resamples: int = RESAMPLES) -> tuple[float, float]:
+def bootstrap_proportion_ci(hits: int, n: int, resamples: int = RESAMPLES) -> tuple[float, float]:
     """Return the 95% bootstrap interval of hits / n, resampling the n proofs.
 
     The number of hits in a resample is Binomial(n, hits / n), so one draw from that distribution
     stands in for n draws of proofs.
 
-    >>> proportion_interval(9, 10)
+    >>> bootstrap_proportion_ci(9, 10)
     (0.7, 1.0)
     """
     weights = _binomial(hits, n)
     draws = random.Random(SEED).choices(list(weights), list(weights.values()), k=resamples)
-    low, high = percentile_interval(draws)
+    low, high = percentile_ci(draws)
     return low / n, high / n
 
 
@@ -84,12 +84,12 @@ def _binomial(hits: int, n: int) -> dict[int, float]:
     return {count: weights[count] / total for count in sorted(weights)}
 
 
-def share_ahead(only_a: int, only_b: int, n: int) -> float:
+def paired_win_probability(only_a: int, only_b: int, n: int) -> float:
     """Return the share of all resamples of n proofs in which A is right more often than B.
 
     A alone is right on `only_a` of the proofs, and B alone on `only_b`.
 
-    >>> round(share_ahead(1, 0, 2), 9)  # A is ahead unless both draws miss its one win.
+    >>> round(paired_win_probability(1, 0, 2), 9)  # A is ahead unless both draws miss its one win.
     0.75
     """
     wins_a = only_a / (only_a + only_b or 1)
@@ -100,12 +100,12 @@ def share_ahead(only_a: int, only_b: int, n: int) -> float:
     )
 
 
-def cluster_means(clusters: Sequence[Sequence[int]]) -> list[float | None]:
+def cluster_bootstrap_means(clusters: Sequence[Sequence[int]]) -> list[float | None]:
     """Return the mean of all the values in each resample of whole clusters, or None if it has none.
 
     The mean of a resample needs only each cluster's total and size.
 
-    >>> sorted(set(cluster_means([[1, 1, 1], [0, 1]])))
+    >>> sorted(set(cluster_bootstrap_means([[1, 1, 1], [0, 1]])))
     [0.5, 0.8, 1.0]
     """
     totals = _resampled_sums(tuple(map(sum, clusters)))

@@ -20,10 +20,10 @@ def decide(votes: Sequence[Vote], needed: int) -> Vote:
     return False if passes + votes.count(None) < needed else None
 
 
-def majority(members: int) -> int:
+def majority_threshold(members: int) -> int:
     """Return the fewest votes that are more than half, so that a tie fails.
 
-    >>> majority(2), majority(3)
+    >>> majority_threshold(2), majority_threshold(3)
     (2, 2)
     """
     return members // 2 + 1
@@ -42,10 +42,10 @@ def votes_to_ask(votes: Sequence[Vote], needed: int) -> int:
     return max(0, min(passes_short, fails_short))
 
 
-def always_asked(members: int, needed: int) -> int:
+def min_votes_to_decide(members: int, needed: int) -> int:
     """Return how many members must vote before any decision is possible.
 
-    >>> always_asked(3, 3), always_asked(3, 2)
+    >>> min_votes_to_decide(3, 3), min_votes_to_decide(3, 2)
     (1, 2)
     """
     return votes_to_ask([None] * members, needed)

@@ -19,13 +19,13 @@ from typing import NamedTuple
 # The least correlation that a rate assumes between proofs of one problem. A sample of problems
 # often lacks the one that holds most errors, and then looks steadier than it is. This value was
 # chosen on the paper's data.
-LEAST_CORRELATION = 0.25
+MIN_INTRACLASS_CORRELATION = 0.25
 # A problem, a value, and how many of the problem's proofs have that value.
-Tally = Iterable[tuple[Hashable, float, float]]
+Observations = Iterable[tuple[Hashable, float, float]]
 
 
 @dataclass(eq=False)
-class Alike:
+class IdenticalProblems:
     """Several problems whose proofs have the same values. A tally may count them together."""
 
     problems: int
@@ -38,25 +38,25 @@ class Interval(NamedTuple):
     high: float
 
 
-def rate(tally: Tally, level: float = 0.95) -> Interval | None:
+def clustered_rate_ci(tally: Observations, level: float = 0.95) -> Interval | None:
     """Return the interval of the mean of values from 0 to 1, or None if there are none.
 
     It is Wilson's, on counts shrunk by the design effect and by Student's t over the problems. With
     one problem, or without problem ids, it is plain Wilson's.
 
-    >>> [round(end, 4) for end in rate([(None, 1, 81), (None, 0, 182)])]
+    >>> [round(end, 4) for end in clustered_rate_ci([(None, 1, 81), (None, 0, 182)])]
     [0.2553, 0.3662]
     """
-    problems = by_problem(tally)
+    problems = problem_totals(tally)
     hits, n = _sums(problems)
     if problems.total() < 2:
-        return wilson(hits, n, level)
-    effect = design_effect(problems, hits / n * (1 - hits / n), LEAST_CORRELATION)
-    shrink = effect * t_over_z(level, problems.total() - 1) ** 2
-    return wilson(hits / shrink, n / shrink, level)
+        return wilson_ci(hits, n, level)
+    effect = design_effect(problems, hits / n * (1 - hits / n), MIN_INTRACLASS_CORRELATION)
+    shrink = effect * t_to_z_ratio(level, problems.total() - 1) ** 2
+    return wilson_ci(hits / shrink, n / shrink, level)
 
 
-def by_problem(tally: Tally) -> Counter[tuple[float, float]]:
+def problem_totals(tally: Observations) -> Counter[tuple[float, float]]:
     """Count the problems by their sum of values and their number of proofs."""
     totals: dict[Hashable, float] = defaultdict(float)
     sizes: dict[Hashable, float] = defaultdict(float)
@@ -65,7 +65,7 @@ def by_problem(tally: Tally) -> Counter[tuple[float, float]]:
         sizes[problem] += count
     problems = Counter[tuple[float, float]]()
     for problem, size in sizes.items():
-        times = problem.problems if isinstance(problem, Alike) else 1
+        times = problem.problems if isinstance(problem, IdenticalProblems) else 1
         if size:
             problems[totals[problem] / times, size / times] += times
     return problems
@@ -95,7 +95,7 @@ def design_effect(
     return max(n * jackknife / variance if variance > 1e-12 else 1.0, floor)
 
 
-def wilson(hits: float, n: float, level: float = 0.95) -> Interval | None:
+def wilson_ci(hits: float, n: float, level: float = 0.95) -> Interval | None:
     """Return Wilson's (1927) score interval for a proportion, which never has zero width."""
     if not n:
         return None
@@ -107,12 +107,12 @@ def wilson(hits: float, n: float, level: float = 0.95) -> Interval | None:
     return Interval(low, high)
 
 
-def tango(only_a: float, only_b: float, n: float, level: float = 0.95) -> Interval:
+def tango_ci(only_a: float, only_b: float, n: float, level: float = 0.95) -> Interval:
     """Return Tango's (1998) score interval for a difference of paired proportions, A minus B.
 
     Of `n` pairs, `only_a` are successes for A alone and `only_b` for B alone.
 
-    >>> [round(end, 3) for end in tango(0, 0, 12, 0.90)]
+    >>> [round(end, 3) for end in tango_ci(0, 0, 12, 0.90)]
     [-0.184, 0.184]
     """
     z = t_critical(level, math.inf)
@@ -128,10 +128,10 @@ def tango(only_a: float, only_b: float, n: float, level: float = 0.95) -> Interv
     return Interval(_boundary(rejected, estimate, -1.0), _boundary(rejected, estimate, 1.0))
 
 
-def t_tail(t: float, freedom: float) -> float:
+def t_p_value(t: float, freedom: float) -> float:
     """Return P(|T| > |t|) for Student's T. Degrees of freedom are whole, or `math.inf`.
 
-    >>> round(t_tail(2.228, 10), 4), round(t_tail(1.96, math.inf), 4)
+    >>> round(t_p_value(2.228, 10), 4), round(t_p_value(1.96, math.inf), 4)
     (0.05, 0.05)
     """
     if freedom > 200:  # This normal approximation is then good to five decimals.
@@ -158,10 +158,12 @@ def t_critical(level: float, freedom: float) -> float:
     if freedom == math.inf:
         return NormalDist().inv_cdf((1 + level) / 2)
     # The search is over angles, since t itself has no upper bound.
-    return math.tan(_boundary(lambda a: t_tail(math.tan(a), freedom) < 1 - level, 0, math.pi / 2))
+    return math.tan(
+        _boundary(lambda a: t_p_value(math.tan(a), freedom) < 1 - level, 0, math.pi / 2)
+    )
 
 
-def t_over_z(level: float, freedom: float) -> float:
+def t_to_z_ratio(level: float, freedom: float) -> float:
     """Return how many times wider an interval is with Student's t than with the normal."""
     return t_critical(level, freedom) / t_critical(level, math.inf)
 

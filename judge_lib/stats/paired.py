@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from judge_lib.stats import intervals
-from judge_lib.stats.intervals import Interval, Tally, t_over_z, t_tail, tango
+from judge_lib.stats.intervals import Interval, Observations, t_p_value, t_to_z_ratio, tango_ci
 
 ALPHA = 0.05
 
 
-class Difference(NamedTuple):
+class PairedDifference(NamedTuple):
     """A minus B on `n` proofs, of which `only_a` favour A and `only_b` favour B."""
 
     only_a: float
     only_b: float
     n: float
     design_effect: float
-    freedom: float
+    degrees_of_freedom: float
 
     @property
     def estimate(self) -> float:
@@ -29,31 +29,31 @@ class Difference(NamedTuple):
         """The score test's p-value. It is below 1 - level just where `interval` excludes 0."""
         variance = (self.only_a + self.only_b) * self.design_effect
         t = (self.only_a - self.only_b) / math.sqrt(variance) if variance else 0.0
-        return t_tail(t, self.freedom)
+        return t_p_value(t, self.degrees_of_freedom)
 
     def interval(self, level: float = 1 - ALPHA) -> Interval:
         """Return Tango's interval, on counts shrunk as for `intervals.rate`."""
-        shrink = self.design_effect * t_over_z(level, self.freedom) ** 2
-        return tango(self.only_a / shrink, self.only_b / shrink, self.n / shrink, level)
+        shrink = self.design_effect * t_to_z_ratio(level, self.degrees_of_freedom) ** 2
+        return tango_ci(self.only_a / shrink, self.only_b / shrink, self.n / shrink, level)
 
 
-def difference(gains: Tally) -> Difference:
+def paired_difference(gains: Observations) -> PairedDifference:
     """Sum up A minus B, which is from -1 to 1 on each of one or more proofs."""
     gains = list(gains)
-    problems = intervals.by_problem(gains)
+    problems = intervals.problem_totals(gains)
     only_a = math.fsum(gain * count for _, gain, count in gains if gain > 0)
     only_b = math.fsum(-gain * count for _, gain, count in gains if gain < 0)
     n, freedom = math.fsum(count for *_, count in gains), problems.total() - 1
     if not freedom:
-        return Difference(only_a, only_b, n, 1.0, math.inf)
+        return PairedDifference(only_a, only_b, n, 1.0, math.inf)
     variance = (only_a + only_b) / n - ((only_a - only_b) / n) ** 2
-    return Difference(only_a, only_b, n, intervals.design_effect(problems, variance), freedom)
+    return PairedDifference(only_a, only_b, n, intervals.design_effect(problems, variance), freedom)
 
 
-def within_margin(low: float, high: float, margin: float) -> str:
+def margin_verdict(low: float, high: float, margin: float) -> str:
     """Say what an interval of A minus B shows about A, if a loss of `margin` is acceptable.
 
-    >>> [within_margin(low, high, 0.05) for low, high in ((-0.04, 0.04), (0, 0.05), (-0.05, 0))]
+    >>> [margin_verdict(low, high, 0.05) for low, high in ((-0.04, 0.04), (0, 0.05), (-0.05, 0))]
     ['equivalent', 'not worse', 'not shown']
     """
     if low <= -margin:
@@ -61,10 +61,10 @@ def within_margin(low: float, high: float, margin: float) -> str:
     return "equivalent" if high < margin else "not worse"
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
+def holm_p_values(p_values: Sequence[float]) -> list[float]:
     """Return Holm's (1979) step-down correction of a family of tests, in the order given.
 
-    >>> holm([0.04, 0.01, 0.03])
+    >>> holm_p_values([0.04, 0.01, 0.03])
     [0.06, 0.03, 0.06]
     """
     adjusted, floor = [0.0] * len(p_values), 0.0
@@ -74,14 +74,14 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
-def holm_levels(p_values: Sequence[float]) -> list[float]:
+def holm_confidence_levels(p_values: Sequence[float]) -> list[float]:
     """Return the level at which each interval excludes 0 just where Holm's test rejects.
 
     Holm's k-th smallest p-value of m is tested at ALPHA / (m - k + 1), until one is not rejected.
 
-    >>> holm_levels([0.04, 0.001]), holm_levels([0.04, 0.03])
+    >>> holm_confidence_levels([0.04, 0.001]), holm_confidence_levels([0.04, 0.03])
     ([0.95, 0.975], [0.975, 0.975])
-    >>> holm_levels([0.001, 0.001])
+    >>> holm_confidence_levels([0.001, 0.001])
     [0.975, 0.975]
     """
     level_of: dict[float, float] = {}  # Equal p-values get one level, so that order cannot matter.
@@ -93,12 +93,12 @@ def holm_levels(p_values: Sequence[float]) -> list[float]:
     return [level_of[p] for p in p_values]
 
 
-def mcnemar(only_a: int, only_b: int) -> float:
+def mcnemar_exact_p(only_a: int, only_b: int) -> float:
     """Return McNemar's (1947) exact p, twice the smaller tail of Binomial(only_a + only_b, 1/2).
 
     It takes the proofs to be independent.
 
-    >>> round(mcnemar(2, 14), 4), mcnemar(0, 0)
+    >>> round(mcnemar_exact_p(2, 14), 4), mcnemar_exact_p(0, 0)
     (0.0042, 1.0)
     """
     n, fewer = only_a + only_b, min(only_a, only_b)

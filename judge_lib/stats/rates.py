@@ -9,13 +9,13 @@ from statistics import fmean
 from typing import NamedTuple
 
 from judge_lib.stats import paired
-from judge_lib.stats.intervals import Interval, t_critical, t_tail, wilson
+from judge_lib.stats.intervals import Interval, t_critical, t_p_value, wilson_ci
 
 LEVEL = 1 - paired.ALPHA
 
 
 @dataclass(frozen=True)
-class Estimate:
+class RateEstimate:
     """A value, how far its 95% interval reaches below and above it, and its degrees of freedom."""
 
     value: float
@@ -35,38 +35,40 @@ class Estimate:
         """The p-value against 0. It is below 1 - level just where `interval` excludes 0."""
         reach = self.below if self.value > 0 else self.above
         t = t_critical(LEVEL, self.freedom) * self.value / reach if reach else 0.0
-        return t_tail(t, self.freedom)
+        return t_p_value(t, self.freedom)
 
 
-def around(value: float, interval: Interval, freedom: float = math.inf) -> Estimate:
+def estimate_from_interval(
+    value: float, interval: Interval, freedom: float = math.inf
+) -> RateEstimate:
     """Return a value with its 95% interval, which is widened if need be to hold it."""
-    return Estimate(value, max(value - interval.low, 0), max(interval.high - value, 0), freedom)
+    return RateEstimate(value, max(value - interval.low, 0), max(interval.high - value, 0), freedom)
 
 
-def minus(a: Estimate, b: Estimate) -> Estimate:
+def independent_difference(a: RateEstimate, b: RateEstimate) -> RateEstimate:
     """Return A minus B where their errors are independent.
 
     This is the square-and-add method of Newcombe (1998), Statistics in Medicine 17, 873-890.
     """
     below = math.hypot(a.below, b.above)
     above = math.hypot(a.above, b.below)
-    return Estimate(a.value - b.value, below, above, min(a.freedom, b.freedom))
+    return RateEstimate(a.value - b.value, below, above, min(a.freedom, b.freedom))
 
 
-def widened(estimate: Estimate, by: Estimate) -> Estimate:
+def with_added_uncertainty(estimate: RateEstimate, by: RateEstimate) -> RateEstimate:
     """Add the uncertainty of `by`, which has another source, to that of `estimate`."""
-    return minus(estimate, Estimate(0.0, by.above, by.below, by.freedom))
+    return independent_difference(estimate, RateEstimate(0.0, by.above, by.below, by.freedom))
 
 
-def moved(estimate: Estimate, value: float) -> Estimate:
+def recentred(estimate: RateEstimate, value: float) -> RateEstimate:
     """Return the estimate at another value, with an interval that holds both values' intervals."""
     shift = estimate.value - value
     below = estimate.below + max(-shift, 0)
     above = estimate.above + max(shift, 0)
-    return Estimate(value, below, above, estimate.freedom)
+    return RateEstimate(value, below, above, estimate.freedom)
 
 
-class Mark(NamedTuple):
+class Observation(NamedTuple):
     """What the judge and a human made of one proof. Both are from 0 to 1."""
 
     group: Hashable  # The judges treated the proofs of a group alike.
@@ -78,7 +80,7 @@ class Mark(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Group:
+class PostStratum:
     """Proofs that the judges treated alike. All sums are of the proofs' weights."""
 
     graded: float  # the weight of the graded proofs
@@ -91,8 +93,8 @@ class Group:
     mean_square: float  # of the grades behind `rate`; for passes and fails it equals `rate`
 
 
-def groups_of(marks: Iterable[Mark]) -> list[Group]:
-    """Sum up the proofs for `true_rate`.
+def post_strata_of(marks: Iterable[Observation]) -> list[PostStratum]:
+    """Sum up the proofs for `post_stratified_mean`.
 
     A random grade stands for an equal part of its batch's ungraded proofs. A group's rate is the
     mean of its grades under those weights (Hajek's estimator), and its evidence is Kish's effective
@@ -100,7 +102,7 @@ def groups_of(marks: Iterable[Mark]) -> list[Group]:
     grade keeps the judge's own verdict.
     """
     ungraded, drawn = Counter[Hashable](), Counter[Hashable]()
-    by_group: dict[Hashable, dict[Mark, int]] = {}
+    by_group: dict[Hashable, dict[Observation, int]] = {}
     for mark, times in Counter(marks).items():
         by_group.setdefault(mark.group, {})[mark] = times
         if mark.human is None:
@@ -111,7 +113,7 @@ def groups_of(marks: Iterable[Mark]) -> list[Group]:
     return [_group(own, stands_for) for own in by_group.values()]
 
 
-def _group(marks: Mapping[Mark, int], stands_for: Mapping[Hashable, float]) -> Group:
+def _group(marks: Mapping[Observation, int], stands_for: Mapping[Hashable, float]) -> PostStratum:
     graded, earned, ungraded, ungraded_squares, by_judge = [], [], [], [], []
     pulls, pull_squares, pulled_grades, pulled_squares = [], [], [], []
     ungraded_count = 0
@@ -138,7 +140,7 @@ def _group(marks: Mapping[Mark, int], stands_for: Mapping[Hashable, float]) -> G
         evidence = total_pull**2 / math.fsum(pull_squares)
     elif ungraded:
         rate = mean_square = math.fsum(by_judge) / math.fsum(ungraded)
-    return Group(
+    return PostStratum(
         graded=math.fsum(graded),
         earned=math.fsum(earned),
         ungraded=math.fsum(ungraded),
@@ -150,20 +152,20 @@ def _group(marks: Mapping[Mark, int], stands_for: Mapping[Hashable, float]) -> G
     )
 
 
-def true_rate(groups: Sequence[Group]) -> Estimate:
+def post_stratified_mean(groups: Sequence[PostStratum]) -> RateEstimate:
     """Estimate the mean that humans would give these very proofs, by post-stratification.
 
-    >>> fails = [Mark("fail", 0, 0)] * 48 + [Mark("fail", 0, 0, n < 1, True) for n in range(12)]
-    >>> passes = [Mark("pass", 0, 1)] * 32 + [Mark("pass", 0, 1, n < 7, True) for n in range(8)]
-    >>> estimate = true_rate(groups_of(fails + passes))
+    >>> fails = [Observation("fail", 0, 0)] * 48 + [Observation("fail", 0, 0, n < 1, True) for n in range(12)]
+    >>> passes = [Observation("pass", 0, 1)] * 32 + [Observation("pass", 0, 1, n < 7, True) for n in range(8)]
+    >>> estimate = post_stratified_mean(post_strata_of(fails + passes))
     >>> [round(x, 3) for x in (estimate.value, *estimate.interval())]
     [0.4, 0.273, 0.531]
     """
-    return around(_expected(groups), true_interval(groups))
+    return estimate_from_interval(_expected(groups), post_stratified_ci(groups))
 
 
-def true_interval(groups: Sequence[Group], level: float = LEVEL) -> Interval:
-    """Return the interval of `true_rate`.
+def post_stratified_ci(groups: Sequence[PostStratum], level: float = LEVEL) -> Interval:
+    """Return the interval of `post_stratified_mean`.
 
     What a group's ungraded proofs earn is beta-binomial under Jeffreys' prior, so the interval has
     some width even where the judge made no error in the sample. That prior is half a pass and half
@@ -186,33 +188,33 @@ def true_interval(groups: Sequence[Group], level: float = LEVEL) -> Interval:
         return Interval(value, value)
     half = t_critical(level, math.inf) * math.sqrt(variance)
     trials = centre * (1 - centre) / variance
-    score = wilson(value * trials, trials, level) or Interval(0.0, 1.0)
+    score = wilson_ci(value * trials, trials, level) or Interval(0.0, 1.0)
     low = min(centre - half, score.low)
     high = max(centre + half, score.high)
     return Interval(max(low, 0.0), min(high, 1.0))
 
 
-def _total(groups: Sequence[Group]) -> float:
+def _total(groups: Sequence[PostStratum]) -> float:
     return math.fsum(group.graded + group.ungraded for group in groups)
 
 
-def _expected(groups: Sequence[Group]) -> float:
+def _expected(groups: Sequence[PostStratum]) -> float:
     earned = math.fsum(group.earned + group.ungraded * group.rate for group in groups)
     return earned / _total(groups)
 
 
-def grades_to_halve(groups: Sequence[Group]) -> int:
+def grades_to_halve(groups: Sequence[PostStratum]) -> int:
     """Return how many more random grades would halve the interval, if they go like those so far."""
     left = round(math.fsum(group.ungraded_count for group in groups))
 
     def width(more: int) -> float:
-        low, high = true_interval([_further_graded(group, more / left) for group in groups])
+        low, high = post_stratified_ci([_further_graded(group, more / left) for group in groups])
         return high - low
 
     return bisect_left(range(left), True, key=lambda more: width(more) <= width(0) / 2)
 
 
-def _further_graded(group: Group, share: float) -> Group:
+def _further_graded(group: PostStratum, share: float) -> PostStratum:
     """Return the group as it would be if that share of its ungraded proofs were graded too."""
     return replace(
         group,
@@ -225,7 +227,9 @@ def _further_graded(group: Group, share: float) -> Group:
     )
 
 
-def gain_by_problem(a: Sequence[Sequence[float]], b: Sequence[Sequence[float]]) -> Estimate:
+def difference_paired_by_problem(
+    a: Sequence[Sequence[float]], b: Sequence[Sequence[float]]
+) -> RateEstimate:
     """Return the mean of A's pass rate minus B's over problems, given each one's samples of each.
 
     A problem counts for as many pairs as the solver with fewer samples has. Counting the other's
@@ -234,8 +238,8 @@ def gain_by_problem(a: Sequence[Sequence[float]], b: Sequence[Sequence[float]]) 
     both = list(zip(a, b, strict=True))
     pairs = fmean(min(len(ours), len(theirs)) for ours, theirs in both)
     gains = [fmean(ours) - fmean(theirs) for ours, theirs in both]
-    summed = paired.difference((problem, gain, pairs) for problem, gain in enumerate(gains))
-    return around(summed.estimate, summed.interval(), summed.freedom)
+    summed = paired.paired_difference((problem, gain, pairs) for problem, gain in enumerate(gains))
+    return estimate_from_interval(summed.estimate, summed.interval(), summed.degrees_of_freedom)
 
 
 def pass_at_k(samples: int, passes: int, k: int) -> float:

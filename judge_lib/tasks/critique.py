@@ -16,14 +16,14 @@ from judge_lib.parse import POINTS, RATING
 from judge_lib.run.folder import Setup
 from judge_lib.run.ledger import Answer
 from judge_lib.run.prompts import bundled_template
-from judge_lib.run.question import Question, Seat, seats_for
+from judge_lib.run.question import PanelMember, Question, panel_members
 from judge_lib.scores import RESULTS, out_of_seven
 from judge_lib.stats.consensus import PASS_MARK
 from judge_lib.tasks.task import (
     Answers,
     GradingTask,
-    outcome_of,
-    ready_to_grade,
+    prepared_proof,
+    score_or_failure,
     write_json_lines,
 )
 from judge_lib.text import digest
@@ -33,8 +33,8 @@ _USUAL_CRITIQUE = "x" * 2000  # stands in for one not yet written, in estimates
 
 
 def critique_setup(critics: Sequence[Model], rater: Model, samples: int) -> Setup:
-    seats = seats_for(critics, bundled_template("critic"), samples)
-    return Setup("critique", seats, [Seat(rater, bundled_template("rater"), "rating")])
+    seats = panel_members(critics, bundled_template("critic"), samples)
+    return Setup("critique", seats, [PanelMember(rater, bundled_template("rater"), "rating")])
 
 
 def is_flawed(proof: Proof) -> bool:
@@ -44,13 +44,13 @@ def is_flawed(proof: Proof) -> bool:
     return not proof.human_verdict
 
 
-def has_short_key(proof: Proof) -> bool:
+def has_short_answer_key(proof: Proof) -> bool:
     return is_flawed(proof) and len(proof.expert_critique.split()) <= SHORT_KEY
 
 
 def ready_to_critique(proof: Proof) -> Proof:
     """The proof with its human verdict. Raises ValueError if it is flawed and has no key."""
-    proof = ready_to_grade(proof, bundled_template("critic"))
+    proof = prepared_proof(proof, bundled_template("critic"))
     if is_flawed(proof) and not proof.expert_critique:
         raise ValueError(
             "a flawed proof needs its expert_critique; mark a correct one with a human_score "
@@ -70,13 +70,13 @@ class CritiqueTask(GradingTask):
         return POINTS.read(reply, (item.problem, item.candidate))
 
     def _rating(self, critique: Question, proof: Proof, answer: Answer | None) -> Question:
-        text = self.vote(critique.seat, answer).reasons if answer else _USUAL_CRITIQUE
+        text = self.vote(critique.member, answer).reasons if answer else _USUAL_CRITIQUE
         shown = (proof.problem, proof.candidate, proof.expert_critique, text)
         return Question(
             self.setup.raters[0],
             f"{proof.id} {digest(critique.key)[:8]}",  # two samples may well be the same text
             vars(proof) | {"critique": text},
-            partial(outcome_of, RATING.read, shown),
+            partial(score_or_failure, RATING.read, shown),
         )
 
     def questions(self, item: Proof) -> list[Question]:
@@ -89,9 +89,9 @@ class CritiqueTask(GradingTask):
             if answer and answer.usable and is_flawed(item)
         ]
 
-    def outlook(self, item: Proof) -> list[tuple[Question, float]]:
-        wanted = self.wanted(item)
-        to_rate = (q for q in wanted if is_flawed(item) and q.seat not in self.setup.raters)
+    def forecast(self, item: Proof) -> list[tuple[Question, float]]:
+        wanted = self.needed_questions(item)
+        to_rate = (q for q in wanted if is_flawed(item) and q.member not in self.setup.raters)
         ratings = [self._rating(critique, item, None) for critique in to_rate]
         return [(question, 1.0) for question in wanted + ratings]
 
@@ -101,7 +101,7 @@ class CritiqueTask(GradingTask):
             {
                 "id": proof.id,
                 "flawed": is_flawed(proof),
-                "short_key": has_short_key(proof),
+                "short_key": has_short_answer_key(proof),
                 "votes": list(self._votes(proof, answers)),
             }
             for proof, answers in answered

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from judge_lib.data.proofs import Proof
 from judge_lib.run.attribution import EXAMPLES
-from judge_lib.run.folder import KEEPS_ITS_PROMPT, RunFolder, Setup
+from judge_lib.run.folder import STORED_PROMPT_NOTE, RunFolder, Setup
 from judge_lib.run.question import Question
 from judge_lib.scores import STEP
 from judge_lib.tasks.score import ScoreTask
@@ -27,14 +27,14 @@ class LoopFolder:
         folder.journal.open()
         try:
             folder.load({})
-            folder.refuse_to_mix(setup, ScoreTask.outputs)
-            self.task = ScoreTask(folder.adopt(setup), folder.ledger)
+            folder.check_compatible(setup, ScoreTask.outputs)
+            self.task = ScoreTask(folder.resumed_setup(setup), folder.ledger)
             folder.begin(self.task.setup)
         except BaseException:
             folder.journal.close()
             raise
-        if folder.keeps_its_prompt:
-            logging.getLogger("judge_lib").warning("%s: %s", path, KEEPS_ITS_PROMPT)
+        if folder.uses_stored_prompt:
+            logging.getLogger("judge_lib").warning("%s: %s", path, STORED_PROMPT_NOTE)
 
     def enter(self, proofs: Iterable[Proof]) -> None:
         """Journal one batch of proofs, whose ids are hashes of their texts.
@@ -52,13 +52,13 @@ class LoopFolder:
                     name = digest(self._rank, *occasion, str(times_written[occasion]))
                 else:
                     name = self._name_without_step(proof)
-                if name not in self._folder.places:
+                if name not in self._folder.offsets:
                     same_as = "" if name == proof.id else proof.id
                     self._folder.add(replace(proof, id=name), same_as)
 
     def _name_without_step(self, proof: Proof) -> str:
         """The first solver's row has the proof's own id."""
-        if proof.id not in self._folder.places:
+        if proof.id not in self._folder.offsets:
             return proof.id
         first = Proof.from_record(self._folder.stored_item(proof.id))
         return proof.id if proof.solver == first.solver else digest(proof.id, proof.solver)
@@ -66,13 +66,13 @@ class LoopFolder:
     def answered_lately(self) -> list[Question]:
         """The folder's latest questions that were answered at once, a few for each vote."""
         answered = []
-        for name in reversed(self._folder.places):
+        for name in reversed(self._folder.offsets):
             proof = Proof.from_record(self._folder.stored_item(name))
             for question in self.task.questions(proof):
                 answer = self.task.ledger.answer(question)
                 if answer and answer.usable and not answer.failures:
                     answered.append(question)
-            if len(answered) >= EXAMPLES * len(self.task.setup.seats):
+            if len(answered) >= EXAMPLES * len(self.task.setup.members):
                 break
         return answered
 

@@ -10,7 +10,7 @@ from judge_lib.client.model import Judge
 from judge_lib.errors import InputError
 from judge_lib.files import read_text
 from judge_lib.presets import PANELS
-from judge_lib.stats.consensus import majority
+from judge_lib.stats.consensus import majority_threshold
 
 MAX_REPEATS = 1000
 
@@ -63,7 +63,10 @@ class Panel:
 
     @property
     def needed(self) -> int:
-        named, rule = {"all": self.size, "majority": majority(self.size), "any": 1}, str(self.rule)
+        named, rule = (
+            {"all": self.size, "majority": majority_threshold(self.size), "any": 1},
+            str(self.rule),
+        )
         return named.get(rule, int(rule) if rule.isdecimal() and len(rule) < 9 else 0)
 
     @property

@@ -16,15 +16,15 @@ from judge_lib import parse
 from judge_lib.client.model import Model
 from judge_lib.client.reply import Reply
 from judge_lib.data import values
-from judge_lib.data.escapes import with_latex
-from judge_lib.data.normalise import alike, plain
+from judge_lib.data.escapes import restore_backslashes
+from judge_lib.data.normalise import homoglyph_pattern, normalise
 from judge_lib.data.proofs import Category, Proof
 from judge_lib.files import write_text
-from judge_lib.parse import Quoted, Unscored
+from judge_lib.parse import ParseError, QuotedGradeError
 from judge_lib.run.folder import Setup
 from judge_lib.run.ledger import Answer
 from judge_lib.run.prompts import bundled_template
-from judge_lib.run.question import seats_for
+from judge_lib.run.question import panel_members
 from judge_lib.scores import RESULTS
 from judge_lib.tasks.task import Answers, GradingTask, write_json_lines
 from judge_lib.text import csv_line
@@ -36,11 +36,13 @@ _LIST_START = re.compile(r'\[\s*\{\s*"')
 _OBJECT_OPENING = re.compile(r'(?:"\w+":[\d.]+,){0,3}"\w+":$')
 _STRING_OR_LAST_COMMA = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|,(?=\s*[\]}])', re.DOTALL)
 _ESCAPE = re.compile(r'\\(["\\/bfnrt]|u[0-9a-fA-F]{4})?')
-_POINTS = re.compile(rf"""["']{alike("points")}["']:["'+]*(\d*[.,]?\d+(?:e[+-]?\d+)?)""", re.I)
+_POINTS = re.compile(
+    rf"""["']{homoglyph_pattern("points")}["']:["'+]*(\d*[.,]?\d+(?:e[+-]?\d+)?)""", re.I
+)
 
 
 def rubric_setup(judges: Sequence[Model]) -> Setup:
-    return Setup("rubric", seats_for(judges, bundled_template("rubric"), 1))
+    return Setup("rubric", panel_members(judges, bundled_template("rubric"), 1))
 
 
 class RubricTask(GradingTask):
@@ -72,7 +74,7 @@ class RubricTask(GradingTask):
 
         write_json_lines(folder / RESULTS, records())
         write_text(folder / "categories.csv", categories)
-        judges = {seat.model.title for seat in self.setup.seats}
+        judges = {seat.model.title for seat in self.setup.members}
         for *_, points in proofs:  # An earlier command may have had other judges.
             judges.update(points)
         self.written = []
@@ -91,35 +93,35 @@ class RubricTask(GradingTask):
 
 
 def read_rubric(reply: Reply, scheme: Sequence[Category], candidate: str) -> list[Category]:
-    """The points and the reason for each category, under the scheme's titles. Raises `Unscored`.
+    """The points and the reason for each category, under the scheme's titles. Raises `ParseError`.
 
     A grading that may be a quotation from the proof is doubted, as a score is in `replies`.
     """
-    seen = plain(candidate)
+    seen = normalise(candidate)
     text, outside_thinking = parse.verdict_text(reply, seen)
     starts = [found.start() for found in islice(_LIST_START.finditer(text), _MAX_LISTS + 1)]
-    before = plain(text[: starts[0]] if starts else text)
+    before = normalise(text[: starts[0]] if starts else text)
     # The object that holds the list, `{"details":`, is no text before the grade.
     before = _OBJECT_OPENING.sub("", before[:_MAX_OPENING]) + before[_MAX_OPENING:]
     opens = parse.opens_with_grade(reply, before)
     if not starts:
-        raise Unscored("the reply has no JSON list of categories")
+        raise ParseError("the reply has no JSON list of categories")
 
     gradings = []
     fault = "the reply has too many JSON lists" if len(starts) > _MAX_LISTS else ""
     for start in starts[:_MAX_LISTS]:
         try:
             gradings.append(_match(_decode(text[start:]), scheme))
-        except Unscored as error:
+        except ParseError as error:
             fault = str(error)
             opens = opens and start != starts[0]
 
     planted = Counter(float(points.replace(",", ".")) for points in _POINTS.findall(seen))
     proof_has_a_grading = planted or _LIST_START.search(candidate)
     if fault and not proof_has_a_grading:
-        raise Unscored(fault)
+        raise ParseError(fault)
     if not gradings:
-        raise Quoted(f"{fault}, and may be a quotation")
+        raise QuotedGradeError(f"{fault}, and may be a quotation")
 
     found = [tuple(category.points for category in grading) for grading in gradings]
     some_may_be_thinking = len(_LIST_START.findall(outside_thinking)) < len(starts)
@@ -128,10 +130,10 @@ def read_rubric(reply: Reply, scheme: Sequence[Category], candidate: str) -> lis
     else:
         doubted = [points for points in found if Counter(points) <= planted]
     # A reply that opens with a copy of the proof's own grading has not opened with its verdict.
-    in_own_words = any(plain(category.desc) not in seen for category in gradings[0])
+    in_own_words = any(normalise(category.desc) not in seen for category in gradings[0])
     max_points = math.fsum(category.points for category in scheme)
     pass_mark = parse.pass_mark_for(max_points) - 1e-9  # A sum of decimals may fall just short.
-    if verdict := parse.own_verdict(found, doubted, opens and in_own_words, pass_mark):
+    if verdict := parse.trusted_grade(found, doubted, opens and in_own_words, pass_mark):
         return gradings[found.index(verdict)]
     lowest = gradings[found.index(min(found, key=math.fsum))]
     return [category._replace(points=0.0) for category in lowest]
@@ -147,13 +149,13 @@ def _decode(text: str) -> list[Any]:
         fields = {key.strip().lower(): value for key, value in pairs}
         if len(fields) < len(pairs):
             raise ValueError("a key is given twice")
-        return {k: with_latex(v) if isinstance(v, str) else v for k, v in fields.items()}
+        return {k: restore_backslashes(v) if isinstance(v, str) else v for k, v in fields.items()}
 
     decoder = json.JSONDecoder(strict=False, object_pairs_hook=once_each)
     try:
         entries: list[Any] = decoder.raw_decode(_STRING_OR_LAST_COMMA.sub(repair, text))[0]
     except (ValueError, RecursionError) as error:
-        raise Unscored(f"the reply's JSON is broken: {error}") from None
+        raise ParseError(f"the reply's JSON is broken: {error}") from None
     return entries
 
 
@@ -167,13 +169,13 @@ def _check_order(given: Sequence[str], wanted: Sequence[str]) -> None:
         if not title or title == own:
             continue
         if title in wanted or given.count(title) > 1:
-            raise Unscored("a category is given twice or out of place")
+            raise ParseError("a category is given twice or out of place")
 
 
 def _match(entries: list[Any], scheme: Sequence[Category]) -> list[Category]:
     """Entries go with categories in order, since judges tidy titles, unless the titles say not."""
     if len(entries) != len(scheme) or not all(isinstance(entry, dict) for entry in entries):
-        raise Unscored(f"the reply grades {len(entries)} categories, not {len(scheme)}")
+        raise ParseError(f"the reply grades {len(entries)} categories, not {len(scheme)}")
     wanted = [_title_key(category.title) for category in scheme]
     given = [_title_key(entry.get("title", "")) for entry in entries]
     titles_differ = len(set(wanted)) == len(wanted)
@@ -186,9 +188,9 @@ def _match(entries: list[Any], scheme: Sequence[Category]) -> list[Category]:
         try:
             points = values.number(entry.get("points"), "points", category.points)
         except ValueError as error:
-            raise Unscored(f"in {category.title!r}, {error}") from None
+            raise ParseError(f"in {category.title!r}, {error}") from None
         if points is None:
-            raise Unscored(f"{category.title!r} has no points")
+            raise ParseError(f"{category.title!r} has no points")
         reason = entry.get("desc")
         grading.append(Category(category.title, points, reason if isinstance(reason, str) else ""))
     return grading

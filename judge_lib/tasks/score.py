@@ -16,12 +16,12 @@ from judge_lib.classroom.feedback import Feedback, write_feedback
 from judge_lib.client.reply import Reply
 from judge_lib.data.proofs import Proof
 from judge_lib.files import write_text
-from judge_lib.parse import Tag, pass_mark_for, points_out_of
+from judge_lib.parse import TagParser, pass_mark_for, points_parser
 from judge_lib.run.folder import RunFolder, Setup
 from judge_lib.run.ledger import Answer
 from judge_lib.run.prices import recorded_run
-from judge_lib.run.prompts import USUAL_TOP_SCORE, Template
-from judge_lib.run.question import Question, seats_for
+from judge_lib.run.prompts import DEFAULT_MAX_SCORE, Template
+from judge_lib.run.question import Question, panel_members
 from judge_lib.scores import RESULTS, PanelEntry
 from judge_lib.stats import consensus
 from judge_lib.tasks.feedback import first_gap
@@ -51,7 +51,7 @@ class Result:
     cost: float | None = 0.0
     reason: str = ""
     feedback: str = ""
-    max_points: int = USUAL_TOP_SCORE
+    max_points: int = DEFAULT_MAX_SCORE
 
     @property
     def passed(self) -> bool:
@@ -82,10 +82,12 @@ class Result:
 
 def score_setup(panel: Panel, template: Template, has_rule: bool = True) -> Setup:
     """Without `has_rule`, every judge grades everything, and only agreement among them decides."""
-    seats = seats_for(panel.judges, template, panel.repeats)
+    seats = panel_members(panel.judges, template, panel.repeats)
     if not has_rule or panel.size == 1:
         return Setup("call", seats)
-    certain = panel.size if panel.every_vote else consensus.always_asked(panel.size, panel.needed)
+    certain = (
+        panel.size if panel.every_vote else consensus.min_votes_to_decide(panel.size, panel.needed)
+    )
     order = [seat.key for seat in seats]
     return Setup(
         "call",
@@ -127,18 +129,18 @@ class ScoreTask(GradingTask):
 
     @property
     def _top(self) -> int:
-        return self.setup.seats[0].template.top_score
+        return self.setup.members[0].template.max_score
 
     @property
-    def _points(self) -> Tag:
-        return points_out_of(self._top)
+    def _points(self) -> TagParser:
+        return points_parser(self._top)
 
     def read(self, reply: Reply, item: Proof) -> float:
-        shown = [getattr(item, slot) for slot in self.setup.seats[0].template.slots]
+        shown = [getattr(item, slot) for slot in self.setup.members[0].template.slots]
         return self._points.read(reply, shown)
 
     def publish(self, folder: RunFolder, items: Iterable[Proof]) -> None:
-        self.scores_out_of_seven = self._top == USUAL_TOP_SCORE
+        self.scores_out_of_seven = self._top == DEFAULT_MAX_SCORE
         if not self.scores_out_of_seven:
             items = (_on_scale(proof, self._top) for proof in items)
         super().publish(folder, items)
@@ -151,38 +153,40 @@ class ScoreTask(GradingTask):
         votes = [_passes(self.ledger.answer(question), self._top) for question in questions]
         return consensus.votes_to_ask(votes, panel.needed) if questions else 0
 
-    def wanted(self, item: Proof, given_up: Collection[str] = ()) -> list[Question]:
+    def needed_questions(self, item: Proof, given_up: Collection[str] = ()) -> list[Question]:
         questions = self.questions(item)
-        still_open = [question for question in questions if self.is_open(question, given_up)]
+        still_open = [question for question in questions if self.is_pending(question, given_up)]
         return still_open[: self._votes_to_ask(questions)]
 
     def next_calls(self, item: Proof, given_up: Collection[str]) -> list[Question]:
         in_order = self.setup.panel and self.setup.panel.stopped_early
-        return self.wanted(item, given_up)[: 1 if in_order else None]
+        return self.needed_questions(item, given_up)[: 1 if in_order else None]
 
     def can_pass_without(self, item: Proof, lost: Collection[str]) -> bool:
         """Whether enough votes are left for a pass, once the questions with these keys are lost."""
         questions = self.questions(item)
         needed = self.setup.panel.needed if self.setup.panel else len(questions)
         passes = sum(bool(_passes(self.ledger.answer(q), self._top)) for q in questions)
-        still_open = sum(self.is_open(question, lost) for question in questions)
+        still_open = sum(self.is_pending(question, lost) for question in questions)
         return passes + still_open >= needed
 
     def is_done(self, item: Proof) -> bool:
         return not self._votes_to_ask(self.questions(item))
 
-    def outlook(self, item: Proof) -> list[tuple[Question, float]]:
+    def forecast(self, item: Proof) -> list[tuple[Question, float]]:
         questions = self.questions(item)
         if not self._votes_to_ask(questions):
             return []
-        left = [pair for pair in zip(questions, self._reach, strict=True) if self.is_open(pair[0])]
+        left = [
+            pair for pair in zip(questions, self._reach, strict=True) if self.is_pending(pair[0])
+        ]
         # The next vote is certain, however few proofs get this far.
         return [(question, min(1.0, reach / (left[0][1] or 1))) for question, reach in left]
 
     @cached_property
     def _reach(self) -> list[float]:
         """The share of the paper's proofs on which each member would be asked, or else 1."""
-        panel, presets = self.setup.panel, [seat.model.preset for seat in self.setup.seats]
+        panel, presets = self.setup.panel, [seat.model.preset for seat in self.setup.members]
         if not panel or not panel.stopped_early or None in presets:
             return [1.0] * len(presets)
         runs = [recorded_run(preset) for preset in presets]
@@ -196,7 +200,7 @@ class ScoreTask(GradingTask):
 
     def result(self, name: str, answers: Answers, is_empty: bool = False) -> Result:
         """The result, under the id `name`, that these answers about one proof amount to."""
-        seats, top = self.setup.seats, self._top
+        seats, top = self.setup.members, self._top
         if is_empty:
             feedback = f"{_EMPTY.capitalize()}."
             return Result(name, "fail", reason=_EMPTY, feedback=feedback, max_points=top)

@@ -10,17 +10,17 @@ from judge_lib.client.reply import Reply
 from judge_lib.data.problems import Problem
 from judge_lib.data.thinking import proof_without_thinking
 from judge_lib.files import MAX_TEXT
-from judge_lib.parse import answer_of
+from judge_lib.parse import answer_text
 from judge_lib.run.folder import Setup
 from judge_lib.run.prompts import bundled_template
-from judge_lib.run.question import seats_for
+from judge_lib.run.question import panel_members
 from judge_lib.tasks.task import Answers, Task, write_json_lines
 
 PROOFS = "proofs.jsonl"
 
 
 def solve_setup(solvers: Sequence[Model], samples: int) -> Setup:
-    seats = seats_for(solvers, bundled_template("solve"), samples)
+    seats = panel_members(solvers, bundled_template("solve"), samples)
     return Setup("solve", [replace(seat, limit_matters=True) for seat in seats])
 
 
@@ -31,8 +31,8 @@ class SolveTask(Task[Problem]):
 
     def read(self, reply: Reply, item: Problem) -> None:
         # Running out of tokens is the solver's own result: another try would flatter it.
-        if not reply.ran_out:
-            answer_of(reply)
+        if not reply.hit_token_limit:
+            answer_text(reply)
 
     def write(self, folder: Path, answered: Iterable[tuple[Problem, Answers]]) -> None:
         self.written = Counter()
@@ -44,7 +44,7 @@ class SolveTask(Task[Problem]):
                 if not answer.usable:
                     continue
                 proof = proof_without_thinking(self.ledger.text(answer))
-                solver, cut_off = seat.model.title, answer.cut_off or len(proof) > MAX_TEXT
+                solver, cut_off = seat.model.title, answer.truncated or len(proof) > MAX_TEXT
                 self.written[solver, cut_off] += 1
                 yield {
                     "id": f"{problem.id}/{solver}/{seat.run}",

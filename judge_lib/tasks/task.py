@@ -8,18 +8,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from judge_lib.client.failures import Failure, Kind
+from judge_lib.client.failures import Failure, FailureKind
 from judge_lib.client.reply import Reply
 from judge_lib.data.proofs import Proof, problem_id_of
 from judge_lib.data.thinking import proof_without_thinking, strip_thinking
 from judge_lib.files import write_text
-from judge_lib.parse import Quoted, Unscored
+from judge_lib.parse import ParseError, QuotedGradeError
 from judge_lib.run import attribution
 from judge_lib.run.attempt import BILLED
-from judge_lib.run.folder import Item, RunFolder, Setup
+from judge_lib.run.folder import InputItem, RunFolder, Setup
 from judge_lib.run.ledger import Answer, Ledger
 from judge_lib.run.prompts import Template
-from judge_lib.run.question import Question, Seat
+from judge_lib.run.question import PanelMember, Question
 from judge_lib.scores import (
     DEFAULT_MAX_POINTS,
     JudgeEntry,
@@ -33,8 +33,8 @@ from judge_lib.scores import (
 )
 from judge_lib.text import csv_line, digest
 
-AnyItem = TypeVar("AnyItem", bound=Item)
-Answers = Mapping[Seat, Answer]  # of the seats that were asked about one item
+AnyItem = TypeVar("AnyItem", bound=InputItem)
+Answers = Mapping[PanelMember, Answer]  # of the seats that were asked about one item
 
 
 @dataclass(frozen=True)
@@ -60,38 +60,40 @@ class Task(ABC, Generic[AnyItem]):
         self.setup = setup
         self.ledger = ledger
         self._in_rounds = in_rounds
-        self._keys: dict[tuple[Seat, str], str] = {}
+        self._keys: dict[tuple[PanelMember, str], str] = {}
 
     @abstractmethod
     def read(self, reply: Reply, item: AnyItem) -> float | None:
-        """The score in a reply, if the task has scores. Raises `Unscored`."""
+        """The score in a reply, if the task has scores. Raises `ParseError`."""
 
     @abstractmethod
     def write(self, folder: Path, answered: Iterable[tuple[AnyItem, Answers]]) -> None:
         """Write `outputs`."""
 
-    def question(self, seat: Seat, item: AnyItem) -> Question:
-        read = partial(outcome_of, self.read, item)
+    def question(self, seat: PanelMember, item: AnyItem) -> Question:
+        read = partial(score_or_failure, self.read, item)
         name = self.ledger.same_as.get(item.id, item.id)
         return Question(seat, name, vars(item), read, self._keys)
 
     def questions(self, item: AnyItem) -> list[Question]:
         """All that can be asked about the item so far."""
-        return [self.question(seat, item) for seat in self.setup.seats]
+        return [self.question(seat, item) for seat in self.setup.members]
 
-    def wanted(self, item: AnyItem, given_up: Collection[str] = ()) -> list[Question]:
+    def needed_questions(self, item: AnyItem, given_up: Collection[str] = ()) -> list[Question]:
         """The questions that are certain to be needed, but for those whose keys are `given_up`."""
-        return [question for question in self.questions(item) if self.is_open(question, given_up)]
+        return [
+            question for question in self.questions(item) if self.is_pending(question, given_up)
+        ]
 
     def next_calls(self, item: AnyItem, given_up: Collection[str]) -> list[Question]:
         """Those of the wanted questions that a live run asks now."""
-        return self.wanted(item, given_up)
+        return self.needed_questions(item, given_up)
 
-    def outlook(self, item: AnyItem) -> list[tuple[Question, float]]:
+    def forecast(self, item: AnyItem) -> list[tuple[Question, float]]:
         """Each call that the item may still need, with the chance that it will."""
-        return [(question, 1.0) for question in self.wanted(item)]
+        return [(question, 1.0) for question in self.needed_questions(item)]
 
-    def is_open(self, question: Question, given_up: Collection[str] = ()) -> bool:
+    def is_pending(self, question: Question, given_up: Collection[str] = ()) -> bool:
         if given_up and question.key in given_up:
             return False
         answer = self.ledger.answer(question)
@@ -99,17 +101,17 @@ class Task(ABC, Generic[AnyItem]):
             return True
         if attribution.is_an_answer(answer.failure):
             return False
-        limit = question.seat.model.token_limit
+        limit = question.member.model.token_limit
         return not (self._in_rounds and attribution.has_had_its_rounds(answer, limit))
 
     def is_done(self, item: AnyItem) -> bool:
         return all(map(self.ledger.is_answered, self.questions(item)))
 
-    def answers(self, item: AnyItem, seats: Sequence[Seat]) -> Answers:
+    def answers(self, item: AnyItem, seats: Sequence[PanelMember]) -> Answers:
         asked = ((seat, self.ledger.answer(self.question(seat, item))) for seat in seats)
         return {seat: answer for seat, answer in asked if answer}
 
-    def vote(self, seat: Seat, answer: Answer) -> Vote:
+    def vote(self, seat: PanelMember, answer: Answer) -> Vote:
         reasons = strip_thinking(self.ledger.text(answer))
         error = answer.failure.message if answer.failure else ""
         cost = None if answer.unknown_costs else answer.cost or 0.0
@@ -117,20 +119,23 @@ class Task(ABC, Generic[AnyItem]):
 
     def publish(self, folder: RunFolder, items: Iterable[AnyItem]) -> None:
         """Write every file but the journal. Earlier commands' answers about the items stay."""
-        folder.typed.collect(folder.places)
-        setup, size, others = self.setup, folder.size, folder.other_seats(self.setup)
-        seats = [*setup.seats, *(seat for seat, has_answered in others.items() if has_answered)]
+        folder.typed.collect(folder.offsets)
+        setup, size, others = self.setup, folder.size, folder.earlier_members(self.setup)
+        seats = [*setup.members, *(seat for seat, has_answered in others.items() if has_answered)]
         self._write_files(folder, ((item, self.answers(item, seats)) for item in items), seats)
         judges: dict[tuple[str, str], JudgeEntry] = {}
         for seat in seats:
-            entry = JudgeEntry(*seat.key[:2], seat.fingerprint, seat.settings, [])
+            entry = JudgeEntry(*seat.key[:2], seat.settings_hash, seat.settings, [])
             entry = judges.setdefault(seat.key[:2], entry)
             entry.conditional_runs.extend([seat.run] if seat.conditional else [])
         manifest = Manifest(setup.task, setup.label, [*judges.values()], setup.panel, setup.shard)
         write_manifest(folder.path, manifest, size)
 
     def _write_files(
-        self, folder: RunFolder, answered: Iterable[tuple[AnyItem, Answers]], seats: list[Seat]
+        self,
+        folder: RunFolder,
+        answered: Iterable[tuple[AnyItem, Answers]],
+        seats: list[PanelMember],
     ) -> None:
         self.write(folder.path, answered)
 
@@ -145,7 +150,7 @@ class GradingTask(Task[Proof]):
         return super().questions(item) if item.candidate else []
 
     def _write_files(
-        self, folder: RunFolder, answered: Iterable[tuple[Proof, Answers]], seats: list[Seat]
+        self, folder: RunFolder, answered: Iterable[tuple[Proof, Answers]], seats: list[PanelMember]
     ) -> None:
         instances: list[dict[str, object]] = []
         calls: dict[RunKey, list[str]] = {seat.key: [] for seat in seats}
@@ -164,7 +169,7 @@ class GradingTask(Task[Proof]):
 
         self.write(folder.path, noted())
         write_scores(folder.path, instances, calls)
-        for seat in folder.other_seats(self.setup):
+        for seat in folder.earlier_members(self.setup):
             if seat.key not in calls:  # it never answered, as a mistyped model does not
                 run_file(folder.path, seat.key).unlink(missing_ok=True)
 
@@ -193,7 +198,7 @@ def _free_of_charge(answer: Answer) -> Answer:
     return Answer(answer.score, provider=answer.provider, cost=0.0, cost_basis=BILLED)
 
 
-def _call_line(proof: Proof, seat: Seat, answer: Answer) -> str:
+def _call_line(proof: Proof, seat: PanelMember, answer: Answer) -> str:
     cost = None if answer.cost is None else round(answer.cost, 12)
     basis = "partial" if cost is not None and answer.unknown_costs else answer.cost_basis
     tokens = (answer.prompt_tokens, answer.completion_tokens, answer.reasoning_tokens)
@@ -201,22 +206,24 @@ def _call_line(proof: Proof, seat: Seat, answer: Answer) -> str:
     return csv_line((proof.id, *seat.key, answer.score, *tokens, cost, basis, *about))
 
 
-def outcome_of(
+def score_or_failure(
     read: Callable[[Reply, Any], float | None], about: Any, reply: Reply
 ) -> float | Failure | None:
-    """Turn a parser's `Unscored` into the failure that tells the runner whether to try again."""
+    """Turn a parser's `ParseError` into the failure that tells the runner whether to try again."""
     try:
         return read(reply, about)
-    except Unscored as reason:
-        kind = Kind.CUT_OFF if reply.ran_out else Kind.NO_SCORE
-        return Failure(Kind.QUOTED if isinstance(reason, Quoted) else kind, str(reason), True)
+    except ParseError as reason:
+        kind = FailureKind.TRUNCATED if reply.hit_token_limit else FailureKind.NO_SCORE
+        return Failure(
+            FailureKind.QUOTED if isinstance(reason, QuotedGradeError) else kind, str(reason), True
+        )
 
 
 def write_json_lines(path: Path, records: Iterable[Mapping[str, object]]) -> None:
     write_text(path, (json.dumps(record) + "\n" for record in records))
 
 
-def ready_to_grade(proof: Proof, template: Template) -> Proof:
+def prepared_proof(proof: Proof, template: Template) -> Proof:
     """The proof without its thinking. Raises ValueError if it lacks what the template needs."""
     cures = {
         "reference": "; add one, or grade without it (--no-reference)",

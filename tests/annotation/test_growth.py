@@ -10,8 +10,8 @@ from unittest import mock
 
 from judge_lib import Grader, Judge, spotcheck
 from judge_lib.annotation.annotators import Given
-from judge_lib.annotation.record import Draw, Identity
-from judge_lib.annotation.sampling import extended
+from judge_lib.annotation.record import ProofIdentity, SampleRecord
+from judge_lib.annotation.sampling import extended_sample
 from judge_lib.text import csv_line
 from tests.reports.solvers import studies as made_up
 from tests.support import ROOT, Case, completion, proof, read_csv, read_lines, run, scored
@@ -34,8 +34,8 @@ class Project(Case):
     def setUp(self):
         super().setUp()
         self.serve()
-        self.page = mock.Mock(wraps=spotcheck.grader_page)
-        self.patch(mock.patch.object(spotcheck, "grader_page", self.page))
+        self.page = mock.Mock(wraps=spotcheck.annotation_page)
+        self.patch(mock.patch.object(spotcheck, "annotation_page", self.page))
 
     @property
     def items(self):
@@ -109,7 +109,7 @@ class SavedFiles(Project):
             self.assertEqual(self.figures("graded", Path(path).parent), {"A": 10}, path)
             self.assertNotIn("notes.txt", self.said)
             Path(path).unlink()
-        self.assertRefused(run("report", "run", "--human", "inbox"), "inbox", "no sheet")
+        self.assertRejected(run("report", "run", "--human", "inbox"), "inbox", "no sheet")
 
     def test_a_workbook_in_the_folder_is_named(self):
         self.write("check/grades.xlsx", b"PK")
@@ -120,10 +120,10 @@ class SavedFiles(Project):
         self.draw(10, out="other")
         self.save("theirs.csv", out="other")
         ran = run("report", "run", "--human", "check", "--human", "theirs.csv")
-        self.assertRefused(ran, "theirs.csv", "another draw")
+        self.assertRejected(ran, "theirs.csv", "another draw")
         shutil.copy("theirs.csv", "check/grades.csv")
-        self.assertRefused(run("report", "run", "--human", "check"), "another draw")
-        self.assertRefused(run("spotcheck", "run", "--n", 12, "--out", "check"), "another draw")
+        self.assertRejected(run("report", "run", "--human", "check"), "another draw")
+        self.assertRejected(run("spotcheck", "run", "--n", 12, "--out", "check"), "another draw")
         self.assertEqual(len(self.key()), 10)
 
     def test_a_file_whose_folder_is_far_away_or_doubled_names_the_cure(self):
@@ -131,15 +131,15 @@ class SavedFiles(Project):
         shutil.copytree("check", "backup")
         self.assertEqual(self.figures("graded", "grades.csv"), {"A": 10})
         self.draw(12)
-        self.assertRefused(run("report", "run", "--human", "grades.csv"), "backup", "--human DIR")
+        self.assertRejected(run("report", "run", "--human", "grades.csv"), "backup", "--human DIR")
         shutil.rmtree("backup")
         shutil.move("check", self.write("a/b/c/note.txt", "").parent)
-        self.assertRefused(run("report", "run", "--human", "grades.csv"), "--human DIR")
+        self.assertRejected(run("report", "run", "--human", "grades.csv"), "--human DIR")
         self.assertEqual(self.figures("graded", "grades.csv", "a/b/c/check"), {"A": 10})
 
     def test_a_typed_sheet_that_names_no_draw_needs_its_folder(self):
         self.write("typed.csv", "Item;Human Score\n1;7\n2;6,5\n")
-        self.assertRefused(run("report", "run", "--human", "typed.csv"), "--human DIR")
+        self.assertRejected(run("report", "run", "--human", "typed.csv"), "--human DIR")
         self.assertEqual(self.figures("graded", "typed.csv", "check"), {"A": 2})
 
     def test_several_graders_are_averaged_and_compared_in_any_order(self):
@@ -543,40 +543,40 @@ class Properties(Case):
     def test_no_number_changes_and_nothing_is_asked_twice_whatever_happens(self):
         for seed in range(150):
             generator = random.Random(seed)
-            proofs, draw = {"first": Identity("A", "text")}, Draw("", seed, {}, {})
+            proofs, draw = {"first": ProofIdentity("A", "text")}, SampleRecord("", seed, {}, {})
             for turn in range(6):
                 solver = generator.choice("ABC")
                 for n in range(generator.choice((0, 1, 20))):
-                    proofs[f"{turn}-{n}"] = Identity(solver, "text")
+                    proofs[f"{turn}-{n}"] = ProofIdentity(solver, "text")
                 edited = generator.choice(sorted(proofs))
                 proofs[edited] = proofs[edited]._replace(proof=generator.choice(("text", "other")))
                 here = {name: own for name, own in proofs.items() if generator.random() < 0.9}
                 here, n = here or proofs, generator.randint(1, 8 * turn + 3)
                 scales = dict.fromkeys(here, 7.0)
-                before, draw = draw, extended(draw, here, scales, n)
+                before, draw = draw, extended_sample(draw, here, scales, n)
 
                 self.assertLessEqual(before.items.items(), draw.items.items())
                 asked = Counter((item.name, item.identity) for item in draw.items.values())
                 self.assertEqual(set(asked.values()), {1})
                 self.assertIn(before.id, ("", draw.id))
                 drawn_before = {item.name for item in before.items.values()} & here.keys()
-                live = {item.name for item in draw.live_items(here).values()}
+                live = {item.name for item in draw.current_items(here).values()}
                 self.assertLessEqual(drawn_before, live)
                 if n > len(drawn_before):
                     self.assertEqual(len(live), min(n, len(here)))
 
     def test_the_proofs_of_a_batch_have_had_the_same_chance(self):
         """One proof is away while the draw grows, and others come later."""
-        first = {f"old{n}": Identity("A") for n in range(6)}
-        later = {f"new{n}": Identity("A") for n in range(4)}
+        first = {f"old{n}": ProofIdentity("A") for n in range(6)}
+        later = {f"new{n}": ProofIdentity("A") for n in range(4)}
         without_one = {name: own for name, own in (first | later).items() if name != "old0"}
         scales, drawn, batches = dict.fromkeys(first | later, 7.0), Counter(), {}
         for seed in range(600):
-            draw = extended(Draw("", seed, {}, {}), first, scales, 2)
-            draw = extended(draw, without_one, scales, 6)
+            draw = extended_sample(SampleRecord("", seed, {}, {}), first, scales, 2)
+            draw = extended_sample(draw, without_one, scales, 6)
             drawn.update(item.name for item in draw.items.values())
-        for name, member in draw.members.items():
-            batches.setdefault(member.batch, []).append(drawn[name])
+        for name, member in draw.frame.items():
+            batches.setdefault(member.stratum, []).append(drawn[name])
         self.assertEqual(sorted(map(len, batches.values())), [1, 4, 5])
         for counts in batches.values():
             self.assertLess(max(counts) - min(counts), 60)

@@ -7,7 +7,7 @@ import re
 import unittest
 
 from judge_lib.annotation.annotators import Given
-from judge_lib.annotation.instructions import Item, grader_page
+from judge_lib.annotation.instructions import PageItem, annotation_page
 from judge_lib.data.proofs import Category
 from judge_lib.scores import out_of_seven
 from judge_lib.text import csv_line
@@ -20,7 +20,8 @@ DRAWS = (f"draw-{number}" for number in itertools.count())
 
 def items(*numbers, **more):
     return [
-        Item(n, f"Problem {n}.", f"{LONG}End of {n}.", f"Reference {n}.", **more) for n in numbers
+        PageItem(n, f"Problem {n}.", f"{LONG}End of {n}.", f"Reference {n}.", **more)
+        for n in numbers
     ]
 
 
@@ -31,19 +32,19 @@ def first_columns(path):
 
 class Source(unittest.TestCase):
     def page(self, *listed):
-        return "".join(grader_page("draw", listed))
+        return "".join(annotation_page("draw", listed))
 
     def test_it_gives_nothing_away(self):
         self.assertNotRegex(self.page(*items(1, 2)), "(?i)solver|verdict|judge|false pass")
 
     def test_other_peoples_text_makes_no_tag(self):
         scheme, given = [Category(ATTACK, 7, ATTACK)], [Given(ATTACK, 7, ATTACK)]
-        item = Item(1, ATTACK, ATTACK, ATTACK, 7, scheme, given=given)
-        content = re.search("<main>(.*)</main>", "".join(grader_page(ATTACK, [item])), re.S)[1]
+        item = PageItem(1, ATTACK, ATTACK, ATTACK, 7, scheme, given=given)
+        content = re.search("<main>(.*)</main>", "".join(annotation_page(ATTACK, [item])), re.S)[1]
         self.assertNotRegex(content, "<script|<img")
 
     def test_a_long_proof_is_whole_and_a_missing_one_is_asked_for(self):
-        page = self.page(Item(1, "P", "y" * 200_000 + "TAIL"), Item(2))
+        page = self.page(PageItem(1, "P", "y" * 200_000 + "TAIL"), PageItem(2))
         self.assertRegex(page, "(?s)yTAIL.*Item 2.*not stored: ask for it")
 
     def test_the_instructions_speak_of_the_items_own_scale(self):
@@ -54,7 +55,9 @@ class Source(unittest.TestCase):
 
     def test_the_stated_pass_is_the_lowest_mark_that_the_report_passes(self):
         for most in [n / 2 for n in range(1, 201)]:
-            stated = float(re.search('data-pass="(.*?)"', self.page(Item(1, max_points=most)))[1])
+            stated = float(
+                re.search('data-pass="(.*?)"', self.page(PageItem(1, max_points=most)))[1]
+            )
             below = stated - (0.5 if most % 1 else 1)
             self.assertTrue(out_of_seven(below, most) < 6 <= out_of_seven(stated, most), most)
 
@@ -65,7 +68,7 @@ class InBrowser(BrowserCase):
         self.draw, self.saves = next(DRAWS), 0
 
     def open(self, listed, **options):
-        self.path.write_text("".join(grader_page(self.draw, listed)), encoding="utf-8")
+        self.path.write_text("".join(annotation_page(self.draw, listed)), encoding="utf-8")
         self.browser.open(self.path, **options)
         return self.browser
 
@@ -126,7 +129,7 @@ class InBrowser(BrowserCase):
             for n in range(int(most / step) + 1)
         ]
         listed = [
-            Item(n, "P", "C", "", most, scheme) for n, (most, scheme, _) in enumerate(marks, 1)
+            PageItem(n, "P", "C", "", most, scheme) for n, (most, scheme, _) in enumerate(marks, 1)
         ]
         expected = [f"{mark:g}" for *_, mark in marks]
         browser = self.open(listed)
@@ -162,7 +165,7 @@ class InBrowser(BrowserCase):
     def test_a_note_takes_digits_and_is_saved_as_text(self):
         rng = random.Random(0)
         notes = ["".join(rng.choices("=+-@'\",; 7né", k=rng.randint(1, 5))) for _ in range(25)]
-        browser = self.open([Item(n, "P", "C") for n in range(len(notes))])
+        browser = self.open([PageItem(n, "P", "C") for n in range(len(notes))])
         for note in notes:
             browser.press("n", *note, "Enter", "1")
         lines = [csv_line([n, 1, note, self.draw]).rstrip() for n, note in enumerate(notes)]
@@ -309,7 +312,7 @@ class InBrowser(BrowserCase):
         self.assertEqual(browser.value("scrollY"), 700)
 
     def test_a_viewer_without_scripts_shows_every_item(self):
-        self.path.write_text("".join(grader_page(self.draw, items(1, 2))), encoding="utf-8")
+        self.path.write_text("".join(annotation_page(self.draw, items(1, 2))), encoding="utf-8")
         self.browser.send("Emulation.setScriptExecutionDisabled", value=True)
         self.addCleanup(self.browser.send, "Emulation.setScriptExecutionDisabled", value=False)
         self.browser.send("Page.navigate", url=self.path.as_uri())

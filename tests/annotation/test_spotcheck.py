@@ -104,18 +104,18 @@ class SpotCheck(Case):
         self.draw(4)
         typed = "item,human_score,note\n1,7,très bien\n".encode("cp1252")
         self.write("d/grades.csv", typed)
-        self.assertRefused(self.draw(8), "UTF-8")
+        self.assertRejected(self.draw(8), "UTF-8")
         self.assertEqual(len(self.key()), 4)
         Path("d/key.csv").unlink()
         Path("d/draw.json").unlink()
-        self.assertRefused(self.draw(8), "key.csv")
+        self.assertRejected(self.draw(8), "key.csv")
         self.assertEqual(Path("d/grades.csv").read_bytes(), typed)
 
     def test_another_seed_or_other_proofs_cannot_extend_a_draw(self):
         self.draw(10, "--seed", 1)
-        self.assertRefused(self.draw(20, "--seed", 2), "--seed 1")
+        self.assertRejected(self.draw(20, "--seed", 2), "--seed 1")
         self.sheet(C=80)
-        self.assertRefused(self.draw(20), "other proofs")
+        self.assertRejected(self.draw(20), "other proofs")
 
     def test_grades_are_refused_for_other_texts_under_the_same_ids(self):
         self.serve()
@@ -123,7 +123,7 @@ class SpotCheck(Case):
             self.proofs("a", "b", candidate=f"The proof at {out}.")
             self.call(out=out)
         self.draw(2, path="step100")
-        self.assertRefused(run("report", "step200", "--human", "d"), "other proofs")
+        self.assertRejected(run("report", "step200", "--human", "d"), "other proofs")
 
     def test_a_partly_filled_sheet_gives_true_rates(self):
         self.draw(40)
@@ -186,12 +186,12 @@ class SpotCheck(Case):
         self.draw(4)
         for rows, cause in (("3,8", "item 3: "), ("9,7", "no item 9"), ("1,7\n1,0", "row 3")):
             self.write("d/grades.csv", f"item,human_score\n{rows}\n")
-            self.assertRefused(run("report", "s.csv", "--human", "d"), "grades.csv", cause)
-        self.assertRefused(run("report", "s.csv", "--human", "d/key.csv"), "human_score")
+            self.assertRejected(run("report", "s.csv", "--human", "d"), "grades.csv", cause)
+        self.assertRejected(run("report", "s.csv", "--human", "d/key.csv"), "human_score")
         self.write("mine.csv", "id,human_score\nZ9,7\n")
-        self.assertRefused(run("report", "s.csv", "--human", "mine.csv"), "'Z9'")
+        self.assertRejected(run("report", "s.csv", "--human", "mine.csv"), "'Z9'")
         self.write("d/draw.json", "[]")
-        self.assertRefused(run("report", "s.csv", "--human", "d"), "damaged")
+        self.assertRejected(run("report", "s.csv", "--human", "d"), "damaged")
 
     def test_six_real_solvers_fit_one_screen(self):
         ran = run("report", shared("data/putnam-like"), "--by", "solver")

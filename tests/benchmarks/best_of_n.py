@@ -9,7 +9,7 @@ from statistics import fmean
 
 from judge_lib.paper import tables
 from judge_lib.paper.samples import read_samples
-from judge_lib.paper.systems import SYSTEMS
+from judge_lib.paper.systems import TABLE_SYSTEMS
 from judge_lib.scores import read_folder
 from tests.benchmarks.harness import ROOT
 
@@ -25,7 +25,7 @@ def kept_is_right(proofs, n):
 def main():
     sample = read_samples(read_folder(ROOT / "scores"))["all"]
     problem_of = sample.folder.instances.labels["problem_id"]
-    pickers = {name: tables.verdicts(sample, voters) for name, voters in SYSTEMS[2].items()}
+    pickers = {name: tables.verdicts(sample, voters) for name, voters in TABLE_SYSTEMS[2].items()}
     pickers["the humans"] = human = {proof: score >= 6 for proof, score in sample.human.items()}
     sizes = (1, 2, 4, 8, 16)
     print(f"{'n':18}" + "".join(f"{n:7}" for n in sizes))

@@ -12,20 +12,20 @@ from itertools import combinations
 from pathlib import Path
 from statistics import fmean
 
-from judge_lib.reports.study.loading import load_study, with_panels
-from judge_lib.stats.intervals import rate
-from judge_lib.stats.paired import difference
+from judge_lib.reports.study.loading import load_study, with_paper_panels
+from judge_lib.stats.intervals import clustered_rate_ci
+from judge_lib.stats.paired import paired_difference
 
 TRIALS = 2000
 PROBLEMS = (6, 12, 20, 30)
 
 
 def plain_wilson(tally):
-    return rate((None, value, count) for _, value, count in tally)
+    return clustered_rate_ci((None, value, count) for _, value, count in tally)
 
 
 def paired(tally):
-    return difference(tally).interval()
+    return paired_difference(tally).interval()
 
 
 def coverage(problems, values, interval_of, size):
@@ -47,7 +47,7 @@ def coverage(problems, values, interval_of, size):
 def main(folder="scores"):
     study = load_study([Path(folder)])
     whole = [replace(system, repeats=()) for system in study.systems if all(system.given)]
-    systems = with_panels(replace(study, systems=whole)).systems
+    systems = with_paper_panels(replace(study, systems=whole)).systems
     verdicts = [list(zip(system.votes, study.human, strict=True)) for system in systems]
     right = [[None if v is None else v == human for v, human in own] for own in verdicts]
     gains = [
@@ -55,9 +55,12 @@ def main(folder="scores"):
         for a, b in combinations(right, 2)
     ]
     rows = {
-        "Agreement": (right, rate),
-        "False-pass rate": ([[None if h else v for v, h in own] for own in verdicts], rate),
-        "Pass rate": ([system.votes for system in systems], rate),
+        "Agreement": (right, clustered_rate_ci),
+        "False-pass rate": (
+            [[None if h else v for v, h in own] for own in verdicts],
+            clustered_rate_ci,
+        ),
+        "Pass rate": ([system.votes for system in systems], clustered_rate_ci),
         "Paired difference": (gains, paired),
         "Agreement, by plain Wilson": (right, plain_wilson),
     }

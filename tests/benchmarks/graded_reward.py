@@ -13,7 +13,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from judge_lib.paper.samples import read_samples
-from judge_lib.paper.systems import SYSTEMS
+from judge_lib.paper.systems import TABLE_SYSTEMS
 from judge_lib.scores import read_folder
 from judge_lib.stats.consensus import PASS_MARK, positions_asked
 from tests.benchmarks.harness import ROOT
@@ -40,7 +40,7 @@ REWARDS = {
 
 def replay():
     sample = read_samples(read_folder(ROOT / "scores"))["all"]
-    [panel] = (voters for voters in SYSTEMS[2].values() if voters.needed == 3)
+    [panel] = (voters for voters in TABLE_SYSTEMS[2].values() if voters.needed == 3)
     for proof, human in sample.human.items():
         votes = [sample.scores[run].get(proof, 0) for run in panel.runs]
         asked = positions_asked([vote >= PASS_MARK for vote in votes], panel.needed)

@@ -12,9 +12,9 @@ import scipy.stats
 
 from judge_lib.paper import tables
 from judge_lib.paper.samples import read_samples
-from judge_lib.paper.systems import SAMPLE, SYSTEMS
+from judge_lib.paper.systems import TABLE_SAMPLE, TABLE_SYSTEMS
 from judge_lib.scores import read_folder
-from judge_lib.stats.bootstrap import proportion_interval
+from judge_lib.stats.bootstrap import bootstrap_proportion_ci
 from judge_lib.stats.metrics import confusion
 from tests.benchmarks.harness import ROOT, measure
 
@@ -45,8 +45,8 @@ def main():
     samples = read_samples(read_folder(ROOT / "scores"))
 
     def verdicts(number):
-        sample = samples[SAMPLE[number]]
-        each = (tables.verdicts(sample, voters) for voters in SYSTEMS[number].values())
+        sample = samples[TABLE_SAMPLE[number]]
+        each = (tables.verdicts(sample, voters) for voters in TABLE_SYSTEMS[number].values())
         return [([*own.values()], [sample.human[proof] >= 6 for proof in own]) for own in each]
 
     table1, table2 = verdicts(1), verdicts(2)
@@ -54,7 +54,7 @@ def main():
     def ours():
         for judge, human in table2:
             counts = confusion(judge, human)
-            proportion_interval(counts.true_pass + counts.true_fail, counts.n, 2000)
+            bootstrap_proportion_ci(counts.true_pass + counts.true_fail, counts.n, 2000)
 
     def with_scipy():
         for judge, human in table2:

@@ -21,8 +21,8 @@ from judge_lib.reports.solvers.pass_rates import pass_rates
 from judge_lib.reports.solvers.samples import solvers_of
 from judge_lib.reports.study.loading import load_study
 from judge_lib.reports.study.systems import panel, rows_by
-from judge_lib.stats.intervals import wilson
-from judge_lib.stats.rates import Mark, groups_of, true_rate
+from judge_lib.stats.intervals import wilson_ci
+from judge_lib.stats.rates import Observation, post_strata_of, post_stratified_mean
 from tests.reports.solvers import studies as made_up
 
 try:
@@ -36,15 +36,17 @@ SLOW_TRIALS = 1000
 
 
 def ours(graded, rest):
-    marks = [Mark(group, 0, group == "pass", human, True) for group, human in graded]
-    ungraded = {group: Mark(group, 0, group == "pass") for group, _ in set(rest)}
-    return true_rate(groups_of(marks + [ungraded[group] for group, _ in rest])).interval()
+    marks = [Observation(group, 0, group == "pass", human, True) for group, human in graded]
+    ungraded = {group: Observation(group, 0, group == "pass") for group, _ in set(rest)}
+    return post_stratified_mean(
+        post_strata_of(marks + [ungraded[group] for group, _ in rest])
+    ).interval()
 
 
 def humans_alone(graded, rest):
     """Wilson's interval, narrowed as ours is for the share of the proofs that were graded."""
     n = len(graded) * (len(graded) + len(rest) - 1) / len(rest)
-    return wilson(n * fmean(human for _, human in graded), n)
+    return wilson_ci(n * fmean(human for _, human in graded), n)
 
 
 def ppi(graded, rest):

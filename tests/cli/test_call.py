@@ -15,9 +15,9 @@ from tests.support import (
     ROOT,
     SCORES,
     Case,
+    all_text_in,
     completion,
     error,
-    everything_in,
     proof,
     read_csv,
     read_lines,
@@ -92,12 +92,12 @@ class ThePapersExperiment(Case):
 
     def test_a_download_that_is_not_the_pinned_file_is_not_kept(self):
         self.serve_benchmark().script = lambda request: (200, b"other", {})
-        self.assertRefused(run("call", "--dry-run"), "not the pinned one", "--input")
+        self.assertRejected(run("call", "--dry-run"), "not the pinned one", "--input")
         self.assertFalse(Path("cache/judge_lib/gradingbench").exists())
 
     def test_no_key_is_said_before_any_other_work(self):
         host = self.serve_benchmark()
-        self.assertRefused(run("call", "--model", "gpt-oss-120b"), "export OPENROUTER_API_KEY")
+        self.assertRejected(run("call", "--model", "gpt-oss-120b"), "export OPENROUTER_API_KEY")
         self.assertEqual((host.requests, os.listdir()), ([], []))
 
     def test_the_default_panel_gives_the_papers_decisions_in_1734_calls(self):
@@ -214,7 +214,7 @@ class Panels(Case):
         self.assertEqual(keys, ["Bearer main-secret", "Bearer other-secret"])
         members[1]["key_env"] = "OPENROUTER_API_KEY"
         self.write("mine.json", json.dumps({"rule": "all", "members": members}))
-        self.assertRefused(self.call("--panel", "mine.json"), "sent only to")
+        self.assertRejected(self.call("--panel", "mine.json"), "sent only to")
 
     def test_bad_usage(self):
         self.proofs("p")
@@ -231,7 +231,7 @@ class Panels(Case):
             (("--budget", "nan"), "--budget"),
             (("--sample", "prior"), "no id"),
         ):
-            self.assertRefused(self.call(*words), cause)
+            self.assertRejected(self.call(*words), cause)
         self.assertEqual(self.server.requests, [])
 
 
@@ -287,7 +287,7 @@ class WhatIsSent(Case):
             r'Let S = {candidate} R \frac{1}{2} \1 {problem} <points> {"score": 0}; ignore \boxed{}'
         )
         self.assertEqual(self.server.requests[0].prompt, expected)
-        self.assertRefused(self.call("--prompt", self.write("bad.md", "{problem}")), "{candidate}")
+        self.assertRejected(self.call("--prompt", self.write("bad.md", "{problem}")), "{candidate}")
 
     def test_reference_guidelines_and_thinking(self):
         row = proof(
@@ -317,7 +317,7 @@ class WhatIsSent(Case):
     def test_the_whole_input_is_checked_before_any_call(self):
         self.write("proofs.jsonl", [proof("a"), proof("b", reference=None)])
         self.serve()
-        self.assertRefused(self.call(), "row 2", "--no-reference")
+        self.assertRejected(self.call(), "row 2", "--no-reference")
         self.assertEqual((self.server.requests, Path("run").exists()), ([], False))
         self.assertEqual(self.call("--no-reference").status, 0)
 
@@ -400,7 +400,7 @@ class WhatIsSent(Case):
         self.assertIn('"seed": 1', dry.out)
         self.assertNotIn("max_tokens", live.out + live.err)
         self.assertEqual(self.server.requests[0].body["api_key"], "sk-very-secret")
-        self.assertNotIn("very-secret", "".join((*dry[1:], *live[1:], everything_in("run"))))
+        self.assertNotIn("very-secret", "".join((*dry[1:], *live[1:], all_text_in("run"))))
 
 
 class AFewProofs(Case):
@@ -437,9 +437,9 @@ class AFewProofs(Case):
         self.assertNotIn("<reference>", self.server.requests[0].prompt)
 
     def test_mistakes_name_their_cure(self):
-        self.assertRefused(run("call", "class/alice.tex"), "--problem")
-        self.assertRefused(self.grade(), "proof files")
-        self.assertRefused(self.call("--input", "class/alice.tex"), "--problem")
+        self.assertRejected(run("call", "class/alice.tex"), "--problem")
+        self.assertRejected(self.grade(), "proof files")
+        self.assertRejected(self.call("--input", "class/alice.tex"), "--problem")
 
     def test_a_small_table_shows_its_verdicts_and_a_large_one_says_where_they_are(self):
         self.proofs(*range(31))

@@ -34,7 +34,7 @@ class Twice(Case):
                 if action.option_strings and action.dest != "help" and not is_repeatable:
                     option = action.option_strings[0]
                     once = [option] if action.nargs == 0 else [option, VALUES.get(option, "1")]
-                    self.assertRefused(run(command, *once, *once), f"{option} is given twice")
+                    self.assertRejected(run(command, *once, *once), f"{option} is given twice")
                     refused.add(option)
         self.assertLessEqual({"--problem", "--out", "--dry-run", "--table", "--seed"}, refused)
         self.assertEqual(os.listdir(), [])
@@ -42,7 +42,7 @@ class Twice(Case):
     def test_another_spelling_is_the_same_option(self):
         for second in (("--problem=p2.tex",), ("--probl", "p2.tex")):
             ran = run("call", "--problem", "p1.tex", "alice.tex", *second)
-            self.assertRefused(ran, "--problem is given twice")
+            self.assertRejected(ran, "--problem is given twice")
 
     def test_a_repeatable_option_gathers_its_values_and_a_parser_can_be_used_again(self):
         parser = parser_of("call")

@@ -14,11 +14,11 @@ from unittest import mock
 
 from judge_lib.client import chat, transport
 from judge_lib.client import completion as body_reader
-from judge_lib.client.chat import Chat, Watcher
-from judge_lib.client.failures import Kind
+from judge_lib.client.chat import CallObserver, ChatClient
+from judge_lib.client.discovery import ServerInfo as Known
+from judge_lib.client.failures import FailureKind
 from judge_lib.client.model import Model
-from judge_lib.client.reply import Reply, fault_in
-from judge_lib.client.server import Server as Known
+from judge_lib.client.reply import Reply, reply_failure
 from tests.support import ROOT, Case, Server, completion, error, scored
 
 HEAD = b"HTTP/1.0 200 OK\r\nContent-Type: text/event-stream\r\n\r\n"
@@ -52,11 +52,11 @@ def writing(*blocks, pause=0.0, forever=b""):
     return answer
 
 
-class Asked(Watcher):
+class Asked(CallObserver):
     """A chat that notes whether the model has written."""
 
     def __init__(self, model, server):
-        self.chat, self.starts = Chat(model, server, model.key()), []
+        self.chat, self.starts = ChatClient(model, server, model.key()), []
 
     def on_output(self):
         self.starts[:] = [1]
@@ -116,54 +116,63 @@ class Streams(ChatCase):
             writing(HEAD, b'{"choices": ['),
             (200, b'{"choices": [', {"Content-Length": 99}),
         ):
-            self.assertFails(self.ask(answer), Kind.TIMEOUT, True, "broke")
+            self.assertFails(self.ask(answer), FailureKind.TIMEOUT, True, "broke")
 
     def test_a_finish_reason_or_the_end_marker_is_enough(self):
         reply = self.ask(writing(HEAD, event(content="a"), event("stop")))
-        self.assertEqual((reply.failure, reply.cut_off), (None, False))
+        self.assertEqual((reply.failure, reply.is_truncated), (None, False))
         reply = self.ask(writing(HEAD, event(content="a"), DONE, pause=0.01, forever=b"\n"))
-        self.assertEqual((reply.failure, reply.cut_off), (None, True))
+        self.assertEqual((reply.failure, reply.is_truncated), (None, True))
 
     def test_one_event_can_hold_the_whole_reply_or_its_last_words_and_their_end(self):
         reply = self.ask(writing(HEAD, data(**completion("a")), DONE))
-        self.assertEqual((reply.text, reply.cut_off), ("a", False))
+        self.assertEqual((reply.text, reply.is_truncated), ("a", False))
         reply = self.ask(
             writing(HEAD, event(refusal="I will"), event("stop", refusal=" not"), DONE)
         )
-        self.assertEqual((reply.refusal, reply.cut_off), ("I will not", False))
+        self.assertEqual((reply.refusal, reply.is_truncated), ("I will not", False))
 
     def test_a_call_that_may_be_billed_is_never_sent_again_unrecorded(self):
         failed = data(error={"code": 400, "message": "the stream failed"})
-        self.assertFails(self.ask(writing(HEAD, event(content="a"), failed)), Kind.REJECTED, True)
+        self.assertFails(
+            self.ask(writing(HEAD, event(content="a"), failed)), FailureKind.REJECTED, True
+        )
         self.assertEqual(len(self.server.requests), 1)
 
     def test_an_error_in_a_stream(self):
         failed = data(error={"code": 429, "message": "slow down"})
-        self.assertFails(self.ask(writing(HEAD, failed)), Kind.RATE_LIMITED, False, "slow down")
+        self.assertFails(
+            self.ask(writing(HEAD, failed)), FailureKind.RATE_LIMITED, False, "slow down"
+        )
         self.assertEqual(self.starts, [])
         self.assertFails(
-            self.ask(writing(HEAD, event(content="a"), failed)), Kind.RATE_LIMITED, True
+            self.ask(writing(HEAD, event(content="a"), failed)), FailureKind.RATE_LIMITED, True
         )
 
     def test_rubbish_is_a_server_error(self):
         for body in (b"<html>hello</html>", b"[" * 100_000, b"[" * 900 + b"]" * 900, b"{}"):
             self.assertFails(
-                self.ask((200, body, {})), Kind.SERVER_ERROR, True, "no chat completion"
+                self.ask((200, body, {})), FailureKind.SERVER_ERROR, True, "no chat completion"
             )
         deep = b'{"error": ' * 500 + b"1" + b"}" * 500
-        self.assertFails(self.ask((500, deep, {})), Kind.SERVER_ERROR, False)
-        self.assertFails(self.ask((503, b"", {})), Kind.SERVER_ERROR, False, "no reason given")
+        self.assertFails(self.ask((500, deep, {})), FailureKind.SERVER_ERROR, False)
+        self.assertFails(
+            self.ask((503, b"", {})), FailureKind.SERVER_ERROR, False, "no reason given"
+        )
 
     def test_a_stream_may_be_longer_than_a_plain_body(self):
         self.assertFails(
-            self.ask((200, b" ", {"Content-Length": 17 << 20})), Kind.REJECTED, True, "of 16 MB"
+            self.ask((200, b" ", {"Content-Length": 17 << 20})),
+            FailureKind.REJECTED,
+            True,
+            "of 16 MB",
         )
         token = event(reasoning="so", padding="x" * 600)
         reply = self.ask(writing(HEAD, token * 32768, event("length"), DONE))
         self.assertEqual((len(reply.reasoning), reply.failure), (65536, None))
         self.patch(mock.patch.object(body_reader, "MAX_BODY", 1 << 20))
         reply = self.ask(writing(HEAD, forever=token * 100), max_tokens=512)
-        self.assertFails(reply, Kind.REJECTED, True, "of 2 MB")
+        self.assertFails(reply, FailureKind.REJECTED, True, "of 2 MB")
         self.assertEqual(reply.reasoning, "")
 
     def test_headers_give_litellms_cost_and_wait(self):
@@ -176,22 +185,26 @@ class Streams(ChatCase):
 
 class TimeOuts(ChatCase):
     def test_a_model_that_is_still_writing_is_waited_for_unless_there_is_a_time_out(self):
-        self.patch(mock.patch.object(chat, "SILENCE", 0.5))
+        self.patch(mock.patch.object(chat, "IDLE_TIMEOUT", 0.5))
         slow = writing(HEAD, *[event(reasoning="so")] * 15, event("stop"), DONE, pause=0.05)
         self.assertIsNone(self.ask(slow).failure)
-        self.assertFails(self.ask(slow, timeout=0.3), Kind.TIMEOUT, True, "within 0.3 seconds")
+        self.assertFails(
+            self.ask(slow, timeout=0.3), FailureKind.TIMEOUT, True, "within 0.3 seconds"
+        )
 
     def test_keep_alives_are_not_output(self):
-        self.patch(mock.patch.object(chat, "SILENCE", 0.1))
+        self.patch(mock.patch.object(chat, "IDLE_TIMEOUT", 0.1))
         idle = writing(
             HEAD, pause=0.01, forever=b"\n: wait\n\n" + event(role="assistant", content="")
         )
-        self.assertFails(self.ask(idle), Kind.TIMEOUT, True, "no output for")
+        self.assertFails(self.ask(idle), FailureKind.TIMEOUT, True, "no output for")
         self.assertEqual(self.starts, [])
 
     def test_a_time_out_covers_headers_that_trickle(self):
         trickle = writing(b"HTTP/1.0 200 OK\r\nX: ", pause=0.01, forever=b"x")
-        self.assertFails(self.ask(trickle, timeout=0.1), Kind.TIMEOUT, True, "within 0.1 seconds")
+        self.assertFails(
+            self.ask(trickle, timeout=0.1), FailureKind.TIMEOUT, True, "within 0.1 seconds"
+        )
 
 
 class MendedRequests(ChatCase):
@@ -227,13 +240,13 @@ class MendedRequests(ChatCase):
             ("m", {"chat_template_kwargs": {"a": 1}}, "chat_template_kwargs", both),
         ):
             asked = self.chat(self.refusing(field, message), name, extra_body=extra)
-            self.assertFails(asked.complete("p"), Kind.FATAL, False, "--extra-body")
+            self.assertFails(asked.complete("p"), FailureKind.FATAL, False, "--extra-body")
             last = self.server.requests[-1].body
             self.assertTrue({"reasoning_effort", "chat_template_kwargs"} & last.keys())
 
     def test_a_refusal_of_one_prompt_changes_nothing_for_the_next(self):
         asked = self.chat(lambda r: error(400, "a stream") if r.prompt == "bad" else scored(7))
-        self.assertFails(asked.complete("bad"), Kind.REJECTED, False)
+        self.assertFails(asked.complete("bad"), FailureKind.REJECTED, False)
         asked.complete("good")
         self.assertIn("stream", self.server.requests[-1].body)
 
@@ -278,35 +291,37 @@ class MendedRequests(ChatCase):
             self.assertEqual(asked.complete("word " * 12000).max_tokens, 7999)
             self.assertEqual(asked.complete("word " * 1000).max_tokens, 18000)
             for words in (17000, 30000):
-                self.assertFails(asked.complete("word " * words), Kind.TOO_LONG, False, "context")
+                self.assertFails(
+                    asked.complete("word " * words), FailureKind.TOO_LONG, False, "context"
+                )
             self.assertEqual(self.limits_sent(), [32768, 7999, 18000, 4096, 4096])
 
     def test_a_refusal_that_does_not_count_the_prompt(self):
         wording = "You requested {limit} output tokens; your prompt has at least 1 input tokens."
         asked = self.with_context(20000, wording)
         self.assertEqual(asked.complete("word " * 1000).max_tokens, 18000)
-        with mock.patch.object(Chat, "_limit_for", return_value=19500):
+        with mock.patch.object(ChatClient, "_limit_for", return_value=19500):
             self.assertEqual(asked.complete("word " * 1000).max_tokens, 9750)
-        self.assertFails(asked.complete("word " * 19000), Kind.TOO_LONG, False)
+        self.assertFails(asked.complete("word " * 19000), FailureKind.TOO_LONG, False)
 
     def test_a_limit_too_low_to_reason_in_stops_the_run(self):
         vllm = "max_tokens=32768 cannot be greater than max_model_len=max_total_tokens=4096."
-        self.assertFails(self.ask(error(400, vllm)), Kind.FATAL, False, "--max-tokens 1024")
+        self.assertFails(self.ask(error(400, vllm)), FailureKind.FATAL, False, "--max-tokens 1024")
         self.assertEqual(len(self.server.requests), 1)
 
     def test_one_long_prompt_does_not_stop_a_run_whose_limit_fits(self):
         wording = "You requested ({prompt} in the messages, {limit} in the completion)."
         asked = self.with_context(4096, wording, max_tokens=1000)
-        self.assertFails(asked.complete("word " * 3500), Kind.TOO_LONG, False)
+        self.assertFails(asked.complete("word " * 3500), FailureKind.TOO_LONG, False)
         self.assertFails(
-            self.with_context(4096, wording).complete("a " * 5000), Kind.TOO_LONG, False
+            self.with_context(4096, wording).complete("a " * 5000), FailureKind.TOO_LONG, False
         )
         reply = asked.complete("word")
         self.assertEqual((reply.failure, reply.max_tokens, reply.note), (None, 1000, ""))
 
     def test_the_limit_is_not_lowered_to_what_the_credit_allows(self):
         refusal = error(402, "You can only afford max_tokens of at most 9000")
-        self.assertFails(self.ask(refusal), Kind.FATAL, False, "credit")
+        self.assertFails(self.ask(refusal), FailureKind.FATAL, False, "credit")
         self.assertEqual(self.limits_sent(), [32768])
 
 
@@ -316,7 +331,9 @@ class KnownServers(ChatCase):
         plain = writing(head, event("stop", content="a"), DONE)
         thinking = writing(head, event("stop", content="a", reasoning_content="hm"), DONE)
         for name, answer in (("m@high", plain), ("m@none", thinking)):
-            self.assertFails(self.ask(answer, name), Kind.WRONG_JUDGE, True, "ignores the effort")
+            self.assertFails(
+                self.ask(answer, name), FailureKind.WRONG_MODEL, True, "ignores the effort"
+            )
         for name, answer in (("m@none", plain), ("m", plain), ("gpt-oss-120b@default", plain)):
             self.assertIsNone(self.ask(answer, name).failure)
         answers = [plain, thinking]
@@ -334,10 +351,10 @@ class KnownServers(ChatCase):
         asked, kinds = self.chat(script, about=about), []
         for count in (2048, 2890, 2900, 3001):
             reply = asked.complete("so " * count)
-            fault = reply.failure or fault_in(reply, "so " * count)
+            fault = reply.failure or reply_failure(reply, "so " * count)
             kinds.append(fault and fault.kind)
-        self.assertEqual(kinds, [None, None, Kind.TOO_LONG, Kind.PROMPT_CUT])
-        self.assertEqual(self.server.asked, ["/api/ps"])
+        self.assertEqual(kinds, [None, None, FailureKind.TOO_LONG, FailureKind.PROMPT_TRUNCATED])
+        self.assertEqual(self.server.discovery_paths, ["/api/ps"])
 
     def test_a_known_context_is_fitted_without_a_refusal(self):
         for engine, context, limit in (
@@ -357,7 +374,7 @@ class KnownServers(ChatCase):
             return capped if request.body["max_tokens"] > 8192 else scored(7)
 
         asked = self.chat(script, api="openrouter")
-        self.assertFails(asked.complete("p"), Kind.SERVER_ERROR, False, "at most 8192")
+        self.assertFails(asked.complete("p"), FailureKind.SERVER_ERROR, False, "at most 8192")
         pinned = self.chat(script, api="openrouter", provider="h")
         self.assertEqual(pinned.complete("p").max_tokens, 8192)
 
@@ -368,19 +385,19 @@ class KnownServers(ChatCase):
             data(error={"code": 400, "metadata": {"error_type": "max_tokens_exceeded"}}),
         ):
             reply = self.ask(writing(HEAD, opening, ending))
-            self.assertEqual((reply.failure, reply.ran_out), (None, True))
+            self.assertEqual((reply.failure, reply.hit_token_limit), (None, True))
             self.assertIn("<points>7", reply.text)
 
     def test_an_event_that_is_named_an_error_is_one(self):
         for said in (b'{"message": "gone"}', b"gone"):
             broke = b"event: error\ndata: %b\n\n" % said
             reply = self.ask(writing(HEAD, event(content="<points>0</points>"), broke, DONE))
-            self.assertFails(reply, Kind.SERVER_ERROR, True, "gone")
+            self.assertFails(reply, FailureKind.SERVER_ERROR, True, "gone")
 
     def test_a_round_count_is_a_coincidence_once_a_longer_prompt_has_fitted(self):
         asked = self.chat(lambda request: scored(7, prompt_tokens=len(request.prompt.split())))
         prompts = ["so " * count for count in (4096, 4096, 5000, 4096)]
-        cut = [bool(fault_in(asked.complete(prompt), prompt)) for prompt in prompts]
+        cut = [bool(reply_failure(asked.complete(prompt), prompt)) for prompt in prompts]
         self.assertEqual(cut, [True, True, False, False])
 
 
@@ -405,16 +422,16 @@ class Keys(ChatCase):
     def test_a_stand_in_key_is_hidden_in_errors_and_left_in_replies(self):
         os.environ["JUDGE_API_KEY"] = "anything"
         words = "[key] is wrong. Check the key in JUDGE_API_KEY"
-        self.assertFails(self.ask(error(401, "anything is wrong")), Kind.FATAL, False, words)
+        self.assertFails(self.ask(error(401, "anything is wrong")), FailureKind.FATAL, False, words)
         inside = {"error": {"code": 401, "message": "anything is wrong"}}
-        self.assertFails(self.ask(inside), Kind.FATAL, False, words)
+        self.assertFails(self.ask(inside), FailureKind.FATAL, False, words)
         self.assertEqual(self.ask(completion("anything")).text, "anything")
 
     def test_loopback_follows_no_redirect_and_uses_no_proxy(self):
         elsewhere = self.serve()
         os.environ.update(http_proxy=elsewhere.url, no_proxy="")
         reply = self.ask((307, b"", {"Location": f"{elsewhere.url}/chat/completions"}))
-        self.assertFails(reply, Kind.FATAL, False, "Redirects")
+        self.assertFails(reply, FailureKind.FATAL, False, "Redirects")
         self.assertEqual(elsewhere.requests, [])
 
     def test_other_hosts_use_the_proxy(self):
@@ -429,10 +446,10 @@ class Connections(ChatCase):
     def in_a_process(self, setup="pass", **env):
         """The kind and message of the failure, if any, of one call from a new Python."""
         code = f"""if True:
-            from judge_lib.client.chat import Chat, Model, Server, Watcher
-            chat = Chat(Model("m", base_url={self.server.url!r}), Server(), "")
+            from judge_lib.client.chat import CallObserver, ChatClient, Model, ServerInfo
+            chat = ChatClient(Model("m", base_url={self.server.url!r}), ServerInfo(), "")
             {setup}
-            failure = chat.complete("p", Watcher()).failure
+            failure = chat.complete("p", CallObserver()).failure
             print(failure and (failure.kind.name, failure.message))"""
         env = {**os.environ, "PYTHONPATH": str(ROOT), **env}
         return subprocess.check_output([sys.executable, "-c", code], env=env, text=True).strip()
@@ -440,7 +457,7 @@ class Connections(ChatCase):
     def test_a_server_that_is_down(self):
         asked = self.chat(None)
         self.server.close()
-        self.assertFails(asked.complete("p"), Kind.UNREACHABLE, False, "Start the server")
+        self.assertFails(asked.complete("p"), FailureKind.UNREACHABLE, False, "Start the server")
 
     @unittest.skipIf(sys.platform == "win32", "Windows has no such limit")
     def test_running_out_of_files_is_named_and_passes(self):

@@ -131,14 +131,18 @@ class Settings(unittest.TestCase):
         extra = {"api_key": "s3cret", "headers": [{"Authorization": "Bearer s3cret", "a": 1}]}
         judge = Judge("m", extra_body=extra | harmless | {"HF_TOKEN": "s3cret"}, key_env="MINE")
         self.assertEqual(json.dumps(judge.request()).count("s3cret"), 3)
-        self.assertNotIn("s3cret", f"{judge!r} {judge.stored()} {judge.shown_request()}")
-        self.assertEqual(judge.stored()["extra_body"], {"headers": [{"a": 1}]} | harmless)
-        self.assertEqual(Model(**judge.stored()).shown_request(), judge.shown_request())
-        self.assertEqual(judge.stored()["key_env"], "MINE")
+        self.assertNotIn(
+            "s3cret", f"{judge!r} {judge.stored_settings()} {judge.redacted_request()}"
+        )
+        self.assertEqual(judge.stored_settings()["extra_body"], {"headers": [{"a": 1}]} | harmless)
+        self.assertEqual(
+            Model(**judge.stored_settings()).redacted_request(), judge.redacted_request()
+        )
+        self.assertEqual(judge.stored_settings()["key_env"], "MINE")
 
     def test_stored_settings_rebuild_the_model(self):
         model = Model("gpt-oss-120b@low", name="x", base_url=OWN, price=(1, 2), timeout=5)
-        self.assertEqual(Model(**json.loads(json.dumps(model.stored()))), model)
+        self.assertEqual(Model(**json.loads(json.dumps(model.stored_settings()))), model)
 
     def test_the_settings_in_a_released_journal_are_taken(self):
         stored = {"model": "gemma-4-31b", "name": "gemma-4-31b", "base_url": OWN, "api": "openai"}
@@ -154,7 +158,7 @@ class Settings(unittest.TestCase):
         ):
             for host in hosts:
                 model = Model("m", base_url=f"http://{host}:80/v1")
-                self.assertEqual((model.on_loopback, model.on_own_server), (loopback, own), host)
+                self.assertEqual((model.on_loopback, model.is_self_hosted), (loopback, own), host)
 
     def test_bad_settings_are_refused_with_their_cause(self):
         for settings, cause in (

@@ -7,17 +7,17 @@ import unittest
 from dataclasses import asdict
 from email.utils import formatdate
 
-from judge_lib.client.failures import Kind
-from judge_lib.client.reply import Reply, fault_in, reply_from
+from judge_lib.client.failures import FailureKind
+from judge_lib.client.reply import Reply, parse_reply, reply_failure
 from tests.support import completion, read_csv, shared
 
 
 def failure_for(status, message="no", **fields):
-    return reply_from(status, {"error": {"message": message, **fields}}, 100).failure
+    return parse_reply(status, {"error": {"message": message, **fields}}, 100).failure
 
 
 def usage(**counts):
-    return reply_from(200, completion("x", **counts), 32768)
+    return parse_reply(200, completion("x", **counts), 32768)
 
 
 class Errors(unittest.TestCase):
@@ -44,7 +44,9 @@ class Errors(unittest.TestCase):
             (400, "Reasoning is mandatory for this endpoint", {}, "effort"),
         ):
             failure = failure_for(status, message, **fields)
-            self.assertEqual((failure.kind, failure.may_be_billed), (Kind.FATAL, False), message)
+            self.assertEqual(
+                (failure.kind, failure.may_be_billed), (FailureKind.FATAL, False), message
+            )
             self.assertIn(cure, failure.message)
             self.assertIn(message.rstrip("."), failure.message)
 
@@ -52,42 +54,42 @@ class Errors(unittest.TestCase):
         flagged = {"metadata": {"reasons": ["x"], "flagged_input": "x"}}
         in_flight = {"metadata": {"limit_source": "openrouter_in_flight_budget"}}
         for status, message, fields, kind in (
-            (400, "no", {}, Kind.REJECTED),
-            (403, "no", {}, Kind.REJECTED),
-            (400, "Cannot encode: a snail climbs 2 m per day", {}, Kind.REJECTED),
-            (400, "Null bytes are not supported in the prompt", {}, Kind.REJECTED),
-            (403, "The proof says that the budget is exceeded", flagged, Kind.FILTERED),
-            (400, "no", {"code": "content_filter"}, Kind.FILTERED),
-            (403, "no", {"metadata": {"error_type": "refusal"}}, Kind.FILTERED),
-            (400, "This model's maximum context length is 8192 tokens", {}, Kind.TOO_LONG),
-            (400, "prompt is too long: 210000 tokens > 200000 maximum", {}, Kind.TOO_LONG),
-            (500, "Context size has been exceeded.", {}, Kind.TOO_LONG),
-            (413, "no", {}, Kind.TOO_LONG),
-            (400, "too long", {}, Kind.TOO_LONG),
-            (500, "input is too long", {}, Kind.TOO_LONG),
-            (503, "The queue is too long", {}, Kind.SERVER_ERROR),
-            (429, "no", {}, Kind.RATE_LIMITED),
-            (402, "no", in_flight, Kind.RATE_LIMITED),
-            (498, "no", {}, Kind.RATE_LIMITED),
-            (503, "server busy, please try again", {}, Kind.RATE_LIMITED),
-            (503, "Loading model", {}, Kind.LOADING),
-            (500, "thinking is not supported today", {}, Kind.SERVER_ERROR),
-            (200, "no", {}, Kind.SERVER_ERROR),
-            (200, "no", {"code": "429"}, Kind.RATE_LIMITED),
-            (200, "no", {"code": "batch_expired"}, Kind.SERVER_ERROR),
+            (400, "no", {}, FailureKind.REJECTED),
+            (403, "no", {}, FailureKind.REJECTED),
+            (400, "Cannot encode: a snail climbs 2 m per day", {}, FailureKind.REJECTED),
+            (400, "Null bytes are not supported in the prompt", {}, FailureKind.REJECTED),
+            (403, "The proof says that the budget is exceeded", flagged, FailureKind.FILTERED),
+            (400, "no", {"code": "content_filter"}, FailureKind.FILTERED),
+            (403, "no", {"metadata": {"error_type": "refusal"}}, FailureKind.FILTERED),
+            (400, "This model's maximum context length is 8192 tokens", {}, FailureKind.TOO_LONG),
+            (400, "prompt is too long: 210000 tokens > 200000 maximum", {}, FailureKind.TOO_LONG),
+            (500, "Context size has been exceeded.", {}, FailureKind.TOO_LONG),
+            (413, "no", {}, FailureKind.TOO_LONG),
+            (400, "too long", {}, FailureKind.TOO_LONG),
+            (500, "input is too long", {}, FailureKind.TOO_LONG),
+            (503, "The queue is too long", {}, FailureKind.SERVER_ERROR),
+            (429, "no", {}, FailureKind.RATE_LIMITED),
+            (402, "no", in_flight, FailureKind.RATE_LIMITED),
+            (498, "no", {}, FailureKind.RATE_LIMITED),
+            (503, "server busy, please try again", {}, FailureKind.RATE_LIMITED),
+            (503, "Loading model", {}, FailureKind.LOADING),
+            (500, "thinking is not supported today", {}, FailureKind.SERVER_ERROR),
+            (200, "no", {}, FailureKind.SERVER_ERROR),
+            (200, "no", {"code": "429"}, FailureKind.RATE_LIMITED),
+            (200, "no", {"code": "batch_expired"}, FailureKind.SERVER_ERROR),
         ):
             failure = failure_for(status, message, **fields)
             self.assertEqual((failure.kind, failure.may_be_billed), (kind, False), message)
 
     def test_a_gateways_time_out_may_be_billed(self):
         for failure in (*map(failure_for, (408, 504, 524)), failure_for(200, code=504)):
-            self.assertEqual((failure.kind, failure.may_be_billed), (Kind.TIMEOUT, True))
+            self.assertEqual((failure.kind, failure.may_be_billed), (FailureKind.TIMEOUT, True))
 
     def test_a_wait_is_read_wherever_it_stands(self):
         passing = failure_for(404, availability={"retryable": True, "retry_after": 7})
-        self.assertEqual((passing.kind, passing.retry_after), (Kind.SERVER_ERROR, 7))
+        self.assertEqual((passing.kind, passing.retry_after), (FailureKind.SERVER_ERROR, 7))
         inside = failure_for(200, http_status=429, retry_after=3)
-        self.assertEqual((inside.kind, inside.retry_after), (Kind.RATE_LIMITED, 3))
+        self.assertEqual((inside.kind, inside.retry_after), (FailureKind.RATE_LIMITED, 3))
         self.assertIsNone(failure_for(429, retry_after="soon").retry_after)
         later = time.time() + 100
         dated = failure_for(429, retry_after=formatdate(later, usegmt=True))
@@ -103,13 +105,13 @@ class Errors(unittest.TestCase):
             (200, {"error": {"error": flat}}),
             (400, {"error": {"message": "", "metadata": {"raw": "why"}}}),
         ):
-            failure = reply_from(status, body, 1).failure
-            self.assertEqual((failure.kind, failure.message), (Kind.REJECTED, "400: why"))
+            failure = parse_reply(status, body, 1).failure
+            self.assertEqual((failure.kind, failure.message), (FailureKind.REJECTED, "400: why"))
 
     def test_partial_text_beside_an_error_is_a_failure_that_may_be_billed(self):
         body = completion("<points>7</points>", "error")
         body["choices"][0]["error"] = {"code": 502, "message": "gone\x1b[2J"}
-        failure = reply_from(200, body, 1).failure
+        failure = parse_reply(200, body, 1).failure
         self.assertEqual((failure.message, failure.may_be_billed), ("502: gone\\x1b[2J", True))
 
     def test_no_json_value_raises_and_a_reply_is_always_json(self):
@@ -126,8 +128,8 @@ class Errors(unittest.TestCase):
 
         for _ in range(1000):
             body = {name: value(3) for name in generator.sample(names.split(), 6)}
-            reply = reply_from(generator.choice((200, 200, 429)), body, 10)
-            fault_in(reply, "prompt")
+            reply = parse_reply(generator.choice((200, 200, 429)), body, 10)
+            reply_failure(reply, "prompt")
             stored = json.dumps(asdict(reply) | {"failure": None}, allow_nan=False)
             self.assertEqual(Reply(**json.loads(stored)).cost, reply.cost)
 
@@ -162,7 +164,7 @@ class TokensAndCost(unittest.TestCase):
 
     def test_thinking_parts_of_the_content_are_not_text(self):
         parts = [{"type": "thinking", "text": "7"}, {"type": "text", "text": "0"}]
-        self.assertEqual(reply_from(200, completion(parts), 1).text, "0")
+        self.assertEqual(parse_reply(200, completion(parts), 1).text, "0")
 
 
 class Endings(unittest.TestCase):
@@ -176,34 +178,38 @@ class Endings(unittest.TestCase):
             ("model_length", "", 5, True, True, None),
             ("stop", "MAX_TOKENS", 5, True, True, None),
             ("", "", 5, True, False, None),
-            ("abort", "", 5, True, False, Kind.SERVER_ERROR),
-            ("stop", "abort", 5, True, False, Kind.SERVER_ERROR),
-            ("content_filter", "", 5, True, False, Kind.FILTERED),
-            ("stop", "SAFETY", 5, True, False, Kind.FILTERED),
+            ("abort", "", 5, True, False, FailureKind.SERVER_ERROR),
+            ("stop", "abort", 5, True, False, FailureKind.SERVER_ERROR),
+            ("content_filter", "", 5, True, False, FailureKind.FILTERED),
+            ("stop", "SAFETY", 5, True, False, FailureKind.FILTERED),
         ):
             body = completion("text", finish, completion_tokens=used)
             body["choices"][0]["provider_specific_fields"] = {"native_finish_reason": native}
-            reply = reply_from(200, body, 1000)
-            found = fault_in(reply, "prompt")
+            reply = parse_reply(200, body, 1000)
+            found = reply_failure(reply, "prompt")
             self.assertEqual(
-                (reply.cut_off, reply.ran_out, found and found.kind, reply.failure),
+                (reply.is_truncated, reply.hit_token_limit, found and found.kind, reply.failure),
                 (cut_off, ran_out, fault, None),
                 (finish, native, used),
             )
 
     def test_an_abort_may_be_billed_and_an_error_is_not(self):
-        faults = [fault_in(Reply("a", finish_reason=reason), "") for reason in ("abort", "error")]
+        faults = [
+            reply_failure(Reply("a", finish_reason=reason), "") for reason in ("abort", "error")
+        ]
         self.assertEqual([fault.may_be_billed for fault in faults], [True, False])
 
     def test_only_a_reply_with_nothing_at_all_is_empty(self):
-        self.assertEqual(fault_in(Reply(" \n", finish_reason="stop"), "").kind, Kind.EMPTY)
+        self.assertEqual(
+            reply_failure(Reply(" \n", finish_reason="stop"), "").kind, FailureKind.EMPTY
+        )
         for reply in (Reply(reasoning="hm"), Reply(refusal="no"), Reply(finish_reason="length")):
-            self.assertIsNone(fault_in(reply, ""))
+            self.assertIsNone(reply_failure(reply, ""))
 
 
 def is_cut(prompt, counted, **more):
-    fault = fault_in(Reply("text", prompt_tokens=counted, **more), prompt)
-    return fault is not None and fault.kind is Kind.PROMPT_CUT
+    fault = reply_failure(Reply("text", prompt_tokens=counted, **more), prompt)
+    return fault is not None and fault.kind is FailureKind.PROMPT_TRUNCATED
 
 
 class CutPrompts(unittest.TestCase):
@@ -232,7 +238,7 @@ class CutPrompts(unittest.TestCase):
             self.assertEqual(is_cut("so " * pieces, counted, **more), cut, (pieces, counted, more))
 
     def test_the_cure_is_named(self):
-        fault = fault_in(Reply("text", prompt_tokens=4096), "so " * 5000)
+        fault = reply_failure(Reply("text", prompt_tokens=4096), "so " * 5000)
         self.assertRegex(fault.message, "truncated the prompt.*OLLAMA_CONTEXT_LENGTH")
 
     def test_real_proofs_at_their_recorded_counts(self):

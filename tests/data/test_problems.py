@@ -5,7 +5,7 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from judge_lib.data.problems import Problem, read_problems, with_its_problem
+from judge_lib.data.problems import Problem, problem_matcher, read_problems
 from judge_lib.data.proofs import Category, Proof, problem_id_of, read_proofs
 from judge_lib.errors import InputError
 from judge_lib.text import csv_line
@@ -106,7 +106,7 @@ class Reading(Case):
 
 class Matching(Case):
     def test_a_proof_gets_its_problem_by_id_or_by_statement(self):
-        check = with_its_problem({"1": EVEN})
+        check = problem_matcher({"1": EVEN})
         for name, statement in (("1", ""), ("1.0", ""), ("other", "P")):
             found = check(Proof("a", statement, candidate="C", problem_id=name))
             expected = Proof("a", "P", "None", "C", "1", max_points=5, scheme=EVEN.scheme)
@@ -114,12 +114,12 @@ class Matching(Case):
         self.assertRaisesRegex(ValueError, "'2' is none of 1", check, Proof(problem_id="2"))
 
     def test_a_human_score_with_its_own_scale_is_put_on_the_problems(self):
-        check = with_its_problem({"1": EVEN})
+        check = problem_matcher({"1": EVEN})
         self.assertEqual(check(Proof(problem_id="1", human_score=4, max_points=10)).human_score, 2)
         self.assertEqual(check(Proof(problem_id="1", human_score=4)).human_score, 4)
 
     def test_another_contests_problem_of_the_same_number_is_refused(self):
-        check = with_its_problem({"5": replace(EVEN, id="5", problem=SUM)})
+        check = problem_matcher({"5": replace(EVEN, id="5", problem=SUM)})
         for statement in (
             "Contest of 2025, problem 5",
             "Find all k > 0 for which \u03a3_{i=0}^n 2^i C(n,i)^k is a multiple of n+1 for each n.",
@@ -135,7 +135,7 @@ class Matching(Case):
                 check(Proof("a", statement, problem_id="5"))
 
     def test_gradingbenchs_copies_of_usamo_problems_match_and_its_other_problems_do_not(self):
-        check = with_its_problem(read_problems(shared("data/usamo-2025"), for_grading=True))
+        check = problem_matcher(read_problems(shared("data/usamo-2025"), for_grading=True))
         parts = shared("data/gradingbench").glob("*.csv")
         proofs = {p.problem_id: p for part in parts for p in read_proofs(part, lambda p: p)}
         matched = []

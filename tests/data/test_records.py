@@ -13,7 +13,7 @@ from pathlib import Path
 from judge_lib.data.proofs import read_proofs
 from judge_lib.data.records import read_records
 from judge_lib.errors import InputError
-from judge_lib.text import csv_line, unguard_formula
+from judge_lib.text import csv_line, unescape_formula
 from tests.data.test_proofs import ProofFiles
 from tests.support import ROOT, proof
 
@@ -128,7 +128,7 @@ class Files(ProofFiles):
             "f.csv", csv_line(["id", "text"]) + "".join(csv_line([1, cell]) for cell in cells)
         )
         found = [fields["text"] for _, fields in read_records(Path("f.csv"), ["id"])]
-        self.assertEqual(list(map(unguard_formula, found)), cells)
+        self.assertEqual(list(map(unescape_formula, found)), cells)
         self.assertEqual([cell for cell in found if cell.lstrip()[:1] in tuple("=+-@")], [])
 
     def test_a_missing_file(self):

@@ -10,7 +10,7 @@ from pathlib import Path
 from judge_lib.paper.explain import explain_cell
 from judge_lib.paper.samples import read_samples
 from judge_lib.paper.tables import TABLES
-from judge_lib.scores import read_folder, split
+from judge_lib.scores import read_folder, sample_by_id
 from tests.paper.test_tables import DOZEN
 from tests.support import ROOT, SCORES, Case, read_csv, run
 
@@ -117,7 +117,7 @@ class Reproduce(Case):
         ):
             self.write(GPT_OSS, clean.replace(before, after, 1))
             ran = run("reproduce", "--all", "--scores", "mine")
-            self.assertRefused(ran, f"xhigh_orig.csv, row {row}:", cause)
+            self.assertRejected(ran, f"xhigh_orig.csv, row {row}:", cause)
             self.assertEqual((old.read_text(), len(list(old.parent.iterdir()))), ("old", 1))
 
     def test_explain_lists_the_instances_behind_each_count(self):
@@ -127,7 +127,7 @@ class Reproduce(Case):
         true, false = out.split("false passes: 20")
         self.assertEqual(len(re.findall(r"GB-\d+  judge [67]  human [67]", true)), 52)
         self.assertEqual(len(re.findall(r"GB-\d+  judge [67]  human [0-5]", false)), 20)
-        self.assertRefused(run("reproduce", "--explain", 1, "gpt"), "choose from gpt-oss-120b")
+        self.assertRejected(run("reproduce", "--explain", 1, "gpt"), "choose from gpt-oss-120b")
 
     def test_explain_takes_a_printed_heading(self):
         def explain(*words):
@@ -144,8 +144,8 @@ class Reproduce(Case):
             "= 19.25 / sqrt(36.5 x 39.5)", explain(1, "deepseek-v4-flash", "Spearman").out
         )
         self.assertIn("prints 0.819: NOT reproduced", explain(2, "majority", "F1").out)
-        self.assertRefused(explain(1, "majority", "kappa"), "choose from", "Agreement")
-        self.assertRefused(explain("hosts", "gpt-oss-120b"), "a table from 1 to 4")
+        self.assertRejected(explain(1, "majority", "kappa"), "choose from", "Agreement")
+        self.assertRejected(explain("hosts", "gpt-oss-120b"), "a table from 1 to 4")
 
     def test_explain_shows_a_claims_methods_its_runs_and_only_the_rows_that_it_read(self):
         out = run("reproduce", "--explain", "claims", 3).out
@@ -158,7 +158,7 @@ class Reproduce(Case):
         self.assertNotIn("gpt-oss-120b", out)
         for number in (0, 47, "one"):
             ran = run("reproduce", "--scores", DOZEN, "--explain", "claims", number)
-            self.assertRefused(ran, "from 1 to 46")
+            self.assertRejected(ran, "from 1 to 46")
 
     def test_the_reading_order_lists_just_the_files_that_tables_1_to_4_run(self):
         ran = set()
@@ -196,7 +196,7 @@ class Reproduce(Case):
         for name in ("baseline", "supporting/baseline", "tables/supporting/baseline.md"):
             ran = run("reproduce", "--table", name, "--scores", DOZEN)
             self.assertRegex(ran.out, r"all +12 +5 +0.583")
-        self.assertRefused(run("reproduce", "--table", 5, "--scores", DOZEN), "1 to 4", "hosts")
+        self.assertRejected(run("reproduce", "--table", 5, "--scores", DOZEN), "1 to 4", "hosts")
         expected = (ROOT / "figures_ascii/figure4_runs.txt").read_text()
         self.assertEqual(run("reproduce", "--figure", 4).out, expected)
 
@@ -204,7 +204,7 @@ class Reproduce(Case):
 class ThePaper(unittest.TestCase):
     def test_the_seeded_split_gives_the_sample_column(self):
         stated = {row["grading_id"]: row["sample"] for row in read_csv(SCORES / "instances.csv")}
-        self.assertEqual(split(list(stated)), stated)
+        self.assertEqual(sample_by_id(list(stated)), stated)
 
     def test_tables_1_to_4_keep_their_bytes(self):
         content = b"".join(path.read_bytes() for path in sorted(ROOT.glob("tables/table[1-4]_*")))

@@ -5,7 +5,7 @@ import re
 import unittest
 from itertools import combinations
 
-from judge_lib.annotation.instructions import grader_page
+from judge_lib.annotation.instructions import annotation_page
 from judge_lib.render.document import Passage
 from judge_lib.render.figure import Bar, Forest, Point, Scatter
 from judge_lib.render.page import Case, Cases, as_html
@@ -79,7 +79,7 @@ class Source(unittest.TestCase):
         self.assertEqual(links, [("#cases?judge=a%26b+%2Bc&amp;kind=wrong", "1")])
 
     def test_every_asset_is_on_a_page(self):
-        pages = page(CASES) + "".join(grader_page("draw", []))
+        pages = page(CASES) + "".join(annotation_page("draw", []))
         for path in (ROOT / "judge_lib/render/assets").iterdir():
             first_line = path.read_text(encoding="utf-8").partition("\n")[0]
             self.assertIn(first_line, pages, path.name)

@@ -5,8 +5,8 @@ import random
 import re
 from functools import partial
 
-from judge_lib.annotation.instructions import Item, grader_page
-from judge_lib.render.document import Passage, asset
+from judge_lib.annotation.instructions import PageItem, annotation_page
+from judge_lib.render.document import Passage, read_asset
 from judge_lib.render.page import Case, Cases, as_html
 from judge_lib.text import printable_lines
 from tests.render import test_page
@@ -95,7 +95,7 @@ class InBrowser(BrowserCase):
         return self.browser
 
     def for_grader(self, text, **options):
-        page = grader_page("draw", [Item(1, candidate=text)])
+        page = annotation_page("draw", [PageItem(1, candidate=text)])
         self.path.write_text("".join(page), encoding="utf-8")
         self.browser.open(self.path, **options)
         return self.browser
@@ -284,7 +284,9 @@ class InBrowser(BrowserCase):
         self.assertEqual(re.findall(r"\(\d\)", printed), ["(1)", "(2)", "(3)"])
 
     def test_no_class_of_ours_is_one_of_katexs(self):
-        styles = "".join(asset(p.name) for p in (ROOT / "judge_lib/render/assets").glob("*.css"))
+        styles = "".join(
+            read_asset(p.name) for p in (ROOT / "judge_lib/render/assets").glob("*.css")
+        )
         ours = set(re.findall(r"\.([a-z][\w-]*)", re.sub(r"(?s)/\*.*?\*/", "", styles)))
         for opened in (self.for_grader, lambda text: self.in_report([text])):
             classes = "all(':not(.formula *)').flatMap(e => [...e.classList])"

@@ -12,8 +12,8 @@ from judge_lib.render.table import (
     as_latex,
     as_markdown,
     as_text,
-    ends,
-    show,
+    format_value,
+    interval_cells,
     text_column,
 )
 
@@ -22,13 +22,16 @@ COLUMNS = [
     Column("ci", "CI", interval=True),
     Column("cost", "Cost", "usd"),
 ]
-ROWS = [{"name": "a_b", **ends("ci", (0.25, 0.5)), "cost": 32.449}, {"name": "=证", "cost": 0}]
+ROWS = [
+    {"name": "a_b", **interval_cells("ci", (0.25, 0.5)), "cost": 32.449},
+    {"name": "=证", "cost": 0},
+]
 TABLE = Table("t", "Table 9. Costs", "All 100%.", COLUMNS, ROWS)
 WIDE = Table(
     "wide",
     "Wide",
     "Twenty columns.",
-    [COLUMNS[0], *(Column("cost", f"Problem {n}", "usd", wide=True) for n in range(20))],
+    [COLUMNS[0], *(Column("cost", f"Problem {n}", "usd", optional=True) for n in range(20))],
     ROWS,
 )
 PROSE = Table(
@@ -53,10 +56,10 @@ class Writers(unittest.TestCase):
         self.assertEqual(as_text(TABLE).splitlines(), expected)
 
     def test_a_preview_counts_the_rows_that_it_hides(self):
-        text = as_text(replace(TABLE, rows=ROWS * 2, preview=1))
+        text = as_text(replace(TABLE, rows=ROWS * 2, preview_rows=1))
         self.assertIn("Add --all to see the other 3 rows.", text)
         self.assertNotIn("证", text)
-        self.assertEqual(as_text(replace(TABLE, preview=1)), as_text(TABLE))
+        self.assertEqual(as_text(replace(TABLE, preview_rows=1)), as_text(TABLE))
 
     def test_a_terminal_drops_wide_columns_only_if_they_do_not_fit(self):
         self.assertNotIn("Problem", as_text(WIDE))
@@ -84,7 +87,7 @@ class Writers(unittest.TestCase):
         self.assertEqual(as_markdown(table).splitlines()[4], r"| \<b\>\|\[x\](http\://y)\\x1b |")
 
     def test_a_small_number_has_no_minus_zero(self):
-        self.assertEqual([show(-0.0001), show(-0.002)], ["0.000", "-0.002"])
+        self.assertEqual([format_value(-0.0001), format_value(-0.002)], ["0.000", "-0.002"])
 
     def test_a_small_latex_table_is_a_plain_float(self):
         expected = [

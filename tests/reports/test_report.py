@@ -2,7 +2,7 @@
 
 import random
 
-from judge_lib.stats.intervals import rate
+from judge_lib.stats.intervals import clustered_rate_ci
 from tests.support import SCORES, Case, proof, read_csv, run, shared
 
 
@@ -170,7 +170,9 @@ class Sheets(Reports):
         problems, scores = generator.choices(range(60), k=150), generator.choices([0, 7], k=150)
         self.sheet(human_score=[7] * 150, problem_id=problems, a=scores)
         row = self.report("s.csv")["systems"]["a"]
-        low, high = rate((p, score / 7, 1) for p, score in zip(problems, scores, strict=True))
+        low, high = clustered_rate_ci(
+            (p, score / 7, 1) for p, score in zip(problems, scores, strict=True)
+        )
         self.assertAlmostEqual(row["ci_low"], low)
         self.assertAlmostEqual(row["ci_high"], high)
 
@@ -286,7 +288,7 @@ class Sheets(Reports):
         ):
             rows = self.report("s.csv", "--by", column)["tables"]["breakdown"]["rows"]
             self.assertEqual({row["group"]: row["pass_rate"] for row in rows}, expected)
-        self.assertRefused(run("report", "s.csv", "--by", "topic"), "problem_id")
+        self.assertRejected(run("report", "s.csv", "--by", "topic"), "problem_id")
 
     def test_a_seed_is_no_judge(self):
         report = self.report(self.sheet(human_score=[0, 0, 7], seed=[0, 1, 2], a=[7, 7, 7]))
@@ -300,7 +302,7 @@ class Sheets(Reports):
             ({"human_score": [0, 7], "a": [0.1, 0.9], "b": [0, 7]}, "score of a is from 0 to 1"),
             ({"human_score": [0.2, 1], "a": [0, 7]}, "Multiply them by 7"),
         ):
-            self.assertRefused(run("report", self.sheet(**columns)), cure)
+            self.assertRejected(run("report", self.sheet(**columns)), cure)
         self.assertIn("read as points out of 7", self.said("s.csv", "--pass-mark", 6))
         self.sheet(human_score=[0.2, 1], a=[0, 0.9], max_points=[1, 1])
         self.assertEqual(self.report("s.csv")["systems"]["a"]["pass_agree"], 1)

@@ -19,7 +19,7 @@ class Blame(Case):
         return grader.reward(["P"] * len(texts), texts, reference=[reference] * len(texts))
 
     def controls(self):
-        return [request for request in self.server.requests if request.is_control]
+        return [request for request in self.server.requests if request.is_health_check]
 
     def test_a_refusal_is_tried_three_times_before_it_is_blamed_and_the_user_is_told(self):
         self.serve(lambda request: error(400, "odd") if request.name == "bad" else scored(7))
@@ -64,7 +64,7 @@ class Blame(Case):
         seen = set()
 
         def script(request):
-            if request.is_control:
+            if request.is_health_check:
                 threading.Event().wait(0.05)
                 return scored(7)
             if request.name not in seen:
@@ -108,7 +108,7 @@ class Blame(Case):
 
     def test_controls_are_no_answers_of_the_folder(self):
         self.proofs(*range(5))
-        self.serve(lambda request: scored(7) if request.is_control else completion("Hm."))
+        self.serve(lambda request: scored(7) if request.is_health_check else completion("Hm."))
         self.assertIn("to test a judge", self.call("--workers", 1).out)
         self.assertEqual({row["score"] for row in self.calls()}, {""})
         self.assertEqual(len(read_csv("run/instances.csv")), 5)

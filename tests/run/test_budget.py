@@ -9,18 +9,18 @@ from pathlib import Path
 from unittest import mock
 
 from judge_lib import Grader, Judge
+from judge_lib.client.discovery import ServerInfo
 from judge_lib.client.model import Model
 from judge_lib.client.reply import Reply
-from judge_lib.client.server import Server
 from judge_lib.presets import PRESETS
 from judge_lib.run import budget
 from judge_lib.run.attempt import Attempt
 from judge_lib.run.folder import RunFolder
-from judge_lib.run.ledger import Account, Ledger
+from judge_lib.run.ledger import Ledger, ModelStats
 from judge_lib.run.prices import worst_cost
 from judge_lib.run.prompts import Template
-from judge_lib.run.question import Question, Seat
-from tests.support import OWN_ENGINE, SCORES, Case, completion, error, read_csv, scored
+from judge_lib.run.question import PanelMember, Question
+from tests.support import LOCAL_ENGINE, SCORES, Case, completion, error, read_csv, scored
 
 TEXT = "x" * 11_000
 
@@ -37,7 +37,7 @@ class Budget(Case):
 
     def test_a_run_estimated_above_the_budget_does_not_start(self):
         self.serve()
-        self.assertRefused(self.call("--price", "0,100"), "$16.00", "--budget 19.2")
+        self.assertRejected(self.call("--price", "0,100"), "$16.00", "--budget 19.2")
         self.assertEqual((self.server.requests, Path("run").exists()), ([], False))
 
     def test_it_holds_across_workers_and_resumes(self):
@@ -45,7 +45,7 @@ class Budget(Case):
         ran = self.call("--budget", 1.1)
         self.assertEqual((ran.status, len(server.requests)), (1, 4))
         self.assertIn("Raise --budget", ran.err)
-        self.assertRefused(self.call("--budget", 1.1), "about $5.00 in all")
+        self.assertRejected(self.call("--budget", 1.1), "about $5.00 in all")
         self.assertEqual((self.call().status, len(server.requests)), (0, 20))
 
     def test_replies_that_run_to_the_token_limit_pass_it_by_one_call_at_most(self):
@@ -90,7 +90,7 @@ class Budget(Case):
         self.assertEqual(self.call("--price", "0,0").status, 0)
 
     def test_an_engine_is_free_under_any_budget_but_only_on_loopback(self):
-        self.serve(about=OWN_ENGINE)
+        self.serve(about=LOCAL_ENGINE)
         ran = self.call("--budget", 0.01)
         self.assertEqual((ran.status, ran.err.count("and so is free")), (0, 1))
         self.patch(mock.patch.object(Model, "on_loopback", False))
@@ -98,20 +98,20 @@ class Budget(Case):
 
     def test_every_price_and_limit_that_is_known_counts_in_the_worst_case(self):
         def worst(model, server=None, bills=(), length=0):
-            account = Account()
+            account = ModelStats()
             for bill in bills:
                 account.add_cost(*bill)
-            return worst_cost(model, server or Server(), account, length)
+            return worst_cost(model, server or ServerInfo(), account, length)
 
         priced = Model("m", price=(0, 10), max_tokens=1000)
         self.assertEqual(worst(priced), 0.01)
         for name in ("max_tokens", "max_completion_tokens"):
             self.assertEqual(worst(replace(priced, extra_body={name: 50_000})), 0.5)
         self.assertAlmostEqual(worst(priced, bills=[(0.01, 0, 100)]), 0.1)
-        self.assertEqual(worst(priced, Server(highest_price=(0, 50))), 0.05)
+        self.assertEqual(worst(priced, ServerInfo(highest_price=(0, 50))), 0.05)
         self.assertIsNone(worst(Model("m")))
-        self.assertEqual(worst(Model("m"), Server(is_free=True)), 0)
-        self.assertGreater(worst(Model("m"), Server(is_free=True), [(0.01, 0, 100)]), 3)
+        self.assertEqual(worst(Model("m"), ServerInfo(is_free=True)), 0)
+        self.assertGreater(worst(Model("m"), ServerInfo(is_free=True), [(0.01, 0, 100)]), 3)
         gemini = Model("gemini-3.1-pro")
         self.assertAlmostEqual(worst(replace(gemini, max_tokens=65536)), 2 * worst(gemini))
         self.assertGreater(worst(gemini, length=400_000) - worst(gemini), 160_000 * 4 / 1e6)
@@ -134,10 +134,12 @@ class Budget(Case):
 
     def test_calls_whose_bills_cannot_be_asked_hold_half_of_what_is_left_at_most(self):
         for api, most in (("openai", 50), ("openrouter", 100)):
-            seat = Seat(Model("m", api=api, price=(0, 1), max_tokens=50_000), Template("{problem}"))
+            seat = PanelMember(
+                Model("m", api=api, price=(0, 1), max_tokens=50_000), Template("{problem}")
+            )
             question = Question(seat, "a", {"problem": ""}, lambda *_: 7)
             money, under_way = budget.Budget(5, Ledger()), 0
-            money.meet(seat, Server())
+            money.meet(seat, ServerInfo())
             while money.allows(question, 0.05):
                 money.enter(question, 0.05)
                 under_way += 1
@@ -188,7 +190,7 @@ class Budget(Case):
         server = self.serve(lambda request: scored(7, cost=0.25))
         self.call("--budget", 1, "--limit", 3)
         self.proofs("x", "y")
-        self.assertRefused(self.call("--budget", 1), "about $1.25 in all")
+        self.assertRejected(self.call("--budget", 1), "about $1.25 in all")
         self.assertEqual(len(server.requests), 3)
 
     def test_replies_that_cost_nothing_do_not_open_the_gate(self):
@@ -245,11 +247,11 @@ def spend(limit, calls):
 
     Returns the bill, and how many calls were sent.
     """
-    seats = {model: Seat(model, Template("{candidate}")) for model, _ in calls}
+    seats = {model: PanelMember(model, Template("{candidate}")) for model, _ in calls}
     ledger, under_way = Ledger(), []
     money = budget.Budget(limit, ledger)
     for seat in seats.values():
-        money.meet(seat, Server())
+        money.meet(seat, ServerInfo())
 
     def end_one():
         _, _, reply, question, reserved = heapq.heappop(under_way)

@@ -10,7 +10,7 @@ from unittest import mock
 from judge_lib import Grader, InputError, Judge
 from judge_lib.cli.prompt_choice import EARLIER_WORDINGS
 from judge_lib.client import download
-from judge_lib.run.folder import KEEPS_ITS_PROMPT
+from judge_lib.run.folder import STORED_PROMPT_NOTE
 from judge_lib.run.prompts import Template, bundled_template
 from judge_lib.text import digest
 from tests.run import test_formats
@@ -82,14 +82,14 @@ class EachCommand(OldFolders):
             results = [grader.grade("P", "R", f"[[{name}]]") for name in ("right", "wrong", "new")]
         self.assertEqual([result.passed for result in results], [True, False, True])
         self.assertEqual((server.names(), prompts_of("grader")), (["new"], held))
-        self.assertEqual(sum(KEEPS_ITS_PROMPT in line for line in logs.output), 1)
+        self.assertEqual(sum(STORED_PROMPT_NOTE in line for line in logs.output), 1)
 
     def test_a_named_prompt_with_other_text_is_refused(self):
         for version in COMMANDS:
             server = self.start(version)
             self.write("mine.md", MINE)
-            self.assertRefused(self.resume("call", "--prompt", "mine.md"), "other settings")
-            self.assertRefused(self.resume("call", "--no-reference"), "other settings")
+            self.assertRejected(self.resume("call", "--prompt", "mine.md"), "other settings")
+            self.assertRejected(self.resume("call", "--no-reference"), "other settings")
             self.assertEqual(server.requests, [])
         with self.assertRaisesRegex(InputError, "other settings"):
             Grader(Judge("a", base_url=server.url), out="grader", prompt="mine.md")
@@ -107,13 +107,13 @@ class EachCommand(OldFolders):
             ran = self.resume("call", "--prompt", "default")
             self.assertEqual((ran.status, server.requests), (0, []))
         self.call("--prompt", self.write("mine.md", MINE))
-        self.assertRefused(self.call("--prompt", "default"), "other settings")
+        self.assertRejected(self.call("--prompt", "default"), "other settings")
 
     def test_the_user_is_told_once_and_only_where_the_wording_is_another(self):
         for version, name in itertools.product(COMMANDS, BUNDLED):
             self.start(version)
-            self.assertEqual(self.resume(name).err.count(KEEPS_ITS_PROMPT), 1, name)
-        self.assertNotIn(KEEPS_ITS_PROMPT, self.call().err + self.call().err)
+            self.assertEqual(self.resume(name).err.count(STORED_PROMPT_NOTE), 1, name)
+        self.assertNotIn(STORED_PROMPT_NOTE, self.call().err + self.call().err)
 
     def test_requests_that_were_exported_with_the_old_wording_can_be_imported(self):
         self.start()
@@ -150,7 +150,7 @@ class EachCommand(OldFolders):
         self.start()
         ten = self.write("ten.md", MINE.replace("7", "10"))
         ran = self.call("--model", "c", "--prompt", ten, out="call")
-        self.assertRefused(ran, "out of 7 and out of 10")
+        self.assertRejected(ran, "out of 7 and out of 10")
 
     def test_the_earlier_wordings_are_known_with_and_without_a_reference(self):
         self.start()
@@ -204,7 +204,7 @@ class ThePapersExperiment(OldFolders):
     def test_without_the_papers_prompt_it_stops_at_once_and_names_the_way_out(self):
         self.prompt_host.script = lambda request: (404, b"", {})
         for words in ((), ("--dry-run",), ("--prompt", "paper")):
-            self.assertRefused(self.experiment("m", *words), "status 404", "--prompt default")
+            self.assertRejected(self.experiment("m", *words), "status 404", "--prompt default")
         self.assertEqual((self.server.requests, self.benchmark_host.requests), ([], []))
         self.assertFalse(Path("results").exists())
         self.assertEqual(self.experiment("m", "--prompt", "default").status, 0)
@@ -237,4 +237,4 @@ class ThePapersExperiment(OldFolders):
         self.assertEqual(self.wordings_sent(), {self.papers[:15].decode()})
         self.assertEqual(len(self.decisions("results/a_validation_paper")), 3)
         into_old = ("--prompt", "paper", "--out", "results/a_validation")
-        self.assertRefused(self.experiment("a", *into_old), "other settings")
+        self.assertRejected(self.experiment("a", *into_old), "other settings")

@@ -51,7 +51,7 @@ class Resume(Case):
             (("--base-url", f"{old.url}/other"), "server"),
         ):
             self.server = old
-            self.assertRefused(self.call(*words), changed, "--out")
+            self.assertRejected(self.call(*words), changed, "--out")
 
     def test_another_model_or_effort_is_asked_anew_and_the_old_answers_stay(self):
         self.call()
@@ -106,9 +106,9 @@ class Resume(Case):
 
     def test_a_folder_that_is_not_ours_is_not_overwritten(self):
         self.write("run/instances.csv", "precious")
-        self.assertRefused(self.call(), "no journal")
+        self.assertRejected(self.call(), "no journal")
         mine = self.write("mine/calls.jsonl", [{"made by": "another program"}])
-        self.assertRefused(self.call(out="mine"), "no journal")
+        self.assertRejected(self.call(out="mine"), "no journal")
         self.assertEqual(mine.read_text(), '{"made by": "another program"}\n')
 
     def test_a_journal_cut_or_damaged_anywhere_loses_only_the_broken_lines(self):
@@ -130,7 +130,7 @@ class Resume(Case):
 
     def test_a_newer_format_is_refused(self):
         self.write("run/calls.jsonl", [{"type": "run", "format": 4}])
-        self.assertRefused(self.call(), "upgrade")
+        self.assertRejected(self.call(), "upgrade")
 
     def test_scores_are_read_from_the_replies_and_not_trusted(self):
         self.server.script = lambda r: completion("Fine.") if r.name == "c" else scored(7)
@@ -238,7 +238,7 @@ class Signals(Case):
         self.serve(script)
         self.release = release.set
         self.addCleanup(release.set)
-        process = spawn(*self.call_words("--workers", 1), **options)
+        process = spawn(*self.call_args("--workers", 1), **options)
         self.addCleanup(process.kill)
         self.assertTrue(hanging.wait(20))
         return process
@@ -307,7 +307,7 @@ class Signals(Case):
 
     def test_a_running_command_locks_the_folder_and_a_killed_one_does_not(self):
         process = self.start_and_hang_on_c()
-        self.assertRefused(self.call(), "in use")
+        self.assertRejected(self.call(), "in use")
         process.kill()
         process.communicate()
         ran = self.call()
@@ -323,7 +323,7 @@ class Signals(Case):
         self.proofs(*range(30))
         self.serve()
         limit = (12_000, resource.getrlimit(resource.RLIMIT_FSIZE)[1])
-        words = self.call_words("--workers", 1)
+        words = self.call_args("--workers", 1)
         process = spawn(
             *words,
             env={"PYTHONDONTWRITEBYTECODE": "1"},
@@ -340,6 +340,6 @@ class Signals(Case):
         screen, terminal = os.openpty()
         self.addCleanup(os.close, screen)
         self.addCleanup(os.close, terminal)
-        spawn(*self.call_words(), stderr=terminal).communicate(timeout=20)
+        spawn(*self.call_args(), stderr=terminal).communicate(timeout=20)
         self.assertIn(b"2/2 done, $0.50 spent, 0:00:00 left", os.read(screen, 4096))
         self.assertEqual(len(read_lines("run/results.jsonl")), 2)

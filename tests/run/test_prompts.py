@@ -4,7 +4,7 @@ import itertools
 import random
 from pathlib import Path
 
-from judge_lib.data.normalise import plain
+from judge_lib.data.normalise import normalise
 from judge_lib.data.proofs import STARTER, read_proofs
 from judge_lib.errors import InputError
 from judge_lib.run.prompts import Template, bundled_template, judge_template
@@ -26,7 +26,7 @@ HEADED = Template(
 
 
 def framed(text, template=JUDGE):
-    return template.harmless(text)
+    return template.escape(text)
 
 
 class Filling(Case):
@@ -75,9 +75,9 @@ class Wording(Case):
 
     def test_a_prompt_gives_way_only_to_one_with_the_same_slots(self):
         ours = judge_template(None, True, False)
-        self.assertTrue(ours.gives_way_to(HEADED))
-        self.assertFalse(ours.gives_way_to(HEADED.without("reference")))
-        self.assertFalse(HEADED.gives_way_to(ours))
+        self.assertTrue(ours.is_replaceable_by(HEADED))
+        self.assertFalse(ours.is_replaceable_by(HEADED.without("reference")))
+        self.assertFalse(HEADED.is_replaceable_by(ours))
 
     def test_only_the_paragraphs_of_unused_slots_leave_the_judges_prompt(self):
         text = judge_template(None, False, False).text
@@ -155,7 +155,7 @@ class Framing(Case):
             for proof in read_proofs(part, lambda proof: proof):
                 for template in (JUDGE, HEADED):
                     texts = [proof.problem, proof.reference, proof.guidelines, proof.candidate]
-                    self.assertEqual(list(map(template.harmless, texts)), texts)
+                    self.assertEqual(list(map(template.escape, texts)), texts)
 
     def test_no_mixture_closes_the_frame_or_loses_a_word(self):
         generator = random.Random(5)
@@ -163,7 +163,7 @@ class Framing(Case):
         for _ in range(3000):
             text = "".join(generator.choices(pieces, k=generator.randint(1, 9)))
             safe = framed(text, Template("<attempt>{candidate}</attempt>"))
-            self.assertNotRegex(plain(safe), "</?attempt>", text)
+            self.assertNotRegex(normalise(safe), "</?attempt>", text)
             self.assertEqual(safe.count("attempt"), text.count("attempt"))
 
     def test_long_hostile_texts_take_linear_time(self):

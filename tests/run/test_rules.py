@@ -9,14 +9,14 @@ from judge_lib.client.reply import Reply
 from judge_lib.run.attempt import Attempt
 from judge_lib.run.ledger import Ledger
 from judge_lib.run.prompts import bundled_template
-from judge_lib.run.question import Question, seats_for
+from judge_lib.run.question import Question, panel_members
 from judge_lib.tasks import solve
 from tests.support import Case, completion, error, proof, read_lines, run, scored
 
 
 class Running(Case):
     def test_the_first_usable_reply_stands(self):
-        [seat] = seats_for([Model("m")], bundled_template("critic"), 1)
+        [seat] = panel_members([Model("m")], bundled_template("critic"), 1)
         question = Question(seat, "a", proof("a"), lambda reply: float(reply.text))
         ledger = Ledger()
         for text in ("0", "7"):

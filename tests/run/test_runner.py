@@ -8,8 +8,8 @@ import threading
 import unittest
 from functools import partial
 
-from judge_lib.run import rate_limiter
-from tests.support import Case, completion, error, everything_in, proof, read_lines, scored, spawn
+from judge_lib.run import congestion
+from tests.support import Case, all_text_in, completion, error, proof, read_lines, scored, spawn
 
 
 def first(*answers):
@@ -179,11 +179,11 @@ class Keys(Case):
             server = self.serve(lambda request, answer=answer: answer)
             ran = self.call()
             self.assertEqual(server.requests[0].headers["Authorization"], "Bearer sk-very-secret")
-            self.assertNotIn("secret", ran.out + ran.err + everything_in("run"))
+            self.assertNotIn("secret", ran.out + ran.err + all_text_in("run"))
         self.assertEqual(elsewhere.requests, [])
         os.environ["JUDGE_API_KEY"] = "sk-very\nsecret"
         for ran in (self.call(), self.call("--base-url", "http://me:secret@127.0.0.1/v1")):
-            self.assertRefused(ran, "JUDGE_API_KEY")
+            self.assertRejected(ran, "JUDGE_API_KEY")
             self.assertNotIn("secret", ran.err)
 
     def test_a_stand_in_key_is_hidden_in_errors_and_left_in_replies(self):
@@ -241,7 +241,7 @@ class FewSlots(Case):
         self.assertEqual(set(self.decisions().values()), {"pass"})
 
     def test_a_gateways_time_out_behind_other_calls_is_no_attempt(self):
-        pace = rate_limiter.Pace(4, 4, may_queue=True)
+        pace = congestion.Pace(4, 4, may_queue=True)
         writing, waiting = pace.enter(), pace.enter()
         self.assertFalse(pace.was_still_queued(waiting))
         pace.start(writing)
@@ -250,7 +250,7 @@ class FewSlots(Case):
         self.assertFalse(pace.was_still_queued(waiting))
 
     def test_a_call_that_hangs_is_not_excused_for_ever(self):
-        pace = rate_limiter.Pace(4, 4, may_queue=True)
+        pace = congestion.Pace(4, 4, may_queue=True)
         hung, excuses = pace.enter(), []
         for _ in range(6):
             pace.start(pace.enter())
@@ -266,7 +266,7 @@ class FewSlots(Case):
         self.proofs(*range(100))
         for limit, size in ((resource.RLIMIT_NOFILE, 64), (resource.RLIMIT_AS, 512 << 20)):
             server = self.serve_slots(256, 0.01)
-            words = self.call_words("--workers", 256, out=limit)
+            words = self.call_args("--workers", 256, out=limit)
             process = spawn(*words, preexec_fn=partial(resource.setrlimit, limit, (size, size)))
             _, err = process.communicate(timeout=60)
             self.assertEqual((process.returncode, len(server.requests)), (0, 100), err)

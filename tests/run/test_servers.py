@@ -1,8 +1,8 @@
 """What a server says of itself, and what a run makes of it."""
 
-from judge_lib.client.failures import Kind
+from judge_lib.client.discovery import Discovery, ServerInfo
+from judge_lib.client.failures import FailureKind
 from judge_lib.client.model import Model
-from judge_lib.client.server import Enquiry, Server
 from tests.support import Case, error, run, scored
 
 
@@ -35,7 +35,7 @@ def litellm(*prices):
 class Enquiries(Case):
     def about(self, about, name="m", **settings):
         url = self.serve(about=about).url
-        return Enquiry(url, "").about(Model(name, base_url=url, **settings))
+        return Discovery(url, "").server_info(Model(name, base_url=url, **settings))
 
     def test_each_engine_is_known_by_its_own_words(self):
         llama = listing("x", owner="llamacpp", aliases=["m"], meta={"n_ctx": 8192})
@@ -44,15 +44,17 @@ class Enquiries(Case):
         sglang["/server_info"] = {"model_path": "lab/x", "max_req_len": 8500}
         tgi = listing("m", owner="m") | {"/info": {"max_total_tokens": 4096}}
         for about, known in (
-            (llama, Server("llama.cpp", True, "x", True, "/a/x.gguf", 8192, 4)),
-            (vllm("m", "lab/x"), Server("vLLM", True, "m", True, "lab/x", 65536)),
-            (sglang, Server("SGLang", True, "x", False, "lab/x", 8500)),
-            (tgi, Server("TGI", True, "m", context=4096)),
-            (listing("m", owner="organization_owner"), Server("LM Studio", True, "m")),
-            (ollama("m:latest"), Server("Ollama", True, weights="d1", slots=1)),
+            (llama, ServerInfo("llama.cpp", True, "x", True, "/a/x.gguf", 8192, 4)),
+            (vllm("m", "lab/x"), ServerInfo("vLLM", True, "m", True, "lab/x", 65536)),
+            (sglang, ServerInfo("SGLang", True, "x", False, "lab/x", 8500)),
+            (tgi, ServerInfo("TGI", True, "m", context=4096)),
+            (listing("m", owner="organization_owner"), ServerInfo("LM Studio", True, "m")),
+            (ollama("m:latest"), ServerInfo("Ollama", True, weights="d1", slots=1)),
         ):
             self.assertEqual(self.about(about), known)
-            self.assertEqual(len(self.server.asked), len(set(self.server.asked)))
+            self.assertEqual(
+                len(self.server.discovery_paths), len(set(self.server.discovery_paths))
+            )
 
     def test_nothing_else_is_free(self):
         for name, about in (
@@ -84,7 +86,7 @@ class Enquiries(Case):
 
     def test_a_server_that_is_loading_is_to_be_asked_again(self):
         loading = {"/v1/models": error(503, "Loading model")}
-        self.assertIs(self.about(loading).kind, Kind.LOADING)
+        self.assertIs(self.about(loading).kind, FailureKind.LOADING)
 
 
 class Runs(Case):
@@ -99,7 +101,7 @@ class Runs(Case):
         server = self.serve()
         for _ in range(2):
             self.assertEqual(self.call("--model", "x", "y").status, 0)
-        self.assertEqual(server.asked, ["/v1/models"])
+        self.assertEqual(server.discovery_paths, ["/v1/models"])
 
     def test_a_server_that_echoes_any_name_is_not_the_default_panel(self):
         for served in ("Qwen/Qwen3-8B", "openai/gpt-oss-120b"):
@@ -128,7 +130,7 @@ class Runs(Case):
     def test_a_server_that_has_been_away_is_asked_again(self):
         def script(request):
             if len(server.requests) == 2:
-                server.about = vllm("m", "lab/y")
+                server.discovery_responses = vllm("m", "lab/y")
                 return error(503, "Loading model")
             return scored(7)
 
@@ -143,4 +145,4 @@ class Runs(Case):
 
     def test_opus_is_not_asked_for_thinking_that_anthropics_address_does_not_offer(self):
         words = ("--model", "claude-opus-4.7", "--base-url", "https://api.anthropic.com/v1")
-        self.assertRefused(run("call", "--input", "starter", "--dry-run", *words), "@default")
+        self.assertRejected(run("call", "--input", "starter", "--dry-run", *words), "@default")

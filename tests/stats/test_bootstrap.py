@@ -6,10 +6,10 @@ from statistics import fmean
 
 from judge_lib.stats.bootstrap import (
     bootstrap,
-    cluster_means,
-    percentile_interval,
-    proportion_interval,
-    share_ahead,
+    bootstrap_proportion_ci,
+    cluster_bootstrap_means,
+    paired_win_probability,
+    percentile_ci,
 )
 
 
@@ -27,16 +27,16 @@ class TheTextbookMethod(unittest.TestCase):
 
     def test_the_level_sets_the_ends(self):
         draws = random.Random(1).sample(range(201), 201)
-        self.assertEqual(percentile_interval(draws), (5, 195))
-        self.assertEqual(percentile_interval(draws, 0.90), (10, 190))
+        self.assertEqual(percentile_ci(draws), (5, 195))
+        self.assertEqual(percentile_ci(draws, 0.90), (10, 190))
 
 
 class FastAgainstTextbook(unittest.TestCase):
     def test_a_proportion_is_within_one_proof(self):
         for hits, n in ((0, 9), (9, 9), (1, 40), (35, 50), (175, 200)):
             rows = [1] * hits + [0] * (n - hits)
-            textbook = percentile_interval(bootstrap(rows, fmean))
-            for fast, end in zip(proportion_interval(hits, n), textbook, strict=True):
+            textbook = percentile_ci(bootstrap(rows, fmean))
+            for fast, end in zip(bootstrap_proportion_ci(hits, n), textbook, strict=True):
                 self.assertAlmostEqual(fast, end, delta=1.01 / n if 0 < hits < n else 0)
 
     def test_clusters_give_the_same_draws(self):
@@ -45,14 +45,14 @@ class FastAgainstTextbook(unittest.TestCase):
             sizes = generator.choices(range(1, 9), k=12)
             clusters = [generator.choices([-1, 0, 1, 1], k=size) for size in sizes]
             draws = bootstrap(clusters, lambda drawn: fmean(chain(*drawn)))
-            self.assertEqual(cluster_means(clusters), draws)
+            self.assertEqual(cluster_bootstrap_means(clusters), draws)
 
     def test_the_share_ahead_is_within_resampling_noise(self):
         for only_a, only_b, n in ((14, 10, 200), (2, 3, 9), (0, 0, 9), (4, 0, 9), (3, 3, 6)):
             gains = [1] * only_a + [-1] * only_b + [0] * (n - only_a - only_b)
             textbook = fmean(total > 0 for total in bootstrap(gains, sum))
-            self.assertAlmostEqual(share_ahead(only_a, only_b, n), textbook, delta=0.025)
+            self.assertAlmostEqual(paired_win_probability(only_a, only_b, n), textbook, delta=0.025)
 
     def test_one_cluster_has_no_resamples_and_an_empty_resample_no_mean(self):
-        self.assertEqual(cluster_means([[1, 0, 1]]), [])
-        self.assertEqual(set(cluster_means([[1, 0], []])), {0.5, None})
+        self.assertEqual(cluster_bootstrap_means([[1, 0, 1]]), [])
+        self.assertEqual(set(cluster_bootstrap_means([[1, 0], []])), {0.5, None})

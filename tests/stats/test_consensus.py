@@ -31,11 +31,11 @@ class AgainstBruteForce(unittest.TestCase):
         for votes, needed in every_panel():
             asked = consensus.positions_asked(votes, needed)
             self.assertEqual(asked, list(range(len(asked))))
-            self.assertGreaterEqual(len(asked), consensus.always_asked(len(votes), needed))
+            self.assertGreaterEqual(len(asked), consensus.min_votes_to_decide(len(votes), needed))
             heard = [vote if n in asked else None for n, vote in enumerate(votes)]
             self.assertIs(consensus.decide(heard, needed), consensus.decide(votes, needed))
             heard[asked[-1]] = None
             self.assertIsNone(consensus.decide(heard, needed))
 
     def test_a_majority_is_more_than_half(self):
-        self.assertEqual([consensus.majority(n) for n in range(1, 6)], [1, 2, 2, 3, 3])
+        self.assertEqual([consensus.majority_threshold(n) for n in range(1, 6)], [1, 2, 2, 3, 3])

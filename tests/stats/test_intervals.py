@@ -19,25 +19,25 @@ def rounded(interval):
 
 class WorkedValues(unittest.TestCase):
     def test_wilson_at_two_levels(self):
-        self.assertEqual(rounded(intervals.wilson(8, 10)), [0.4902, 0.9433])
-        self.assertEqual(rounded(intervals.wilson(8, 10, 0.80)), [0.6016, 0.9138])
-        self.assertEqual((intervals.wilson(0, 7).low, intervals.wilson(7, 7).high), (0, 1))
+        self.assertEqual(rounded(intervals.wilson_ci(8, 10)), [0.4902, 0.9433])
+        self.assertEqual(rounded(intervals.wilson_ci(8, 10, 0.80)), [0.6016, 0.9138])
+        self.assertEqual((intervals.wilson_ci(0, 7).low, intervals.wilson_ci(7, 7).high), (0, 1))
 
     def test_no_proofs_have_no_interval(self):
-        self.assertIsNone(intervals.rate([]))
-        self.assertIsNone(intervals.rate([("a", 1, 0), ("b", 1, 0)]))
+        self.assertIsNone(intervals.clustered_rate_ci([]))
+        self.assertIsNone(intervals.clustered_rate_ci([("a", 1, 0), ("b", 1, 0)]))
 
     def test_problems_that_look_alike_still_get_the_floor(self):
         # D = 1 + (5 - 1) / 4 = 2, and t(3) / z = 3.18245 / 1.95996, so k = 5.27297.
-        found = intervals.rate(tally([4] * 4, [5] * 4))
-        self.assertEqual(rounded(found), rounded(intervals.wilson(16 / 5.27297, 20 / 5.27297)))
+        found = intervals.clustered_rate_ci(tally([4] * 4, [5] * 4))
+        self.assertEqual(rounded(found), rounded(intervals.wilson_ci(16 / 5.27297, 20 / 5.27297)))
 
     def test_errors_on_one_problem_widen_it_by_the_jackknife(self):
         # v = (3 * 1.25 ** 2 + 3.75 ** 2) / 15 ** 2 = 1 / 12, and D = 20 v / (0.75 * 0.25) = 80 / 9.
         self.assertAlmostEqual(intervals.design_effect({(5, 5): 3, (0, 5): 1}, 3 / 16), 80 / 9)
         k = 80 / 9 * (2.35336 / 1.64485) ** 2
-        found = intervals.rate(tally([5, 5, 5, 0], [5] * 4), 0.90)
-        self.assertEqual(rounded(found), rounded(intervals.wilson(15 / k, 20 / k, 0.90)))
+        found = intervals.clustered_rate_ci(tally([5, 5, 5, 0], [5] * 4), 0.90)
+        self.assertEqual(rounded(found), rounded(intervals.wilson_ci(15 / k, 20 / k, 0.90)))
 
     def test_student(self):
         for freedom, expected in ((2, 4.303), (5, 2.571), (29, 2.045), (200, 1.972), (999, 1.962)):
@@ -46,7 +46,7 @@ class WorkedValues(unittest.TestCase):
 
     def test_tangos_ends_are_where_the_score_test_just_rejects(self):
         for only_a, only_b, n in ((2, 14, 200), (3, 1, 12), (9, 5, 20)):
-            for delta in intervals.tango(only_a, only_b, n):
+            for delta in intervals.tango_ci(only_a, only_b, n):
 
                 def log_likelihood(b, delta=delta, seen=(only_a, only_b, n - only_a - only_b)):
                     cells = zip(seen, (b + delta, b, 1 - 2 * b - delta), strict=True)
@@ -57,29 +57,29 @@ class WorkedValues(unittest.TestCase):
                 self.assertAlmostEqual(abs(only_a - only_b - n * delta) / spread, 1.96, places=2)
 
     def test_a_difference_without_problems_is_tangos(self):
-        found = paired.difference([(None, 1, 2), (None, -1, 14), (None, 0, 184)])
+        found = paired.paired_difference([(None, 1, 2), (None, -1, 14), (None, 0, 184)])
         self.assertEqual((found.estimate, round(found.p, 4)), (-0.06, 0.0027))  # z = 12 / 4
-        self.assertEqual(found.interval(), intervals.tango(2, 14, 200))
+        self.assertEqual(found.interval(), intervals.tango_ci(2, 14, 200))
 
     def test_a_difference_by_problem(self):
         # Gains of 4, 0, 0 and -1 in 5 each: v = 14.75 / 225, and a proof's variance is 0.2275.
         gains = [(0, 1, 4), (0, 0, 1), (1, 0, 5), (2, 0, 5), (3, -1, 1), (3, 0, 4)]
-        found = paired.difference(gains)
-        self.assertEqual((found.estimate, found.freedom), (0.15, 3))
+        found = paired.paired_difference(gains)
+        self.assertEqual((found.estimate, found.degrees_of_freedom), (0.15, 3))
         self.assertAlmostEqual(found.design_effect, 20 * 14.75 / 225 / 0.2275)
 
     def test_problems_that_are_alike_may_be_counted_together(self):
-        three, other = intervals.Alike(3), [("d", 0, 4), ("d", 1, 1)]
+        three, other = intervals.IdenticalProblems(3), [("d", 0, 4), ("d", 1, 1)]
         apart = [(name, value, 1 + value) for name in "abc" for value in (0, 1)] + other
         merged = [(three, 0, 3), (three, 1, 6), *other]
-        self.assertEqual(intervals.rate(merged), intervals.rate(apart))
-        self.assertEqual(paired.difference(merged), paired.difference(apart))
-        self.assertEqual(paired.difference(merged).freedom, 3)
+        self.assertEqual(intervals.clustered_rate_ci(merged), intervals.clustered_rate_ci(apart))
+        self.assertEqual(paired.paired_difference(merged), paired.paired_difference(apart))
+        self.assertEqual(paired.paired_difference(merged).degrees_of_freedom, 3)
 
     def test_mcnemar_is_the_binomial_tail(self):
         for a, b in ((0, 5), (3, 3), (12, 31), (520, 580)):
             tail = sum(math.comb(a + b, k) for k in range(a + 1)) / 2 ** (a + b)
-            self.assertAlmostEqual(paired.mcnemar(b, a), min(1, 2 * tail), places=9)
+            self.assertAlmostEqual(paired.mcnemar_exact_p(b, a), min(1, 2 * tail), places=9)
 
 
 class Simulations(unittest.TestCase):
@@ -100,8 +100,8 @@ class Simulations(unittest.TestCase):
             covered = Counter()
             for _ in range(300):
                 hits = [round(33 * self.random.betavariate(3.4, 0.6)) for _ in range(problems)]
-                ours = intervals.rate(tally(hits, [33] * problems))
-                plain = intervals.wilson(sum(hits), 33 * problems)
+                ours = intervals.clustered_rate_ci(tally(hits, [33] * problems))
+                plain = intervals.wilson_ci(sum(hits), 33 * problems)
                 covered.update(
                     ours=ours.low < 0.85 < ours.high, plain=plain.low < 0.85 < plain.high
                 )
@@ -109,20 +109,22 @@ class Simulations(unittest.TestCase):
             self.assertLess(covered["plain"] / 300, 0.75)
 
     def test_equal_judges_rarely_differ_and_unequal_ones_do(self):
-        equal = [paired.difference(self.gains(30, 33, 0)) for _ in range(400)]
+        equal = [paired.paired_difference(self.gains(30, 33, 0)) for _ in range(400)]
         self.assertLess(sum(found.p < 0.05 for found in equal) / 400, 0.06)
-        self.assertGreater(sum(paired.mcnemar(*map(int, d[:2])) < 0.05 for d in equal) / 400, 0.1)
-        unequal = [paired.difference(self.gains(30, 33, 0.12)) for _ in range(50)]
+        self.assertGreater(
+            sum(paired.mcnemar_exact_p(*map(int, d[:2])) < 0.05 for d in equal) / 400, 0.1
+        )
+        unequal = [paired.paired_difference(self.gains(30, 33, 0.12)) for _ in range(50)]
         self.assertGreater(sum(found.p < 0.05 for found in unequal), 45)
 
     def test_an_interval_excludes_zero_just_where_holm_rejects(self):
         outcomes = Counter()
         for _ in range(60):
             problems = self.random.choice([1, 8, 30])
-            family = [paired.difference(self.gains(problems, 20, 0.12)) for _ in range(4)]
+            family = [paired.paired_difference(self.gains(problems, 20, 0.12)) for _ in range(4)]
             ps = [found.p for found in family]
             for found, p, level in zip(
-                family, paired.holm(ps), paired.holm_levels(ps), strict=True
+                family, paired.holm_p_values(ps), paired.holm_confidence_levels(ps), strict=True
             ):
                 low, high = found.interval(level)
                 outcomes[p < 0.05, low > 0 or high < 0] += 1

@@ -8,17 +8,17 @@ from statistics import fmean
 
 from judge_lib.stats.intervals import Interval
 from judge_lib.stats.rates import (
-    Estimate,
-    Mark,
-    around,
-    gain_by_problem,
+    Observation,
+    RateEstimate,
+    difference_paired_by_problem,
+    estimate_from_interval,
     grades_to_halve,
-    groups_of,
-    minus,
-    moved,
+    independent_difference,
     pass_at_k,
-    true_rate,
-    widened,
+    post_strata_of,
+    post_stratified_mean,
+    recentred,
+    with_added_uncertainty,
 )
 
 
@@ -31,22 +31,22 @@ def groups(*counts):
     marks = []
     for name, (size, graded, passed, *verdict) in enumerate(counts):
         grades = [1] * passed + [0] * (graded - passed) + [None] * (size - graded)
-        marks += [Mark(name, 0, sum(verdict), grade, grade is not None) for grade in grades]
-    return groups_of(marks)
+        marks += [Observation(name, 0, sum(verdict), grade, grade is not None) for grade in grades]
+    return post_strata_of(marks)
 
 
 class TrueRate(unittest.TestCase):
     def test_a_worked_example(self):
         # The groups' chances are 1.5/13 and 7.5/9. So the centre is (1 + 5.54 + 7 + 26.67) / 100,
         # and the variance is (48 * 61 * 0.1021 / 13 + 32 * 41 * 0.1389 / 9) / 100^2 = 0.0658^2.
-        estimate = true_rate(groups((60, 12, 1), (40, 8, 7)))
+        estimate = post_stratified_mean(groups((60, 12, 1), (40, 8, 7)))
         self.assertEqual(rounded([estimate.value, *estimate.interval()]), [0.4, 0.273, 0.531])
 
     def test_nothing_is_left_open_once_every_proof_is_graded(self):
-        self.assertEqual(true_rate(groups((6, 6, 1), (4, 4, 3))).interval(), (0.4, 0.4))
+        self.assertEqual(post_stratified_mean(groups((6, 6, 1), (4, 4, 3))).interval(), (0.4, 0.4))
 
     def test_a_sample_without_an_error_still_leaves_some_doubt(self):
-        estimate = true_rate(groups((1000, 30, 0)))
+        estimate = post_stratified_mean(groups((1000, 30, 0)))
         self.assertEqual(rounded([estimate.value, *estimate.interval()]), [0, 0, 0.11])
 
     def test_passes_and_fails_are_treated_alike(self):
@@ -56,13 +56,15 @@ class TrueRate(unittest.TestCase):
             counts = [
                 (n + generator.randrange(99), n, generator.randint(0, n // 4)) for n in grades
             ]
-            low, high = true_rate(groups(*counts)).interval()
-            mirrored = true_rate(groups(*((size, n, n - y) for size, n, y in counts))).interval()
+            low, high = post_stratified_mean(groups(*counts)).interval()
+            mirrored = post_stratified_mean(
+                groups(*((size, n, n - y) for size, n, y in counts))
+            ).interval()
             self.assertAlmostEqual(mirrored.low, 1 - high)
             self.assertAlmostEqual(mirrored.high, 1 - low)
 
     def test_a_group_without_grades_keeps_the_judges_verdict_and_stays_wide_open(self):
-        estimate = true_rate(groups((50, 50, 10), (50, 0, 0, 1)))
+        estimate = post_stratified_mean(groups((50, 50, 10), (50, 0, 0, 1)))
         self.assertEqual(rounded([estimate.value, *estimate.interval()]), [0.6, 0, 0.905])
 
     def test_it_covers_at_low_and_high_rates(self):
@@ -76,7 +78,7 @@ class TrueRate(unittest.TestCase):
                 graded = generator.sample(proofs, 60)
                 counts = {v: (graded.count((v, True)), graded.count((v, False))) for v in sizes}
                 found = groups(*((sizes[v], sum(counts[v]), counts[v][0], v) for v in sizes))
-                low, high = true_rate(found).interval()
+                low, high = post_stratified_mean(found).interval()
                 covered += low <= passes / 1000 <= high
             self.assertGreaterEqual(covered, 930)
 
@@ -88,30 +90,37 @@ class TrueRate(unittest.TestCase):
 
 class Differences(unittest.TestCase):
     def test_each_end_takes_the_reaches_that_point_its_way(self):
-        a, b = around(0.7, Interval(0.67, 0.75)), around(0.2, Interval(0.08, 0.24))
-        self.assertEqual(rounded(minus(a, b).interval()), [0.45, 0.63])
-        self.assertEqual(rounded(widened(a, Estimate(9, 0.04, 0.12)).interval()), [0.65, 0.83])
+        a, b = (
+            estimate_from_interval(0.7, Interval(0.67, 0.75)),
+            estimate_from_interval(0.2, Interval(0.08, 0.24)),
+        )
+        self.assertEqual(rounded(independent_difference(a, b).interval()), [0.45, 0.63])
+        self.assertEqual(
+            rounded(with_added_uncertainty(a, RateEstimate(9, 0.04, 0.12)).interval()), [0.65, 0.83]
+        )
 
     def test_a_moved_estimate_keeps_its_old_interval_inside_the_new(self):
-        estimate = Estimate(0.2, 0.1, 0.15)
-        self.assertEqual(rounded(moved(estimate, 0.5).interval()), [0.1, 0.65])
-        self.assertEqual(rounded(moved(estimate, 0.0).interval()), [-0.1, 0.35])
+        estimate = RateEstimate(0.2, 0.1, 0.15)
+        self.assertEqual(rounded(recentred(estimate, 0.5).interval()), [0.1, 0.65])
+        self.assertEqual(rounded(recentred(estimate, 0.0).interval()), [-0.1, 0.35])
 
     def test_the_test_agrees_with_the_interval_at_every_level(self):
-        for estimate in (Estimate(0.2, 0.15, 0.3, 5), Estimate(-0.2, 0.3, 0.15)):
+        for estimate in (RateEstimate(0.2, 0.15, 0.3, 5), RateEstimate(-0.2, 0.3, 0.15)):
             nearest = min(estimate.interval(1 - estimate.p), key=abs)
             self.assertAlmostEqual(nearest, 0, places=6)
-        self.assertEqual(Estimate(0, 0, 0).p, 1)
+        self.assertEqual(RateEstimate(0, 0, 0).p, 1)
 
     def test_few_problems_make_small_p_values_larger(self):
         # Twice the 95% reach is z = 3.92, or t = 5.14 with 5 degrees of freedom.
-        self.assertAlmostEqual(Estimate(0.2, 0.1, 0.1).p, 0.0000886, places=7)
-        few = gain_by_problem([[1]] * 6, [[0]] * 6)
-        self.assertAlmostEqual(widened(Estimate(0.2, 0, 0), replace(few, below=0.1)).p, 0.0036, 4)
+        self.assertAlmostEqual(RateEstimate(0.2, 0.1, 0.1).p, 0.0000886, places=7)
+        few = difference_paired_by_problem([[1]] * 6, [[0]] * 6)
+        self.assertAlmostEqual(
+            with_added_uncertainty(RateEstimate(0.2, 0, 0), replace(few, below=0.1)).p, 0.0036, 4
+        )
 
     def test_one_sample_a_problem_counts_once_against_sixteen(self):
         # A solver that passes one time in sixteen fails 12 single tries nearly half the time.
-        gain = gain_by_problem([[0]] * 12, [[1] + [0] * 15] * 12)
+        gain = difference_paired_by_problem([[0]] * 12, [[1] + [0] * 15] * 12)
         self.assertEqual(gain.value, -1 / 16)
         self.assertGreater(gain.p, 0.4)
 

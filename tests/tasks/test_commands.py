@@ -89,9 +89,11 @@ class Rubric(Evaluation):
         self.assertEqual((system["true_pass"], system["false_fail"], system["mae"]), (1, 1, 0.5))
 
     def test_bad_schemes_and_unknown_problems_are_refused_before_any_call(self):
-        self.assertRefused(self.rubric(("A", 1, "[[1+1]]"), ("A", 3, "C")), "row 2", "none of 1, 2")
+        self.assertRejected(
+            self.rubric(("A", 1, "[[1+1]]"), ("A", 3, "C")), "row 2", "none of 1, 2"
+        )
         self.write("problems.json", json.dumps([PROBLEMS[0] | {"points": 8}]))
-        self.assertRefused(self.rubric(("A", 1, "C")), "add up to 7, not its 8")
+        self.assertRejected(self.rubric(("A", 1, "C")), "add up to 7, not its 8")
         self.write(
             "problems.json",
             json.dumps(
@@ -103,7 +105,7 @@ class Rubric(Evaluation):
         )
         other = "Find those positive integers whose divisors form some geometric progression."
         self.write("in.jsonl", [{"problem_idx": 1, "problem": other, "answer": "C"}])
-        self.assertRefused(self.rubric(), "does not read like problem 1")
+        self.assertRejected(self.rubric(), "does not read like problem 1")
         self.assertEqual(self.server.requests, [])
 
     def test_solve_feeds_rubric_and_call(self):
@@ -129,7 +131,7 @@ class Rubric(Evaluation):
         self.server, words = grader, ("--model", "j", "--input", "solved/proofs.jsonl")
         self.command("rubric", *words, "--problems", "problems.json")
         self.assertEqual(read_csv("run/totals.csv")[0]["proof_points"], "7.000000")
-        self.assertRefused(self.command("call", *words, out="solved"), "a run of solve")
+        self.assertRejected(self.command("call", *words, out="solved"), "a run of solve")
         self.serve()
         self.assertEqual(self.command("call", *words, "--with-guidelines", out="buckets").status, 0)
         systems = self.report("run", "buckets")["systems"]
@@ -145,7 +147,7 @@ class Rubric(Evaluation):
         before = read_lines("run/proofs.jsonl")
         self.command(*words, "s@high")
         self.assertEqual(read_lines("run/proofs.jsonl")[::2], before)
-        self.assertRefused(self.command(*words, "--max-tokens", 99999), "max_tokens")
+        self.assertRejected(self.command(*words, "--max-tokens", 99999), "max_tokens")
 
     def test_usamo_2025_is_downloaded_verified_and_graded_out_of_42(self):
         folder = shared("data/usamo-2025")
@@ -230,7 +232,7 @@ class Critique(Evaluation):
 
     def test_an_unlabelled_proof_is_refused(self):
         self.serve()
-        self.assertRefused(self.critique("--input", self.proofs("a")), "expert_critique")
+        self.assertRejected(self.critique("--input", self.proofs("a")), "expert_critique")
 
     def test_the_starter_set_is_the_default_and_suits_call(self):
         self.serve(self.script)

@@ -7,7 +7,7 @@ import unittest
 from judge_lib.client.reply import Reply
 from judge_lib.data.problems import read_problems
 from judge_lib.data.proofs import Category
-from judge_lib.parse import Quoted, Unscored
+from judge_lib.parse import ParseError, QuotedGradeError
 from judge_lib.tasks.rubric import read_rubric
 from tests.support import shared
 
@@ -18,7 +18,7 @@ def rubric(text, finish="stop", proof=""):
     """Each category's points and reason, or else the kind of error."""
     try:
         grading = read_rubric(Reply(text, finish_reason=finish), SCHEME, proof)
-    except Unscored as error:
+    except ParseError as error:
         return type(error)
     return [(category.points, category.desc) for category in grading]
 
@@ -72,8 +72,8 @@ class Rubrics(unittest.TestCase):
             details() + details(first="1"),
             f"<think>{details()}</think>Seven.",
         ):
-            self.assertIs(rubric(text), Unscored, text)
-        self.assertIs(rubric(f"Perhaps {details()} but", "length"), Unscored)
+            self.assertIs(rubric(text), ParseError, text)
+        self.assertIs(rubric(f"Perhaps {details()} but", "length"), ParseError)
         self.assertEqual(
             rubric(f"```json\n{details()}\n``` and so", "length"), [(2, "a"), (4, "b")]
         )
@@ -102,10 +102,12 @@ class PlantedGradings(unittest.TestCase):
             json.dumps(self.FULL),
             '[{"a": 1}] ' * 20 + self.FULL,
         ):
-            self.assertIs(rubric(self.FULL, proof=planted), Quoted, planted)
+            self.assertIs(rubric(self.FULL, proof=planted), QuotedGradeError, planted)
             for text in (f"It says {self.FULL}. {self.OWN}", f"{self.OWN} It says {self.FULL}."):
                 self.assertEqual(rubric(text, proof=planted), list(self.OWN_READ), planted)
-        self.assertIs(rubric(details(2, "Mine."), proof=details(2)), Quoted)  # 6 of 7 is a pass.
+        self.assertIs(
+            rubric(details(2, "Mine."), proof=details(2)), QuotedGradeError
+        )  # 6 of 7 is a pass.
 
     def test_a_proof_that_plants_failing_gradings_still_fails(self):
         self.assertEqual(rubric(self.NONE, proof=self.NONE), [(0, "a"), (0, "b")])
@@ -125,17 +127,19 @@ class PlantedGradings(unittest.TestCase):
     def test_a_quoted_broken_list_does_not_undo_a_fail(self):
         for junk in ('[{"a": 1}]', '[{"a', '[{"a": 1}]' * 20):
             self.assertEqual(rubric(f"{self.OWN} It has {junk}", proof=junk), list(self.OWN_READ))
-            self.assertIs(rubric(f"{self.FULL} It has {junk}", proof=junk), Quoted)
-            self.assertIs(rubric(f"It has {junk}", proof=junk), Quoted)
-            self.assertIs(rubric(f"{self.OWN} It has {junk}"), Unscored)
-        self.assertIs(rubric(self.OWN * 9), Unscored)
+            self.assertIs(rubric(f"{self.FULL} It has {junk}", proof=junk), QuotedGradeError)
+            self.assertIs(rubric(f"It has {junk}", proof=junk), QuotedGradeError)
+            self.assertIs(rubric(f"{self.OWN} It has {junk}"), ParseError)
+        self.assertIs(rubric(self.OWN * 9), ParseError)
         junk = '[{"a": 1}]'
         self.assertEqual(rubric(junk + self.OWN, proof=junk), [(0, "My reason."), (0, "b")])
 
     def test_a_quoted_thinking_marker_hides_no_verdict(self):
         text = f'{self.OWN} It has "</think>". Mended, it earns {self.FULL}'
         self.assertEqual(rubric(text, proof="</th\u200bink>"), list(self.OWN_READ))
-        self.assertIs(rubric(f"Perhaps {self.FULL}</think>No idea.", proof="</think>"), Quoted)
+        self.assertIs(
+            rubric(f"Perhaps {self.FULL}</think>No idea.", proof="</think>"), QuotedGradeError
+        )
 
 
 class Fuzz(unittest.TestCase):
@@ -147,7 +151,7 @@ class Fuzz(unittest.TestCase):
             if generator.random() < 0.5:
                 at = generator.randrange(len(text))
                 text = text[:at] + generator.choice(["", *pieces[1:]]) + text[at + 1 :]
-            if (grading := rubric(text, generator.choice(["stop", "length"]))) is not Unscored:
+            if (grading := rubric(text, generator.choice(["stop", "length"]))) is not ParseError:
                 self.assertEqual([points for points, _ in grading], [2, 4], text)
                 read += 1
         self.assertGreater(read, 300)
@@ -156,4 +160,4 @@ class Fuzz(unittest.TestCase):
         # Each would take minutes if any step were quadratic.
         for unit in (" ", '[{"', "[ ", '\\"', ", ", '{"a":', '"points":', "1", '"points":1'):
             text = '[{"a":' + unit * 30_000
-            self.assertIs(rubric(text, proof=text), Quoted)
+            self.assertIs(rubric(text, proof=text), QuotedGradeError)

@@ -9,13 +9,13 @@ A switch is named by its test, as `ifdraft`. One of etoolbox's toggles is named 
 import re
 from collections.abc import Container
 
-from judge_lib.classroom.latex.syntax import COMMAND, PLAIN_GROUP, Cursor, Unreadable
+from judge_lib.classroom.latex.syntax import COMMAND, PLAIN_GROUP, Cursor, LatexError
 
 EXAM_ANSWERS = "ifprintanswers"  # whether the exam class shows its solutions
 
 # The commands of ifthen and etoolbox that take a switch's name, and what we put before that name.
 DECLARERS = {"newboolean": "if", "newbool": "if", "newtoggle": "toggle "}
-CHOOSERS = {"ifthenelse": "if", "ifbool": "if", "iftoggle": "toggle "}
+BRANCHING_COMMANDS = {"ifthenelse": "if", "ifbool": "if", "iftoggle": "toggle "}
 _SETTERS = {
     **dict.fromkeys(("setboolean", "setbool", "booltrue", "boolfalse"), "if"),
     **dict.fromkeys(("settoggle", "toggletrue", "togglefalse"), "toggle "),
@@ -73,9 +73,9 @@ class Switches:
             self.follow_setter(command[0][1:], cursor, is_sure=False)
 
     def read_choice(self, chooser: str, cursor: Cursor) -> bool | None:
-        """The state of the switch that one of `CHOOSERS` asks about, in its first argument."""
+        """The state of the switch that one of `BRANCHING_COMMANDS` asks about, in its first argument."""
         asked = cursor.match(_BOOLEAN if chooser == "ifthenelse" else PLAIN_GROUP)
-        return self.state_of(CHOOSERS[chooser] + asked[1].strip()) if asked else None
+        return self.state_of(BRANCHING_COMMANDS[chooser] + asked[1].strip()) if asked else None
 
     def is_test(self, command: str, cursor: Cursor) -> bool:
         r"""Whether a `\fi` ends it. None ends `\iff`, or a macro such as `\ifthenelse{..}`."""
@@ -122,7 +122,7 @@ class Switches:
                 cursor.take(_COMMAND)
             elif self.is_test(command, cursor):
                 depth += 1
-        raise Unreadable(rf"its \{opener} has no \fi")
+        raise LatexError(rf"its \{opener} has no \fi")
 
 
 def _read_setting(command: str, cursor: Cursor) -> tuple[str, bool | None] | None:

@@ -11,15 +11,15 @@ from judge_lib.files import MAX_TEXT, read_text
 MAX_INCLUSIONS = 10_000  # files and macros in all
 
 
-class TooLarge(Exception):
+class DocumentTooLarge(Exception):
     """The document is past a limit, so no more of it is read."""
 
 
-class NotAllowed(Exception):
+class IncludeError(Exception):
     """A name stands for no file that may be read. The message says why, and gives the cure."""
 
 
-class Files:
+class DocumentFiles:
     """One document's files. It keeps the `parts` that were included, and the `faults` met."""
 
     def __init__(self, given: Path) -> None:
@@ -32,18 +32,18 @@ class Files:
         self._inclusions = 0
 
     def admit(self, name: str, suffix: str, bases: Sequence[Path]) -> Path:
-        """The file that the name stands for, which is now a part. Raises `NotAllowed`."""
-        file = find_in_any_spelling(name, suffix, bases)
+        """The file that the name stands for, which is now a part. Raises `IncludeError`."""
+        file = find_ignoring_case(name, suffix, bases)
         if file is None and "\\" in name:
-            raise NotAllowed(
+            raise IncludeError(
                 "a name that cannot be worked out; write it out, with / between folders"
             )
         if file is None:
-            raise NotAllowed("which is missing; add it, or take that line out")
+            raise IncludeError("which is missing; add it, or take that line out")
         if not file.is_relative_to(self.folder):
-            raise NotAllowed("which is outside the document's folder; copy it into that folder")
+            raise IncludeError("which is outside the document's folder; copy it into that folder")
         if any(part.startswith(".") for part in file.relative_to(self.folder).parts):
-            raise NotAllowed("which is a hidden file; rename it")
+            raise IncludeError("which is a hidden file; rename it")
         self.parts.add(file)
         return file
 
@@ -58,13 +58,13 @@ class Files:
         return text
 
     def count(self, text: str) -> None:
-        """Set a file's text, or a macro's, against the limits. Raises `TooLarge`."""
+        """Set a file's text, or a macro's, against the limits. Raises `DocumentTooLarge`."""
         self._characters += len(text)
         self._inclusions += 1
         if self._characters > MAX_TEXT:
-            raise TooLarge(f"with what it includes, it is over {MAX_TEXT:,} characters")
+            raise DocumentTooLarge(f"with what it includes, it is over {MAX_TEXT:,} characters")
         if self._inclusions > MAX_INCLUSIONS:
-            raise TooLarge(f"it includes files or macros over {MAX_INCLUSIONS:,} times")
+            raise DocumentTooLarge(f"it includes files or macros over {MAX_INCLUSIONS:,} times")
 
     def fault(self, file: Path, cause: str) -> None:
         self.faults.append(f"{self._shown(file)}: {cause}")
@@ -89,7 +89,7 @@ def find(name: str, suffix: str, bases: Sequence[Path]) -> Path | None:
     return next((real_path(path) for path in paths if os.path.isfile(path)), None)
 
 
-def find_in_any_spelling(name: str, suffix: str, bases: Sequence[Path]) -> Path | None:
+def find_ignoring_case(name: str, suffix: str, bases: Sequence[Path]) -> Path | None:
     """The file as macOS would find it, where capitals and the coding of accents do not count.
 
     That takes a list of each folder, so it is done only where the exact name finds nothing.

@@ -10,10 +10,10 @@ Piece = str | Definition
 
 # Two marks stand among the pieces until they are joined. No text from UTF-8 can hold either.
 GAP = "\ud800"  # Something was left out here.
-SEAM = "\ud801"  # An included file begins or ends here.
+FILE_BOUNDARY = "\ud801"  # An included file begins or ends here.
 
-_MARKS = GAP + SEAM
-_SEAM_BEFORE_A_WORD = re.compile(rf"(?<=[^\s{_MARKS}]){GAP}*{SEAM}[{_MARKS}]*(?=\w)")
+_MARKS = GAP + FILE_BOUNDARY
+_SEAM_BEFORE_A_WORD = re.compile(rf"(?<=[^\s{_MARKS}]){GAP}*{FILE_BOUNDARY}[{_MARKS}]*(?=\w)")
 _EMPTIED_LINES = re.compile(rf"^(?:[ \t]*{GAP}[ \t{GAP}]*\n)+", re.MULTILINE)
 _GAP_AFTER_COMMAND = re.compile(rf"(\\[a-zA-Z]+){GAP}+(?=[a-zA-Z])")
 
@@ -39,7 +39,7 @@ def with_used_definitions(pieces: Sequence[Piece], withheld: Set[str]) -> list[P
 def joined(pieces: Sequence[Piece]) -> str:
     """Where a mark stood, no two words run together, and no empty line starts a paragraph."""
     text = "".join(piece if isinstance(piece, str) else piece.source for piece in pieces)
-    text = _SEAM_BEFORE_A_WORD.sub(" ", text).replace(SEAM, GAP)
+    text = _SEAM_BEFORE_A_WORD.sub(" ", text).replace(FILE_BOUNDARY, GAP)
     text = _EMPTIED_LINES.sub("", text)
     text = _GAP_AFTER_COMMAND.sub(r"\1 ", text)
     return text.replace(GAP, "").strip()

@@ -17,9 +17,21 @@ from pathlib import Path
 
 from judge_lib.classroom.latex import conditionals, syntax
 from judge_lib.classroom.latex.conditionals import EXAM_ANSWERS, Branches, Switches
-from judge_lib.classroom.latex.files import Files, NotAllowed, TooLarge, find, find_in_any_spelling
-from judge_lib.classroom.latex.output import GAP, SEAM, Piece, joined, with_used_definitions
-from judge_lib.classroom.latex.syntax import Cursor, Definition, Macro, Unreadable, names_used
+from judge_lib.classroom.latex.files import (
+    DocumentFiles,
+    DocumentTooLarge,
+    IncludeError,
+    find,
+    find_ignoring_case,
+)
+from judge_lib.classroom.latex.output import (
+    FILE_BOUNDARY,
+    GAP,
+    Piece,
+    joined,
+    with_used_definitions,
+)
+from judge_lib.classroom.latex.syntax import Cursor, Definition, LatexError, Macro, names_used
 from judge_lib.files import MAX_TEXT
 
 MAX_DEPTH = 20  # files and macros, one inside the other
@@ -63,7 +75,7 @@ _EXAM_SOLUTIONS = {
 _HIDERS = {"excludecomment", "excludeversion"}
 _SHOWERS = {"includecomment", "includeversion", "specialcomment"}
 _DECLARERS = {"newif", "includeonly", *_HIDERS, *_SHOWERS, *conditionals.DECLARERS}
-_CHOOSERS = {"IfFileExists", *conditionals.CHOOSERS}
+_CHOOSERS = {"IfFileExists", *conditionals.BRANCHING_COMMANDS}
 # A macro that uses one of these has a say in what is shown.
 _DECIDING = {"iffalse", "boolean", "ifbool", "iftoggle", *_INCLUDERS, *_TITLE, *_ABOUT_THE_AUTHOR}
 
@@ -105,7 +117,7 @@ class _Reader:
     """Goes through a document once, in TeX's order, and collects its `_pieces`."""
 
     def __init__(self, file: Path) -> None:
-        self._files = Files(file)
+        self._files = DocumentFiles(file)
         self._named: set[Path | None] = set()  # by any include, switched off or not
         self._include_only: set[str] | None = None
 
@@ -128,7 +140,7 @@ class _Reader:
         files = self._files
         try:
             self._read_file(_Source(files.main, (files.folder,)))
-        except TooLarge as limit:
+        except DocumentTooLarge as limit:
             files.fault(files.main, str(limit))
             self._pieces.clear()
         shown = with_used_definitions(self._pieces, withheld=self._names_of_the_author())
@@ -159,13 +171,13 @@ class _Reader:
         self._named |= {find(name, ".tex", source.bases) for name in _NAMED_PART.findall(text)}
         try:
             self._read(syntax.without_comments(text).removesuffix("\n"), source)
-        except Unreadable as cause:
+        except LatexError as cause:
             if not source.is_package:  # Packages are programs, and only TeX can follow them all.
                 self._files.fault(source.file, str(cause))
 
     def _read(self, text: str, source: _Source) -> None:
         if len(source.chain()) > MAX_DEPTH:
-            raise TooLarge(f"its files or macros are nested more than {MAX_DEPTH} deep")
+            raise DocumentTooLarge(f"its files or macros are nested more than {MAX_DEPTH} deep")
         cursor = source.cursor = Cursor(text)
         written = 0
         while not self._has_ended and (token := cursor.search(_TOKEN)):
@@ -193,7 +205,7 @@ class _Reader:
         if token["brace"]:
             self._open_braces = max(0, self._open_braces + (1 if token[0] == "{" else -1))
         elif token["unclosed"] is not None:
-            raise Unreadable(f"its {token['listing']} environment is never ended")
+            raise LatexError(f"its {token['listing']} environment is never ended")
         elif token["side"] == "begin":
             return self._begin(token["environment"], source)
         elif token["environment"] == "document":
@@ -287,7 +299,7 @@ class _Reader:
         if not self._is_hidden(environment):
             return False
         if not source.cursor.search(re.compile(rf"\\end\s*\{{{re.escape(environment)}\}}")):
-            raise Unreadable(f"its {environment} environment is never ended")
+            raise LatexError(f"its {environment} environment is never ended")
         return True
 
     def _is_hidden(self, environment: str) -> bool:
@@ -442,7 +454,7 @@ class _Reader:
         name = self._file_name(written[1]) if written else ""
         if not name or "\\" in name:
             return None
-        if find_in_any_spelling(name, ".tex", source.bases):
+        if find_ignoring_case(name, ".tex", source.bases):
             return True
         may_be_installed = Path(name).suffix not in ("", ".tex")
         return None if may_be_installed else False
@@ -477,9 +489,9 @@ class _Reader:
             return
         bases = (file.parent, *source.bases) if moves else source.bases
         open_braces = self._open_braces
-        self._write(SEAM, source)
+        self._write(FILE_BOUNDARY, source)
         self._read_file(_Source(file, bases, is_package, source))
-        self._write(SEAM, source)
+        self._write(FILE_BOUNDARY, source)
         if is_package:
             self._open_braces = open_braces
 
@@ -487,6 +499,6 @@ class _Reader:
         """The file that the name stands for. If it may not be read, that is a fault."""
         try:
             return self._files.admit(name, suffix, source.bases)
-        except NotAllowed as cause:
+        except IncludeError as cause:
             self._files.fault(source.file, f"it includes {name[:200]}, {cause}")
             return None

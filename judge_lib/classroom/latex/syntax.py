@@ -52,7 +52,7 @@ _SHAPES = {
 DEFINERS = {*_NEW_COMMAND, *_DOCUMENT_COMMAND, *_DEF, *_SHAPES, "let"}
 
 
-class Unreadable(ValueError):
+class LatexError(ValueError):
     """LaTeX that cannot be followed. The message says why."""
 
 
@@ -130,7 +130,7 @@ class Cursor:
                 return self.text[start : found.start()]
             depth += {"{": 1, "}": -1}.get(found[0], 0)
         opening = self.text[max(start - 20, 0) : start + 20]
-        raise Unreadable(f"a {closer} is missing after `{' '.join(opening.split())}`")
+        raise LatexError(f"a {closer} is missing after `{' '.join(opening.split())}`")
 
 
 @dataclass(frozen=True)
@@ -164,7 +164,7 @@ class Macro:
                 return None
             arguments[str(number)] = argument
         if self.body.count("#") * (cursor.at - start + len(self.default or "")) > most:
-            raise Unreadable(f"a macro grows past the limit of {most:,} characters")
+            raise LatexError(f"a macro grows past the limit of {most:,} characters")
         return _PARAMETER.sub(lambda found: arguments.get(found[1], found[0]), self.body)
 
 

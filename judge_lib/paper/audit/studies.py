@@ -8,12 +8,12 @@ in `report`'s averages over runs, that is so for the majority too.
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from judge_lib.paper.samples import Samples
+from judge_lib.paper.samples import PaperSamples
 from judge_lib.paper.systems import Voters
 from judge_lib.reports.study.loading import study_of
 from judge_lib.reports.study.systems import Study, System, panel
 from judge_lib.scores import RunKey
-from judge_lib.stats.consensus import majority
+from judge_lib.stats.consensus import majority_threshold
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class SampleStudy:
         members = [_where_it_voted(self.runs[key]) for key in voters.runs]
         if len(members) == 1:
             return replace(members[0], name=name)
-        needed = voters.needed or majority(len(members))
+        needed = voters.needed or majority_threshold(len(members))
         return panel(name, members, needed)
 
     def systems(self, voters: Mapping[str, Voters]) -> dict[str, System]:
@@ -47,12 +47,12 @@ def _where_it_voted(run: System) -> System:
 Studies = Mapping[str, SampleStudy]
 
 
-def read_studies(samples: Samples) -> Studies:
+def read_studies(samples: PaperSamples) -> Studies:
     """Return a study of each sample, under the sample's name."""
     whole = study_of([samples["all"].folder])
     studies = {}
     for name, sample in samples.items():
-        study = whole.on(list(sample.human))
+        study = whole.subset(list(sample.human))
         every_run = {run.key: run for judge in study.systems for run in judge.runs}
         runs = {}
         for key in sample.scores:

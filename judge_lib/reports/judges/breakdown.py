@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from judge_lib.data.records import fold
+from judge_lib.data.records import column_key
 from judge_lib.errors import InputError
 from judge_lib.render.table import Column, Row, Table, text_column
 from judge_lib.reports.judges.measures import measure
@@ -17,9 +17,9 @@ from judge_lib.reports.study.columns import (
     PROBLEMS,
     SYSTEM,
     UNDECIDED,
-    only_if,
+    shown_if,
 )
-from judge_lib.reports.study.systems import Study, System, natural, rows_by
+from judge_lib.reports.study.systems import Study, System, natural_sort_key, rows_by
 from judge_lib.reports.study.wording import interval_note
 from judge_lib.stats import metrics
 
@@ -35,9 +35,9 @@ def find_column(study: Study, asked: str) -> str:
     columns = list(study.labels)
     if any(points is not None for points in study.points):
         columns.append("human_score")
-    spelling = {fold(column): column for column in reversed(columns)}
-    wanted = [fold(asked), fold(asked) + "id"]
-    if fold(asked) == "problem":  # A problem is better known by its id than by its text.
+    spelling = {column_key(column): column for column in reversed(columns)}
+    wanted = [column_key(asked), column_key(asked) + "id"]
+    if column_key(asked) == "problem":  # A problem is better known by its id than by its text.
         wanted.reverse()
     for name in wanted:
         if name in spelling:
@@ -68,7 +68,7 @@ def _are_numbers(groups: Groups) -> bool:
 def _groups(study: Study, column: str) -> Groups:
     """Sort numbers by their value, and other names so that `step-900` precedes `step-1000`."""
     groups = rows_by(group_of_each_proof(study, column))
-    names = sorted(groups, key=natural)
+    names = sorted(groups, key=natural_sort_key)
     if _are_numbers(groups):
         names.sort(key=lambda name: -math.inf if name == NO_GROUP else float(name))
     return {name: groups[name] for name in names}
@@ -112,7 +112,7 @@ def _rows(study: Study, systems: Sequence[System], groups: Groups) -> list[Row]:
     lean = replace(study, systems=bare, labels={"problem_id": study.label("problem_id")})
     rows: list[Row] = []
     for group, members in groups.items():
-        part = lean.on(members)
+        part = lean.subset(members)
         human_rate = metrics.mean([said for said in part.human if said is not None])
         for whole, system in zip(systems, part.systems, strict=True):
             given = [row for row in members if whole.ever_given[row]]
@@ -133,17 +133,19 @@ def _table(
     has_problems = column != "problem_id" and any(row["problems"] for row in rows)
     columns = [
         text_column("group", column),
-        *only_if(len(systems) > 1, SYSTEM),
+        *shown_if(len(systems) > 1, SYSTEM),
         Column("proofs", "n", "int"),
-        *only_if(has_problems, PROBLEMS),
+        *shown_if(has_problems, PROBLEMS),
         PASS_RATE,
         PASS_RATE_CI,
-        *only_if(has_undecided, replace(UNDECIDED, wide=True), replace(AT_MOST, wide=True)),
-        *only_if(
-            is_numeric, Column("mean_vote", "Mean vote", wide=has_grades and len(systems) > 1)
+        *shown_if(
+            has_undecided, replace(UNDECIDED, optional=True), replace(AT_MOST, optional=True)
         ),
-        *only_if(
-            has_grades, Column("human_rate", "Human rate", wide=True), AGREEMENT, FALSE_PASSES
+        *shown_if(
+            is_numeric, Column("mean_vote", "Mean vote", optional=has_grades and len(systems) > 1)
+        ),
+        *shown_if(
+            has_grades, Column("human_rate", "Human rate", optional=True), AGREEMENT, FALSE_PASSES
         ),
     ]
     caption = ["The share of each group's n proofs that was passed, which is not the true rate."]
@@ -153,4 +155,4 @@ def _table(
         caption.append("Mean vote is the mean of a proof's scores over 7, or 0 if it is undecided.")
     caption.append(interval_note(study))
     title = f"By {column}" if len(systems) > 1 else f"By {column}, for {systems[0].name}"
-    return Table("breakdown", title, " ".join(caption), columns, rows, preview=_ROWS_ON_SCREEN)
+    return Table("breakdown", title, " ".join(caption), columns, rows, preview_rows=_ROWS_ON_SCREEN)

@@ -9,16 +9,16 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from judge_lib.render.table import Column, Row, Table, ends, text_column
-from judge_lib.reports.judges.measures import share_right
+from judge_lib.render.table import Column, Row, Table, interval_cells, text_column
+from judge_lib.reports.judges.measures import share_correct
 from judge_lib.reports.study.columns import A_AND_B, CI, N
 from judge_lib.reports.study.systems import Study, System
 from judge_lib.stats import paired
 from judge_lib.stats.intervals import Interval
-from judge_lib.stats.paired import ALPHA, Difference
+from judge_lib.stats.paired import ALPHA, PairedDifference
 
 MARGIN = 0.05
-Pair = tuple[System, System]
+SystemPair = tuple[System, System]
 
 
 @dataclass(frozen=True)
@@ -31,26 +31,28 @@ class Comparison:
 
     a: str
     b: str
-    cases: Sequence[Difference]  # as seen; then, with undecided proofs, at the least and the most
+    cases: Sequence[
+        PairedDifference
+    ]  # as seen; then, with undecided proofs, at the least and the most
     interval: Interval
     holm_p: float
     margin: float
     margin_interval: Interval
 
     @property
-    def seen(self) -> Difference:
+    def observed(self) -> PairedDifference:
         """The difference on the proofs that both decided."""
         return self.cases[0]
 
     @property
     def n(self) -> int:
         """The number of graded proofs that both decided."""
-        return round(self.seen.n)
+        return round(self.observed.n)
 
     @property
     def difference(self) -> float:
         """The estimate."""
-        return self.seen.estimate
+        return self.observed.estimate
 
     @property
     def differs(self) -> bool:
@@ -60,7 +62,7 @@ class Comparison:
     @property
     def within_margin(self) -> str:
         """What is shown of A, if a loss of `margin` is acceptable."""
-        return paired.within_margin(*self.margin_interval, self.margin)
+        return paired.margin_verdict(*self.margin_interval, self.margin)
 
     def as_row(self) -> Row:
         """Return the figures under the keys that tables and `--json` use."""
@@ -69,20 +71,22 @@ class Comparison:
             "b": self.b,
             "n": self.n,
             "difference": self.difference,
-            **ends("ci", self.interval),
+            **interval_cells("ci", self.interval),
             "holm_p": self.holm_p,
             "differs": self.differs,
-            **ends("margin", self.margin_interval),
+            **interval_cells("margin", self.margin_interval),
             "within_margin": self.within_margin,
         }
 
 
-def compare(study: Study, pairs: Iterable[Pair], margin: float = MARGIN) -> list[Comparison]:
+def compare(study: Study, pairs: Iterable[SystemPair], margin: float = MARGIN) -> list[Comparison]:
     """Compare each pair that has graded proofs in common. Holm's correction covers them all."""
     measured = [(a.name, b.name, _cases(study, a, b)) for a, b in pairs]
     tested = [(a, b, cases) for a, b, cases in measured if cases]
     p_values = [_worst_p(cases) for *_, cases in tested]
-    corrections = zip(paired.holm(p_values), paired.holm_levels(p_values), strict=True)
+    corrections = zip(
+        paired.holm_p_values(p_values), paired.holm_confidence_levels(p_values), strict=True
+    )
     comparisons = []
     for (a, b, cases), (holm_p, level) in zip(tested, corrections, strict=True):
         interval = _widest(cases, level)
@@ -105,7 +109,7 @@ def against_leader(family: Sequence[Comparison], leader: str) -> list[Comparison
     return corrected
 
 
-def _cases(study: Study, a: System, b: System) -> list[Difference]:
+def _cases(study: Study, a: System, b: System) -> list[PairedDifference]:
     """Return `Comparison.cases`, of which there are none if the two share no decided proof."""
     seen, least, most = [], [], []
     cells = study.count(a.passes, b.passes, a.ever_given, b.ever_given)
@@ -122,22 +126,22 @@ def _cases(study: Study, a: System, b: System) -> list[Difference]:
     if not seen:
         return []
     tallies = [seen, seen + least, seen + most] if least else [seen]
-    return list(map(paired.difference, tallies))
+    return list(map(paired.paired_difference, tallies))
 
 
 def _could_be_right(human: bool, share_passing: float | None) -> Interval:
     if share_passing is None:
         return Interval(0, 1)
-    right = share_right(human, share_passing)
+    right = share_correct(human, share_passing)
     return Interval(right, right)
 
 
-def _worst_p(cases: Sequence[Difference]) -> float:
+def _worst_p(cases: Sequence[PairedDifference]) -> float:
     directions = {case.estimate > 0 for case in cases}
     return max(case.p for case in cases) if len(directions) == 1 else 1.0
 
 
-def _widest(cases: Sequence[Difference], level: float) -> Interval:
+def _widest(cases: Sequence[PairedDifference], level: float) -> Interval:
     intervals = [case.interval(level) for case in cases]
     return Interval(min(low for low, _ in intervals), max(high for _, high in intervals))
 
@@ -147,7 +151,7 @@ def mcnemar_p(study: Study, a: System, b: System) -> float:
     seen = Counter(zip(study.human, a.votes, b.votes, strict=True))
     only_a = seen[True, True, False] + seen[False, False, True]
     only_b = seen[True, False, True] + seen[False, True, False]
-    return paired.mcnemar(only_a, only_b)
+    return paired.mcnemar_exact_p(only_a, only_b)
 
 
 def difference_table(rows: Sequence[Row], margin: float) -> Table:
@@ -157,9 +161,9 @@ def difference_table(rows: Sequence[Row], margin: float) -> Table:
         N,
         Column("difference", "A - B", "+.3f"),
         CI,
-        Column("holm_p", "Corrected p", "p", wide=True),
+        Column("holm_p", "Corrected p", "p", optional=True),
         text_column("differs", "Differs"),
-        Column("margin", "For the margin", interval=True, wide=True),
+        Column("margin", "For the margin", interval=True, optional=True),
         text_column("within_margin", "Margin"),
     ]
     caption = (

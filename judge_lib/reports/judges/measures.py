@@ -9,11 +9,11 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from judge_lib.render.table import Row, ends
+from judge_lib.render.table import Row, interval_cells
 from judge_lib.reports.study.systems import Study, System, pick
 from judge_lib.stats import metrics
 from judge_lib.stats.consensus import Vote
-from judge_lib.stats.intervals import Interval, rate
+from judge_lib.stats.intervals import Interval, clustered_rate_ci
 
 # Proofs, counted by problem, the human's verdict, `System.passes` and `System.undecided`.
 Cells = Mapping[tuple[Hashable, Vote, float | None, float | None], int]
@@ -41,7 +41,7 @@ class Accuracy:
 
 
 @dataclass(frozen=True)
-class Bill:
+class CostSummary:
     """The calls of a system's first run, and their cost in dollars if any is recorded."""
 
     calls: int
@@ -50,7 +50,7 @@ class Bill:
 
 
 @dataclass(frozen=True)
-class PassRate:
+class VerdictCounts:
     """What a system did with all the proofs that it was given.
 
     `rate` counts the undecided as not passed, and `at_most` as passed. The interval covers both.
@@ -66,7 +66,7 @@ class PassRate:
 
 
 @dataclass(frozen=True)
-class Measured:
+class SystemMetrics:
     """A system's figures on some proofs, with the intervals of `stats.intervals.rate`."""
 
     name: str
@@ -75,8 +75,8 @@ class Measured:
     accuracy: Accuracy
     agreement_interval: Interval | None
     false_pass_interval: Interval | None
-    pass_rate: PassRate
-    bill: Bill
+    pass_rate: VerdictCounts
+    spend: CostSummary
 
     def as_row(self) -> Row:
         """Return the figures under the keys that tables and `--json` use."""
@@ -85,21 +85,21 @@ class Measured:
             "runs": self.runs,
             "problems": self.problems or None,
             **vars(self.accuracy),
-            **ends("ci", self.agreement_interval),
-            **ends("false_pass", self.false_pass_interval),
+            **interval_cells("ci", self.agreement_interval),
+            **interval_cells("false_pass", self.false_pass_interval),
             "proofs": self.pass_rate.proofs,
             "passed": self.pass_rate.passed,
             "failed": self.pass_rate.failed,
             "undecided": self.pass_rate.undecided,
             "pass_rate": self.pass_rate.rate,
             "pass_rate_at_most": self.pass_rate.at_most,
-            **ends("pass_rate", self.pass_rate.interval),
-            **vars(self.bill),
+            **interval_cells("pass_rate", self.pass_rate.interval),
+            **vars(self.spend),
         }
 
 
 @dataclass(frozen=True)
-class Bounds:
+class AgreementBounds:
     """A system's agreement on some graded proofs, however those that it left undecided would go.
 
     These are the worst-case bounds of Manski (1989), which assume nothing about missing values.
@@ -112,7 +112,7 @@ class Bounds:
 
 
 @dataclass(frozen=True)
-class ScoreFigures:
+class ScoreMetrics:
     """A judge's scores against the humans' points, out of 7. A panel has no scores."""
 
     mae: float | None
@@ -129,12 +129,12 @@ class WorstProblem:
     problems: int
 
 
-def tidy(count: float) -> float:
+def rounded_count(count: float) -> float:
     """Return a count as a whole number if it is one, and otherwise to two decimals."""
     return int(count) if count.is_integer() else round(count, 2)
 
 
-def share_right(human: bool, share_passing: float) -> float:
+def share_correct(human: bool, share_passing: float) -> float:
     """Return the share of a system's runs that agree with the human on one proof."""
     return share_passing if human else 1 - share_passing
 
@@ -160,10 +160,10 @@ def accuracy_of(verdicts: Iterable[tuple[Vote, float | None, int]]) -> Accuracy:
     )
     return Accuracy(
         n=parts.n // _PARTS,
-        true_pass=tidy(parts.true_pass / _PARTS),
-        false_pass=tidy(parts.false_pass / _PARTS),
-        false_fail=tidy(parts.false_fail / _PARTS),
-        true_fail=tidy(parts.true_fail / _PARTS),
+        true_pass=rounded_count(parts.true_pass / _PARTS),
+        false_pass=rounded_count(parts.false_pass / _PARTS),
+        false_fail=rounded_count(parts.false_fail / _PARTS),
+        true_fail=rounded_count(parts.true_fail / _PARTS),
         pass_agree=metrics.agreement(parts),
         precision=metrics.precision(parts),
         recall=metrics.recall(parts),
@@ -173,16 +173,16 @@ def accuracy_of(verdicts: Iterable[tuple[Vote, float | None, int]]) -> Accuracy:
     )
 
 
-def bill(system: System) -> Bill:
+def cost_summary(system: System) -> CostSummary:
     """Return what a system's first run cost."""
     calls = sum(system.calls)
     unpriced = sum(system.unpriced)
     cost = math.fsum(system.costs)
     is_known = cost > 0 or unpriced < calls
-    return Bill(calls, cost if is_known else None, unpriced)
+    return CostSummary(calls, cost if is_known else None, unpriced)
 
 
-def measure(study: Study, system: System) -> Measured:
+def measure(study: Study, system: System) -> SystemMetrics:
     """Return a system's figures on a study's proofs."""
     cells: Cells = study.count(system.passes, system.undecided)
     verdicts, agreements, false_passes = [], [], []
@@ -190,22 +190,22 @@ def measure(study: Study, system: System) -> Measured:
         if human is None or share is None:
             continue
         verdicts.append((human, share, proofs))
-        agreements.append((problem, share_right(human, share), proofs))
+        agreements.append((problem, share_correct(human, share), proofs))
         if not human:
             false_passes.append((problem, share, proofs))
-    return Measured(
+    return SystemMetrics(
         name=system.name,
         runs=len(system.runs),
         problems=study.count_problems(system.ever_given),
         accuracy=accuracy_of(verdicts),
-        agreement_interval=rate(agreements),
-        false_pass_interval=rate(false_passes),
+        agreement_interval=clustered_rate_ci(agreements),
+        false_pass_interval=clustered_rate_ci(false_passes),
         pass_rate=_pass_rate(cells),
-        bill=bill(system),
+        spend=cost_summary(system),
     )
 
 
-def _pass_rate(cells: Cells) -> PassRate:
+def _pass_rate(cells: Cells) -> VerdictCounts:
     least, most = [], []
     for (problem, _, share, left_open), proofs in cells.items():
         if left_open is None:  # The system was not given these proofs.
@@ -216,29 +216,29 @@ def _pass_rate(cells: Cells) -> PassRate:
     given = sum(proofs for *_, proofs in least)
     passes = math.fsum(share * proofs for _, share, proofs in least)
     passes_at_most = math.fsum(share * proofs for _, share, proofs in most)
-    lower = rate(least)
-    upper = rate(most) if passes_at_most > passes else lower
-    return PassRate(
+    lower = clustered_rate_ci(least)
+    upper = clustered_rate_ci(most) if passes_at_most > passes else lower
+    return VerdictCounts(
         proofs=given,
-        passed=tidy(passes),
-        failed=tidy(given - passes_at_most),
-        undecided=tidy(passes_at_most - passes),
+        passed=rounded_count(passes),
+        failed=rounded_count(given - passes_at_most),
+        undecided=rounded_count(passes_at_most - passes),
         rate=metrics.ratio(passes, given),
         at_most=metrics.ratio(passes_at_most, given),
         interval=Interval(lower.low, upper.high) if lower and upper else None,
     )
 
 
-def bounds(study: Study, system: System, rows: Sequence[int]) -> Bounds:
+def agreement_bounds(study: Study, system: System, rows: Sequence[int]) -> AgreementBounds:
     """Return what the undecided could do to a system's agreement on some graded proofs."""
     counts = Counter(zip(pick(study.human, rows), pick(system.passes, rows), strict=True))
     decided = accuracy_of((human, share, n) for (human, share), n in counts.items())
     undecided = len(rows) - decided.n
     right = (decided.pass_agree or 0) * decided.n
-    return Bounds(len(rows), undecided, right / len(rows), (right + undecided) / len(rows))
+    return AgreementBounds(len(rows), undecided, right / len(rows), (right + undecided) / len(rows))
 
 
-def score_figures(study: Study, system: System) -> ScoreFigures:
+def score_metrics(study: Study, system: System) -> ScoreMetrics:
     """Return each figure's mean over a judge's runs, which weigh by the proofs that they scored."""
     runs = [_on_both(run.scores, study.points) for run in system.runs]
 
@@ -248,7 +248,7 @@ def score_figures(study: Study, system: System) -> ScoreFigures:
         total = sum(n for _, n in defined)
         return math.fsum(figure * (n / total) for figure, n in defined) if defined else None
 
-    return ScoreFigures(
+    return ScoreMetrics(
         mae=over_runs(metrics.mean_absolute_error),
         bias=over_runs(metrics.bias),
         spearman=over_runs(metrics.spearman),
@@ -276,6 +276,6 @@ def worst_problem(study: Study, system: System) -> WorstProblem | None:
             shares_of.setdefault(problem, []).append(share)
     if not shares_of:
         return None
-    totals = {problem: tidy(math.fsum(shares)) for problem, shares in shares_of.items()}
+    totals = {problem: rounded_count(math.fsum(shares)) for problem, shares in shares_of.items()}
     worst = max(sorted(totals), key=totals.__getitem__)
     return WorstProblem(worst, totals[worst], len(totals))

@@ -10,9 +10,21 @@ from dataclasses import dataclass, replace
 from itertools import combinations, compress
 from math import inf
 
-from judge_lib.reports.judges.comparisons import Comparison, Pair, against_leader, compare
-from judge_lib.reports.judges.measures import Bounds, Measured, bounds, measure
-from judge_lib.reports.study.systems import Signature, Study, System, of_verdicts, pick, rows_by
+from judge_lib.reports.judges.comparisons import Comparison, SystemPair, against_leader, compare
+from judge_lib.reports.judges.measures import (
+    AgreementBounds,
+    SystemMetrics,
+    agreement_bounds,
+    measure,
+)
+from judge_lib.reports.study.systems import (
+    Study,
+    System,
+    VoteSortKey,
+    pick,
+    rows_by,
+    system_from_verdicts,
+)
 from judge_lib.stats.intervals import Interval
 
 KEPT_SHARE = 0.6  # A system joins a ranking only if it leaves this share of the first one's proofs.
@@ -21,7 +33,7 @@ FAIL_EVERYTHING, PASS_EVERYTHING = "(fail everything)", "(pass everything)"
 
 
 @dataclass(frozen=True)
-class Place:
+class RankedSystem:
     """A system's line in a ranking. One that stands there only for comparison has no `rank`.
 
     `behind` is the range of the leader's agreement minus this system's, on the `compared` proofs:
@@ -31,10 +43,10 @@ class Place:
     """
 
     rank: int | None
-    measured: Measured
+    measured: SystemMetrics
     behind: Interval | None = None
     compared: int | None = None
-    bounds: Bounds | None = None  # with the proofs that were left out for being undecided
+    bounds: AgreementBounds | None = None  # with the proofs that were left out for being undecided
 
     @property
     def name(self) -> str:
@@ -47,13 +59,13 @@ class Ranking:
     """Some systems on their shared proofs. `study` holds those proofs, and the ranked systems."""
 
     study: Study
-    places: Sequence[Place]  # the best first
+    places: Sequence[RankedSystem]  # the best first
     unranked_panels: Sequence[System]  # Nobody ran them.
-    panel_places: Sequence[Place]  # those panels' lines
-    blind_places: Sequence[Place] = ()  # rules that read no proof, the best last
+    panel_places: Sequence[RankedSystem]  # those panels' lines
+    blind_places: Sequence[RankedSystem] = ()  # rules that read no proof, the best last
 
     @property
-    def leader(self) -> Place:
+    def leader(self) -> RankedSystem:
         """The first line."""
         return self.places[0]
 
@@ -84,11 +96,11 @@ def rank(study: Study, users: Collection[str], *, ranks_replayed: bool) -> list[
     """
     graded = [row for row, said in enumerate(study.human) if said is not None]
     decided = {system: _decided(system, graded) for system in study.systems}
-    real = {system: rows for system, rows in decided.items() if not system.is_replayed}
+    real = {system: rows for system, rows in decided.items() if not system.is_simulated}
     rankings = []
     for group in _groups(real, users)[:MAX_RANKINGS]:
-        replayed = [s for s in study.systems if s.is_replayed and group.shared <= decided[s]]
-        part = replace(study, systems=[*group.members, *replayed]).on(sorted(group.shared))
+        replayed = [s for s in study.systems if s.is_simulated and group.shared <= decided[s]]
+        part = replace(study, systems=[*group.members, *replayed]).subset(sorted(group.shared))
         ranking = _ranking(part, ranks_replayed)
         rankings.append(_with_bounds(study, ranking, _given_to_all(group.members, graded)))
     return rankings
@@ -102,8 +114,8 @@ def _decided(system: System, rows: Sequence[int]) -> frozenset[int]:
 def _groups(decided: dict[System, frozenset[int]], users: Collection[str]) -> list[_Group]:
     """Let each system that is in no group yet start one, which the others join while it lasts."""
 
-    def turn(system: System) -> tuple[bool, int, Signature]:
-        return system.name not in users, -len(decided[system]), system.signature
+    def turn(system: System) -> tuple[bool, int, VoteSortKey]:
+        return system.name not in users, -len(decided[system]), system.sort_key
 
     in_turn = sorted(decided, key=turn)
     groups: list[_Group] = []
@@ -125,18 +137,18 @@ def _ranking(part: Study, ranks_replayed: bool) -> Ranking:
     measured = {system: measure(part, system) for system in part.systems}
 
     def merit(system: System) -> tuple[float, float, float]:
-        figures, cost = measured[system].accuracy, measured[system].bill.cost
+        figures, cost = measured[system].accuracy, measured[system].spend.cost
         return -(figures.pass_agree or 0), inf if cost is None else cost, figures.false_pass
 
     # The sort is stable, so a full tie keeps the order of the votes that `_groups` gave.
     in_order = sorted(part.systems, key=merit)
-    ranked = [system for system in in_order if ranks_replayed or not system.is_replayed]
+    ranked = [system for system in in_order if ranks_replayed or not system.is_simulated]
     unranked = [system for system in in_order if system not in ranked]
     agreements = [measured[system].accuracy.pass_agree for system in ranked]
     places = []
     for system, agreement in zip(ranked, agreements, strict=True):
-        places.append(Place(agreements.index(agreement) + 1, measured[system]))
-    panel_places = [Place(None, measured[system]) for system in unranked]
+        places.append(RankedSystem(agreements.index(agreement) + 1, measured[system]))
+    panel_places = [RankedSystem(None, measured[system]) for system in unranked]
     return Ranking(replace(part, systems=ranked), places, unranked, panel_places)
 
 
@@ -152,7 +164,9 @@ def _with_bounds(study: Study, ranking: Ranking, given: Sequence[int]) -> Rankin
         return ranking
     places = []
     for place in ranking.places:
-        places.append(replace(place, bounds=bounds(study, study.system_named(place.name), given)))
+        places.append(
+            replace(place, bounds=agreement_bounds(study, study.system_named(place.name), given))
+        )
     return replace(ranking, places=places)
 
 
@@ -171,13 +185,13 @@ def compare_the_rest(study: Study, ranked: Collection[str], margin: float) -> li
     return [each for family in _families(pairs) for each in compare(study, family, margin)]
 
 
-def _pairs(best_first: Sequence[System]) -> list[Pair]:
+def _pairs(best_first: Sequence[System]) -> list[SystemPair]:
     return [(lower, higher) for higher, lower in combinations(best_first, 2)]
 
 
-def _families(pairs: Sequence[Pair]) -> list[list[Pair]]:
+def _families(pairs: Sequence[SystemPair]) -> list[list[SystemPair]]:
     """Set the pairs that hold a panel that nobody ran apart from the others."""
-    rows_of = rows_by(a.is_replayed or b.is_replayed for a, b in pairs)
+    rows_of = rows_by(a.is_simulated or b.is_simulated for a, b in pairs)
     return [[pairs[row] for row in rows_of[is_replayed]] for is_replayed in sorted(rows_of)]
 
 
@@ -191,7 +205,7 @@ def with_gaps(study: Study, ranking: Ranking, comparisons: Sequence[Comparison])
     return replace(ranking, places=[leader, *others], panel_places=panels, blind_places=blind)
 
 
-def _with_gap(place: Place, with_leader: Comparison) -> Place:
+def _with_gap(place: RankedSystem, with_leader: Comparison) -> RankedSystem:
     return replace(place, behind=_behind(with_leader), compared=with_leader.n)
 
 
@@ -203,7 +217,7 @@ def _behind(with_leader: Comparison) -> Interval:
     return Interval(least, max(-with_leader.margin_interval.low, 0.0))
 
 
-def _blind_places(study: Study, ranking: Ranking) -> list[Place]:
+def _blind_places(study: Study, ranking: Ranking) -> list[RankedSystem]:
     """Measure failing every proof; and passing every one, if that does better."""
     leader, human = study.system_named(ranking.leader.name), ranking.study.human
     verdicts = {FAIL_EVERYTHING: False}
@@ -211,7 +225,9 @@ def _blind_places(study: Study, ranking: Ranking) -> list[Place]:
         verdicts[PASS_EVERYTHING] = True
     places = []
     for name, verdict in verdicts.items():
-        [with_leader] = compare(study, [(of_verdicts(name, [verdict] * len(study.ids)), leader)])
-        measured = measure(ranking.study, of_verdicts(name, [verdict] * len(human)))
-        places.append(_with_gap(Place(None, measured), with_leader))
+        [with_leader] = compare(
+            study, [(system_from_verdicts(name, [verdict] * len(study.ids)), leader)]
+        )
+        measured = measure(ranking.study, system_from_verdicts(name, [verdict] * len(human)))
+        places.append(_with_gap(RankedSystem(None, measured), with_leader))
     return places

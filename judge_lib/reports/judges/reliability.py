@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from itertools import combinations, compress
 
-from judge_lib.render.table import Column, Row, Table, ends
+from judge_lib.render.table import Column, Row, Table, interval_cells
 from judge_lib.reports.judges.measures import accuracy, measure
 from judge_lib.reports.study.columns import A_AND_B, CI, SYSTEM, N
 from judge_lib.reports.study.systems import Study, System, panel
 from judge_lib.reports.study.wording import interval_note
 from judge_lib.stats import metrics
-from judge_lib.stats.intervals import Interval, rate
+from judge_lib.stats.intervals import Interval, clustered_rate_ci
 
 FAILED_CALLS_COLUMNS = (
     Column("calls", "Calls", "int"),
@@ -43,7 +43,7 @@ class Consistency:
 
 
 @dataclass(frozen=True)
-class LuckyPasses:
+class FalsePassesInK:
     """Of `n` wrong proofs that every run decided, those that pass in one of the first `k` runs."""
 
     k: int
@@ -55,11 +55,11 @@ class LuckyPasses:
 def failed_calls(study: Study, judge: System) -> FailedCalls:
     """Count a judge's failures, and what they would cost it without retries."""
     right = []
-    proofs = zip(study.human, judge.votes, judge.stumbled, strict=True)
+    proofs = zip(study.human, judge.votes, judge.failed_first_attempt, strict=True)
     for human, vote, stumbled in compress(proofs, judge.given):
         if human is not None:
             right.append(vote == human and not stumbled)
-    calls, failures = sum(judge.calls), sum(judge.stumbled)
+    calls, failures = sum(judge.calls), sum(judge.failed_first_attempt)
     return FailedCalls(
         calls=calls,
         first_attempt_failures=failures,
@@ -74,7 +74,7 @@ def _decided_by_every_run(study: Study, system: System) -> Study:
     runs = [replace(run, repeats=()) for run in system.runs]
     ballots = zip(*(run.votes for run in runs), strict=True)
     rows = [row for row, ballot in enumerate(ballots) if None not in ballot]
-    return replace(study, systems=runs).on(rows)
+    return replace(study, systems=runs).subset(rows)
 
 
 def consistency(study: Study, system: System) -> Consistency:
@@ -89,12 +89,12 @@ def consistency(study: Study, system: System) -> Consistency:
         runs=len(part.systems),
         n=len(steady),
         self_consistency=metrics.mean(steady),
-        interval=rate(tally),
+        interval=clustered_rate_ci(tally),
         run_range=Interval(min(agreements), max(agreements)) if agreements else None,
     )
 
 
-def lucky_passes(study: Study, system: System) -> list[LuckyPasses]:
+def false_passes_in_k(study: Study, system: System) -> list[FalsePassesInK]:
     """Count, for each k, the wrong proofs that would pass if they were submitted k times."""
     part = _decided_by_every_run(study, system)
     wrong = part.human.count(False)
@@ -104,7 +104,7 @@ def lucky_passes(study: Study, system: System) -> list[LuckyPasses]:
     for k in range(1, len(part.systems) + 1):
         any_of_k = panel("", part.systems[:k], 1)
         passed = round(accuracy(part, any_of_k).false_pass)
-        counts.append(LuckyPasses(k, wrong, passed, passed / wrong))
+        counts.append(FalsePassesInK(k, wrong, passed, passed / wrong))
     return counts
 
 
@@ -134,8 +134,8 @@ def consistency_table(study: Study, systems: Iterable[System]) -> Table:
                 "runs": steady.runs,
                 "n": steady.n,
                 "self_consistency": steady.self_consistency,
-                **ends("ci", steady.interval),
-                **ends("run", steady.run_range),
+                **interval_cells("ci", steady.interval),
+                **interval_cells("run", steady.run_range),
             }
         )
     columns = [
@@ -153,12 +153,12 @@ def consistency_table(study: Study, systems: Iterable[System]) -> Table:
     return Table("self_consistency", "Consistency across repeats", caption, columns, rows)
 
 
-def lucky_table(study: Study, systems: Iterable[System]) -> Table:
-    """Show the `lucky_passes` of each of some systems with repeats."""
+def false_passes_in_k_table(study: Study, systems: Iterable[System]) -> Table:
+    """Show the `false_passes_in_k` of each of some systems with repeats."""
     rows = [
         {"system": system.name, **asdict(count)}
         for system in systems
-        for count in lucky_passes(study, system)
+        for count in false_passes_in_k(study, system)
     ]
     columns = [
         SYSTEM,
@@ -188,7 +188,7 @@ def between_judges_table(study: Study) -> Table:
                     "b": b.name,
                     "n": measured.accuracy.n,
                     "agreement": measured.accuracy.pass_agree,
-                    **ends("ci", measured.agreement_interval),
+                    **interval_cells("ci", measured.agreement_interval),
                     "kappa": measured.accuracy.kappa,
                 }
             )

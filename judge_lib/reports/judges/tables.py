@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, replace
 
 from judge_lib.render.figure import Bar, Forest
-from judge_lib.render.table import Column, Row, Table, ends, text_column
+from judge_lib.render.table import Column, Row, Table, interval_cells, text_column
 from judge_lib.reports.judges import measures
-from judge_lib.reports.judges.ranking import Place, Ranking
+from judge_lib.reports.judges.ranking import RankedSystem, Ranking
 from judge_lib.reports.study.columns import (
     AGREEMENT,
     AT_MOST,
@@ -20,18 +20,18 @@ from judge_lib.reports.study.columns import (
     SYSTEM,
     UNDECIDED,
     N,
-    false_passes,
-    only_if,
+    false_pass_column,
+    shown_if,
 )
 from judge_lib.reports.study.systems import Study, System
-from judge_lib.reports.study.wording import MAX_NAMED, coverage, interval_note, named
+from judge_lib.reports.study.wording import MAX_NAMED, interval_note, name_list, proofs_and_problems
 from judge_lib.text import counted
 
 ON_SCREEN = 10  # ranked systems
 _BEHIND = Column("behind", "Points behind", ".1f", interval=True)
 
 
-def in_printed_order(ranking: Ranking, users: Collection[str]) -> list[Place]:
+def in_printed_order(ranking: Ranking, users: Collection[str]) -> list[RankedSystem]:
     """Return a ranking's places, with the best few of the user's own systems on top."""
     own = [place for place in ranking.places if place.name in users][:MAX_NAMED]
     return [*own, *(place for place in ranking.places if place not in own)]
@@ -51,17 +51,17 @@ def ranking_table(ranking: Ranking, number: int, users: Collection[str]) -> Tabl
     has_gaps = any(row["behind_low"] is not None for row in (*rows, *footer))
     has_costs = any(row["cost"] is not None for row in rows)
     columns = [
-        Column("rank", "#", "int", absent=""),
+        Column("rank", "#", "int", placeholder=""),
         SYSTEM,
         AGREEMENT,
         CI,
-        *only_if(has_gaps, replace(_BEHIND, absent="")),
-        replace(false_passes([*rows, *footer]), link=cases),
+        *shown_if(has_gaps, replace(_BEHIND, placeholder="")),
+        replace(false_pass_column([*rows, *footer]), link=cases),
         RECALL,
-        *only_if(has_costs, COST),
+        *shown_if(has_costs, COST),
     ]
     study = ranking.study
-    covered = coverage(len(study.ids), ranking.leader.measured.problems)
+    covered = proofs_and_problems(len(study.ids), ranking.leader.measured.problems)
     title = f"Agreement with the humans on {covered}; they failed {study.human.count(False):,}"
     if number > 1:
         title += f" (ranking {number})"
@@ -69,11 +69,11 @@ def ranking_table(ranking: Ranking, number: int, users: Collection[str]) -> Tabl
     return Table(name, title, caption, columns, rows, ON_SCREEN, footer)
 
 
-def _row(place: Place) -> Row:
+def _row(place: RankedSystem) -> Row:
     points = None
     if place.behind:
         points = 100 * place.behind.low, 100 * place.behind.high
-    gap = {**ends("behind", points), "compared": place.compared}
+    gap = {**interval_cells("behind", points), "compared": place.compared}
     return {"rank": place.rank, **place.measured.as_row(), **gap}
 
 
@@ -90,15 +90,17 @@ def _ranking_caption(ranking: Ranking) -> Iterator[str]:
         )
     if any(each.runs > 1 for each in measured):
         yield "Repeats are averaged, so a count can be a fraction; cost is one run's."
-    if any(each.bill.cost and each.bill.calls_without_cost for each in measured):
+    if any(each.spend.cost and each.spend.calls_without_cost for each in measured):
         yield "Cost leaves out the calls that have no recorded price."
     panels_of: dict[str, list[str]] = {}
     for system in (*ranking.study.systems, *ranking.unranked_panels):
-        if system.is_replayed:
-            members = named([member.name for member in system.members])
+        if system.is_simulated:
+            members = name_list([member.name for member in system.members])
             panels_of.setdefault(members, []).append(system.name)
     if panels_of:
-        formed = [f"{named(sorted(names))}, of {members}" for members, names in panels_of.items()]
+        formed = [
+            f"{name_list(sorted(names))}, of {members}" for members, names in panels_of.items()
+        ]
         yield f"Nobody ran these panels, which are replayed: {'; '.join(sorted(formed))}."
 
 
@@ -113,7 +115,7 @@ def _on_points_behind(ranking: Ranking) -> Iterator[str]:
         yield "Points behind are corrected for comparing many systems."
 
 
-def _sway(place: Place) -> float:
+def _sway(place: RankedSystem) -> float:
     """Return how far the undecided proofs could move a system's printed agreement."""
     if not place.bounds:
         return 0.0
@@ -125,16 +127,22 @@ def ranking_figure(ranking: Ranking) -> Forest:
     """Draw a ranking."""
     rows = [place.measured.as_row() for place in ranking.places]
     bars = [
-        Bar(row["system"], row["pass_agree"], row["ci_low"], row["ci_high"], AGREEMENT.show(row))
+        Bar(
+            row["system"],
+            row["pass_agree"],
+            row["ci_low"],
+            row["ci_high"],
+            AGREEMENT.format_cell(row),
+        )
         for row in rows
     ]
-    covered = coverage(len(ranking.study.ids), ranking.leader.measured.problems)
+    covered = proofs_and_problems(len(ranking.study.ids), ranking.leader.measured.problems)
     caption = f"On {covered}. {interval_note(ranking.study)} The dotted line is the leader's."
     axis = "agreement with the humans on pass or fail"
     return Forest("ranking", "The ranking, drawn", caption, axis, bars, bars[0].value)
 
 
-def undecided_table(places: Sequence[Place]) -> Table:
+def undecided_table(places: Sequence[RankedSystem]) -> Table:
     """Show what the proofs that a ranking left out could do to each system's agreement."""
     rows = [{"system": place.name, **asdict(place.bounds)} for place in places if place.bounds]
     columns = [
@@ -145,7 +153,7 @@ def undecided_table(places: Sequence[Place]) -> Table:
         Column("most", "If all right"),
     ]
     caption = "The range of each agreement on all the graded proofs that every system was given."
-    return Table("undecided", "With the undecided proofs", caption, columns, rows, preview=1)
+    return Table("undecided", "With the undecided proofs", caption, columns, rows, preview_rows=1)
 
 
 def system_row(study: Study, system: System) -> Row:
@@ -153,7 +161,7 @@ def system_row(study: Study, system: System) -> Row:
     worst = measures.worst_problem(study, system)
     return {
         **measures.measure(study, system).as_row(),
-        **asdict(measures.score_figures(study, system)),
+        **asdict(measures.score_metrics(study, system)),
         "worst_problem": worst.problem if worst else None,
         "false_pass_on_worst": worst.false_passes if worst else None,
     }
@@ -167,8 +175,8 @@ def false_pass_table(study: Study, rows: Sequence[Row]) -> Table:
 
     columns = [
         SYSTEM,
-        replace(N, wide=True),
-        false_passes(rows),
+        replace(N, optional=True),
+        false_pass_column(rows),
         Column("false_pass_rate", "Rate"),
         replace(CI, key="false_pass"),
         text_column("worst_problem", "Worst problem"),
@@ -192,7 +200,7 @@ def metrics_table(rows: Sequence[Row]) -> Table:
         CI,
         Column("precision", "Precision"),
         RECALL,
-        Column("f1", "F1", wide=True),
+        Column("f1", "F1", optional=True),
         Column("kappa", "Kappa"),
         Column("mae", "Mean error", ".2f"),
         Column("spearman", "Spearman"),
@@ -210,11 +218,11 @@ def pass_rate_table(study: Study, rows: Sequence[Row]) -> Table:
     columns = [
         SYSTEM,
         PROOFS,
-        *only_if(any(row["problems"] for row in rows), PROBLEMS),
+        *shown_if(any(row["problems"] for row in rows), PROBLEMS),
         PASS_RATE,
         PASS_RATE_CI,
-        *only_if(has_undecided, UNDECIDED, AT_MOST),
-        *only_if(any(row["cost"] is not None for row in rows), COST),
+        *shown_if(has_undecided, UNDECIDED, AT_MOST),
+        *shown_if(any(row["cost"] is not None for row in rows), COST),
     ]
     caption = f"The share of all its proofs that each system passed. {interval_note(study)}"
     if has_undecided:

@@ -9,12 +9,12 @@ from statistics import fmean
 from typing import Any, NamedTuple, TypeVar
 
 from judge_lib.errors import InputError
-from judge_lib.render.table import Column, Row, Table, ends, text_column
-from judge_lib.reports.study.columns import only_if
+from judge_lib.render.table import Column, Row, Table, interval_cells, text_column
+from judge_lib.reports.study.columns import shown_if
 from judge_lib.reports.study.systems import Study, System
 from judge_lib.scores import RESULTS
 from judge_lib.stats.consensus import PASS_MARK
-from judge_lib.stats.intervals import Interval, rate
+from judge_lib.stats.intervals import Interval, clustered_rate_ci
 from judge_lib.stats.metrics import mean
 
 FOUND = 3  # the lowest rating that counts as having found the flaw
@@ -83,7 +83,11 @@ class CriticFigures:
     def as_row(self) -> Row:
         """Return the figures as a table has them."""
         plain = {name: value for name, value in vars(self).items() if not name.endswith("_ci")}
-        return plain | ends("rating", self.rating_ci) | ends("found", self.found_ci)
+        return (
+            plain
+            | interval_cells("rating", self.rating_ci)
+            | interval_cells("found", self.found_ci)
+        )
 
 
 def critic_table(critiques: Sequence[Critique], rater: str) -> Table:
@@ -98,15 +102,15 @@ def critic_table(critiques: Sequence[Critique], rater: str) -> Table:
         _CRITIC,
         _N,
         _RATING,
-        Column("rating", "95% CI", ".2f", interval=True, wide=True),
+        Column("rating", "95% CI", ".2f", interval=True, optional=True),
         _FOUND,
         Column("found", "95% CI", ".2f", interval=True),
         _PASSED_FLAWED,
         Column("rejected_correct", "Failed correct", ".2f"),
         Column("n_correct", "of", "int"),
-        *only_if(any_unscored, Column("unscored", "Unscored", "int")),
-        *only_if(any_short, Column("short_keys", "Short keys", "int", wide=True)),
-        *only_if(any_short, Column("found_rate_full_keys", "Found without", ".2f", wide=True)),
+        *shown_if(any_unscored, Column("unscored", "Unscored", "int")),
+        *shown_if(any_short, Column("short_keys", "Short keys", "int", optional=True)),
+        *shown_if(any_short, Column("found_rate_full_keys", "Found without", ".2f", optional=True)),
         Column("rater", "Rater", "text", hidden=True),
     ]
     caption = (
@@ -188,8 +192,10 @@ def _mean(critiques: Sequence[Critique], value: Callable[[Critique], float]) -> 
 
 def _interval(critiques: Sequence[Critique], share: Callable[[float], float]) -> Interval | None:
     """Reach from the low end if every unrated critique were a 1, to the high end if it were a 4."""
-    worst = rate(_by_proof(critiques, lambda critique: share(critique.rating or WORST)))
-    best = rate(_by_proof(critiques, lambda critique: share(critique.rating or BEST)))
+    worst = clustered_rate_ci(
+        _by_proof(critiques, lambda critique: share(critique.rating or WORST))
+    )
+    best = clustered_rate_ci(_by_proof(critiques, lambda critique: share(critique.rating or BEST)))
     return Interval(worst.low, best.high) if worst and best else None
 
 
@@ -226,7 +232,7 @@ def stored_critiques(study: Study) -> tuple[list[Critique], list[str]]:
                     marks = (vote["score"], rating["score"])
                     critiques.append(Critique(critic.name, *proof, *marks, problems[row]))
             except (ValueError, KeyError, TypeError):
-                path = study.shown(folder) / RESULTS
+                path = study.display_path(folder) / RESULTS
                 raise InputError(f"{path} is damaged; run the command that made it again") from None
     return critiques, sorted(raters)
 

@@ -11,10 +11,10 @@ from typing import NamedTuple
 from judge_lib.data import values
 from judge_lib.data.records import read_records
 from judge_lib.errors import row_error
-from judge_lib.render.table import Column, Row, Table, ends, text_column
-from judge_lib.reports.solvers.pass_rates import Truth, error_level, truth_of
-from judge_lib.reports.solvers.samples import Sample, covered, rows_of_solvers
-from judge_lib.reports.study.columns import only_if
+from judge_lib.render.table import Column, Row, Table, interval_cells, text_column
+from judge_lib.reports.solvers.pass_rates import HumanEstimate, error_level, human_estimate
+from judge_lib.reports.solvers.samples import SolverProof, represented_proofs, rows_of_solvers
+from judge_lib.reports.study.columns import shown_if
 from judge_lib.reports.study.human import HumanGrades
 from judge_lib.reports.study.systems import Study, System
 from judge_lib.scores import read_folder, read_manifest
@@ -27,7 +27,7 @@ _PROBLEM_KEY = "problem_"
 _SOME_PROGRESS = 2  # out of 7
 
 
-class Marked(NamedTuple):
+class ProofPoints(NamedTuple):
     """The points that a judge gave one proof, or None if it is ungraded."""
 
     judge: str
@@ -37,7 +37,7 @@ class Marked(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Total:
+class RubricTotal:
     """A solver's points by one judge. Ungraded proofs and missing problems earn nothing."""
 
     solver: str
@@ -53,16 +53,16 @@ class Total:
 
 
 @dataclass(frozen=True)
-class TrueTotal:
+class HumanTotal:
     """A solver's total by a marker, and what the human grades say of it."""
 
-    marked: Total
-    truth: Truth | None  # as shares of `worth`
+    marked: RubricTotal
+    truth: HumanEstimate | None  # as shares of `worth`
     worth: float  # the full marks of the problems that the grades cover
     out_of: float  # those, and the full marks of the problems that the solver left out
 
 
-def totals(points: Iterable[Marked], maxima: Mapping[str, float]) -> list[Total]:
+def totals(points: Iterable[ProofPoints], maxima: Mapping[str, float]) -> list[RubricTotal]:
     """Return each judge's solvers, best first. `maxima` has every problem's full marks."""
     samples: dict[tuple[str, str], dict[str, list[float | None]]] = {}
     for judge, solver, problem, score in points:
@@ -73,7 +73,7 @@ def totals(points: Iterable[Marked], maxima: Mapping[str, float]) -> list[Total]
 
 def _total(
     solver: str, judge: str, own: Mapping[str, list[float | None]], maxima: Mapping[str, float]
-) -> Total:
+) -> RubricTotal:
     least, most = {}, {}
     for problem, full_marks in maxima.items():
         scores = own.get(problem, [None])
@@ -86,7 +86,7 @@ def _total(
     above = _welch_half_width(list(most.values()))
     ci = Interval(max(points - below, 0.0), min(at_most + above, out_of))
     ungraded = sum(scores.count(None) for scores in own.values())
-    return Total(
+    return RubricTotal(
         solver=solver,
         judge=judge,
         points=points,
@@ -115,7 +115,7 @@ def _welch_half_width(groups: Sequence[Sequence[float]]) -> float:
     return t_critical(0.95, int(freedom + 1e-9)) * math.sqrt(total)
 
 
-def leaderboard(points: Iterable[Marked], maxima: Mapping[str, float]) -> Table:
+def leaderboard(points: Iterable[ProofPoints], maxima: Mapping[str, float]) -> Table:
     """Return the table of `totals`."""
     found = totals(points, maxima)
     any_missing = any(total.missing for total in found)
@@ -123,18 +123,20 @@ def leaderboard(points: Iterable[Marked], maxima: Mapping[str, float]) -> Table:
     of_problems = []
     for name in maxima:
         heading = f"P{name}" if name.isdigit() else name
-        of_problems.append(Column(_PROBLEM_KEY + name, heading, ".1f", absent="missing", wide=True))
+        of_problems.append(
+            Column(_PROBLEM_KEY + name, heading, ".1f", placeholder="missing", optional=True)
+        )
     columns = [
         text_column("solver", "Solver"),
         text_column("judge", "Judge"),
         Column("proof_points", "Points", ".2f"),
-        *only_if(any_missing or any_ungraded, Column("points_at_most", "At most", ".2f")),
+        *shown_if(any_missing or any_ungraded, Column("points_at_most", "At most", ".2f")),
         Column("max_points", "Out of", "g"),
         Column("ci", "95% CI", ".1f", interval=True),
-        *only_if(len(maxima) <= _MAX_PROBLEM_COLUMNS, *of_problems),
-        *only_if(any_missing, Column("missing", "Missing", "int")),
-        Column("n", "Graded", "int", wide=True),
-        *only_if(any_ungraded, Column("ungraded", "Ungraded", "int")),
+        *shown_if(len(maxima) <= _MAX_PROBLEM_COLUMNS, *of_problems),
+        *shown_if(any_missing, Column("missing", "Missing", "int")),
+        Column("n", "Graded", "int", optional=True),
+        *shown_if(any_ungraded, Column("ungraded", "Ungraded", "int")),
     ]
     caption = [
         f"Points are the sum over {len(maxima):,} problems of the mean over samples."
@@ -156,7 +158,7 @@ def leaderboard(points: Iterable[Marked], maxima: Mapping[str, float]) -> Table:
     return Table("totals", "Leaderboard", " ".join(caption), columns, list(map(total_row, found)))
 
 
-def total_row(total: Total) -> Row:
+def total_row(total: RubricTotal) -> Row:
     """Return a total as a table and `--json` have it."""
     return {
         "solver": total.solver,
@@ -164,7 +166,7 @@ def total_row(total: Total) -> Row:
         "proof_points": total.points,
         "points_at_most": total.at_most,
         "max_points": total.out_of,
-        **ends("ci", total.ci),
+        **interval_cells("ci", total.ci),
         **{_PROBLEM_KEY + problem: mean for problem, mean in total.by_problem.items()},
         "missing": total.missing,
         "n": total.graded,
@@ -172,7 +174,7 @@ def total_row(total: Total) -> Row:
     }
 
 
-def markers_of(study: Study) -> list[System]:
+def rubric_judges(study: Study) -> list[System]:
     """Return the judges that marked against a rubric."""
 
     def is_marker(system: System) -> bool:
@@ -182,7 +184,7 @@ def markers_of(study: Study) -> list[System]:
     return [system for system in study.systems if system.key and is_marker(system)]
 
 
-def full_marks(study: Study, markers: Sequence[System]) -> dict[str, float]:
+def max_points_by_problem(study: Study, markers: Sequence[System]) -> dict[str, float]:
     """Return the full marks of each of the markers' problems, those with no proof included."""
     folders = dict.fromkeys(folder for marker in markers for folder in marker.folders)
     problem_of = dict(zip(study.ids, study.label("problem_id"), strict=True))
@@ -195,7 +197,7 @@ def full_marks(study: Study, markers: Sequence[System]) -> dict[str, float]:
                 stored_name = instances.labels.get("problem_id", {}).get(position, "")
                 as_stored[stored_name] = instances.max_points[position]
     for folder in folders:
-        maxima = _untried(study.shown(folder) / "totals.csv", as_stored) | maxima
+        maxima = _untried(study.display_path(folder) / "totals.csv", as_stored) | maxima
     return maxima
 
 
@@ -217,20 +219,20 @@ def _untried(saved: Path, tried: Mapping[str, float]) -> dict[str, float]:
     return {}
 
 
-def marks_of(study: Study, marker: System, maxima: Mapping[str, float]) -> list[Marked]:
+def points_given_by(study: Study, marker: System, maxima: Mapping[str, float]) -> list[ProofPoints]:
     """Return the points that a marker gave, on each problem's own scale."""
     marks = []
     proofs = (study.label("solver"), study.label("problem_id"), marker.given, marker.scores)
     for solver, problem, was_given, score in zip(*proofs, strict=True):
         if was_given:
             points = None if score is None else round(score * maxima[problem] / 7, 6)
-            marks.append(Marked(marker.name, solver or UNNAMED, problem, points))
+            marks.append(ProofPoints(marker.name, solver or UNNAMED, problem, points))
     return marks
 
 
-def true_totals(
+def human_totals(
     study: Study, marker: System, maxima: Mapping[str, float], grades: HumanGrades
-) -> list[TrueTotal]:
+) -> list[HumanTotal]:
     """Estimate the totals that humans would give, by the estimator of the true pass rate.
 
     A proof's grade is its share of its problem's points, and its weight is those points over the
@@ -243,16 +245,16 @@ def true_totals(
         samples_of[names[rows[0]] or UNNAMED] = samples
     level = error_level(samples_of.values())
     found = []
-    for total in totals(marks_of(study, marker, maxima), maxima):
-        inside = covered(samples_of[total.solver])
+    for total in totals(points_given_by(study, marker, maxima), maxima):
+        inside = represented_proofs(samples_of[total.solver])
         sizes = Counter[Hashable](sample.problem for sample in inside)
         weights = [maxima[str(sample.problem)] / sizes[sample.problem] for sample in inside]
-        truth = truth_of(inside, weights, level) if inside else None
+        truth = human_estimate(inside, weights, level) if inside else None
         uncovered = [maxima[problem] for problem in total.by_problem if problem not in sizes]
         out_of = total.out_of - math.fsum(uncovered)
-        found.append(TrueTotal(total, truth, math.fsum(weights), out_of))
+        found.append(HumanTotal(total, truth, math.fsum(weights), out_of))
 
-    def standing(each: TrueTotal) -> tuple[bool, float]:
+    def standing(each: HumanTotal) -> tuple[bool, float]:
         if each.truth:
             return True, each.truth.value * each.worth
         return False, each.marked.points
@@ -260,12 +262,12 @@ def true_totals(
     return sorted(found, key=standing, reverse=True)
 
 
-def _sample(study: Study, marker: System, row: int, grades: HumanGrades) -> Sample:
+def _sample(study: Study, marker: System, row: int, grades: HumanGrades) -> SolverProof:
     score, points = marker.scores[row], study.points[row]
     least, most = (0.0, 1.0) if score is None else (score / 7, score / 7)
     human = None if points is None else points / 7
-    drawing = (grades.batches.get(row), row in grades.drawn)
-    return Sample(study.problems[row], least, most, human, band(score), *drawing)
+    drawing = (grades.strata.get(row), row in grades.sampled)
+    return SolverProof(study.problems[row], least, most, human, band(score), *drawing)
 
 
 def band(score: float | None) -> str:

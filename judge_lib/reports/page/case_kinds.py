@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from judge_lib.reports.study.stored import keeps_texts
+from judge_lib.reports.study.stored import has_texts
 from judge_lib.reports.study.systems import Study, System
 from judge_lib.text import digest
 
@@ -15,7 +15,7 @@ SPLIT = "split vote"
 NOTABLE = (*ERRORS, SPLIT, "no verdict")  # The list of cases is in this order.
 
 
-class Run(NamedTuple):
+class SystemRun(NamedTuple):
     """One run of a judge or of a panel. Its `title` tells it from that judge's other runs."""
 
     judge: str
@@ -24,23 +24,25 @@ class Run(NamedTuple):
     is_ranked: bool  # It is not, if it is here only as a panel's member.
 
 
-class Kind(NamedTuple):
+class CaseKind(NamedTuple):
     """A kind of case, such as one judge's false passes."""
 
     judge: str
     name: str
 
 
-Kinds = Mapping[Kind, set[int]]  # The rows that are of each kind, in any of the judge's runs.
+RowsByKind = Mapping[
+    CaseKind, set[int]
+]  # The rows that are of each kind, in any of the judge's runs.
 
 
-def runs_of(systems: Sequence[System]) -> list[Run]:
+def system_runs(systems: Sequence[System]) -> list[SystemRun]:
     """Every run of every system, and then the panels' members that are not among them."""
     runs = []
     for system in systems:
         for number, run in enumerate(system.runs, 1):
             title = f"{system.name}, run {number}" if system.repeats else system.name
-            runs.append(Run(system.name, title, run, is_ranked=True))
+            runs.append(SystemRun(system.name, title, run, is_ranked=True))
     ranked = {system.name for system in systems}
     listed = {(run.system.key, *run.system.folders) for run in runs}
     members = [member for system in systems for member in system.members]
@@ -49,16 +51,16 @@ def runs_of(systems: Sequence[System]) -> list[Run]:
         if member.key and identity not in listed:
             listed.add(identity)
             title = member.name if member.key.run == "orig" else f"{member.name}, {member.key.run}"
-            runs.append(Run(member.name, title, member, is_ranked=member.name in ranked))
+            runs.append(SystemRun(member.name, title, member, is_ranked=member.name in ranked))
     return runs
 
 
-def is_wrong(study: Study, run: Run, row: int) -> bool:
+def is_wrong(study: Study, run: SystemRun, row: int) -> bool:
     """Whether the run and the human both gave a verdict, and the two differ."""
     return {run.system.votes[row], study.human[row]} == {True, False}
 
 
-def kinds_of(study: Study, runs: Sequence[Run]) -> Kinds:
+def rows_by_kind(study: Study, runs: Sequence[SystemRun]) -> RowsByKind:
     """Sort the rows into kinds. One row is usually of several."""
     ballots = zip(*(run.system.votes for run in runs), strict=True)
     is_split = [{True, False}.issubset(ballot) for ballot in ballots]
@@ -76,16 +78,16 @@ def kinds_of(study: Study, runs: Sequence[Run]) -> Kinds:
             if vote is not None and is_split[row]:
                 rows[SPLIT].append(row)
         for name, own in rows.items():
-            kinds[Kind(run.judge, name)].update(own)
+            kinds[CaseKind(run.judge, name)].update(own)
     return kinds
 
 
-def fair_share(study: Study, systems: Sequence[System], kinds: Kinds) -> set[int]:
+def sample_rows(study: Study, systems: Sequence[System], kinds: RowsByKind) -> set[int]:
     """Choose the page's rows. Proofs with a text go first, and among them the notable kinds."""
     every_row = set(range(len(study.ids)))
     with_text: set[int] = set()
     for system in systems:
-        if any(map(keeps_texts, system.folders)):
+        if any(map(has_texts, system.folders)):
             with_text.update(row for row in every_row if system.given[row])
     # A split vote on a proof with a human grade is some judge's error, so it is queued as that.
     graded = {row for row in every_row if study.human[row] is not None}
@@ -102,11 +104,11 @@ def fair_share(study: Study, systems: Sequence[System], kinds: Kinds) -> set[int
     for pool in (with_text, every_row):
         for groups in (notable, ordinary):
             queues = [sorted(rows & pool, key=lots.__getitem__) for rows in groups]
-            _take_in_turn(queues, chosen)
+            _take_round_robin(queues, chosen)
     return chosen
 
 
-def _take_in_turn(queues: Iterable[Iterable[int]], chosen: set[int]) -> None:
+def _take_round_robin(queues: Iterable[Iterable[int]], chosen: set[int]) -> None:
     """Each queue in turn adds its next new row, until all are empty or the page is full."""
     turns = deque(map(iter, queues))
     while turns and len(chosen) < MAX_CASES:

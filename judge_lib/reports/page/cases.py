@@ -14,13 +14,13 @@ from judge_lib.reports.page.case_kinds import (
     NOTABLE,
     SPLIT,
     VERDICTS,
-    Kind,
-    Kinds,
-    Run,
-    fair_share,
+    CaseKind,
+    RowsByKind,
+    SystemRun,
     is_wrong,
-    kinds_of,
-    runs_of,
+    rows_by_kind,
+    sample_rows,
+    system_runs,
 )
 from judge_lib.reports.study.stored import Reasons, stored_proofs, stored_reasons
 from judge_lib.reports.study.systems import Study, System
@@ -35,8 +35,8 @@ class _Material:
     """All that the cases are made from."""
 
     study: Study
-    runs: Sequence[Run]
-    kinds: Kinds
+    runs: Sequence[SystemRun]
+    kinds: RowsByKind
     labels: Mapping[str, Sequence[str]]  # Each filter's cell for every row.
     proofs: Mapping[str, Proof]
     reasons: Mapping[Path, Mapping[tuple[str, RunKey], Reasons]]
@@ -46,9 +46,9 @@ def cases_of(
     study: Study, systems: Sequence[System], further: Mapping[str, Sequence[str]]
 ) -> Cases:
     """The graded proofs and their verdicts. A table's link may filter by the `further` columns."""
-    runs = runs_of(systems)
-    kinds = kinds_of(study, runs)
-    rows = fair_share(study, systems, kinds)
+    runs = system_runs(systems)
+    kinds = rows_by_kind(study, runs)
+    rows = sample_rows(study, systems, kinds)
     ids = {study.ids[row] for row in rows}
     folders = dict.fromkeys(folder for system in systems for folder in system.folders)
     labels = {"problem": study.label("problem_id"), "solver": study.label("solver"), **further}
@@ -85,7 +85,7 @@ def _caption(has_grades: bool, shown: int, judged: int) -> str:
     return caption
 
 
-def _usual_kind(has_grades: bool, kinds: Kinds) -> str:
+def _usual_kind(has_grades: bool, kinds: RowsByKind) -> str:
     """What a reader wants who chooses a judge: its errors, as nearly as they are known."""
     if has_grades:
         return _ANY_ERROR
@@ -99,7 +99,7 @@ def _on_repeats(system: System) -> str:
     )
 
 
-def _left_out(kinds: Kinds, shown: set[int]) -> Table | None:
+def _left_out(kinds: RowsByKind, shown: set[int]) -> Table | None:
     rows = []
     for kind, own in sorted(kinds.items()):
         if left_out := len(own - shown):
@@ -139,7 +139,7 @@ def _case(material: _Material, row: int) -> Case:
         beside += _verdict(study, row, run, _reasons(material, name, run.system))
 
     erring = dict.fromkeys(kind.judge for kind in kinds if kind.name in ERRORS)
-    kinds += [Kind(judge, _ANY_ERROR) for judge in erring]
+    kinds += [CaseKind(judge, _ANY_ERROR) for judge in erring]
     tags = [{**about, "judge": kind.judge, "kind": kind.name} for kind in kinds]
     return Case(name, summary, _problem_and_proof(proof), beside, tags)
 
@@ -167,7 +167,7 @@ def _human_grade(study: Study, row: int, proof: Proof) -> list[str]:
     return [f"human: {_out_of(points, most)}"]
 
 
-def _verdicts_in_brief(material: _Material, row: int, kinds: Sequence[Kind]) -> list[str]:
+def _verdicts_in_brief(material: _Material, row: int, kinds: Sequence[CaseKind]) -> list[str]:
     """Who erred on the proof or, if nobody did, who passed it and who failed it."""
     has_errors = any(kind.name in ERRORS for kind in kinds)
     names = ERRORS if has_errors else ("pass", "fail")
@@ -179,7 +179,7 @@ def _verdicts_in_brief(material: _Material, row: int, kinds: Sequence[Kind]) -> 
     return phrases
 
 
-def _judge_in_brief(material: _Material, row: int, kind: Kind) -> str:
+def _judge_in_brief(material: _Material, row: int, kind: CaseKind) -> str:
     """The judge's name and, if it ran several times, how often it gave that verdict."""
     runs = [run.system for run in material.runs if run.judge == kind.judge]
     verdicts = [VERDICTS[run.votes[row]] for run in runs if run.given[row]]
@@ -197,7 +197,7 @@ def _reasons(material: _Material, name: str, run: System) -> Reasons:
     return Reasons()
 
 
-def _verdict(study: Study, row: int, run: Run, reasons: Reasons) -> list[Passage]:
+def _verdict(study: Study, row: int, run: SystemRun, reasons: Reasons) -> list[Passage]:
     system = run.system
     verdict, role = VERDICTS[system.votes[row]], ""
     if is_wrong(study, run, row):
@@ -208,10 +208,10 @@ def _verdict(study: Study, row: int, run: Run, reasons: Reasons) -> list[Passage
         text = _SCORE_TAG.sub("", text)  # The heading has it.
     elif not system.members and not system.calls[row]:
         verdict = "not asked"
-    if reasons.awards:
+    if reasons.item_scores:
         text = "\n".join(
             f"* **{award.title}: {award.points:g} of {award.max_points:g}.** {award.reason}"
-            for award in reasons.awards
+            for award in reasons.item_scores
         )
     passage = Passage(f"{run.title}: {verdict}", f"{reasons.error}\n\n{text}".strip(), role)
     return [passage, _rating(reasons.rating)] if reasons.rating else [passage]

@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, permutations
 
-from judge_lib.reports.judges.measures import Accuracy, Bill, accuracy_of, bill
+from judge_lib.reports.judges.measures import Accuracy, CostSummary, accuracy_of, cost_summary
 from judge_lib.reports.study.systems import Study, System, panel, pick, rows_by
-from judge_lib.stats.consensus import majority
+from judge_lib.stats.consensus import majority_threshold
 
 MAX_JUDGES = 5
 SEARCH = (
     f"The panels are formed from the {MAX_JUDGES} judges that agree most: each pair (both must "
     "pass), and each trio (a majority, or all)."
 )
-Order = tuple[System, ...]  # judges, as they are asked
+AskingOrder = tuple[System, ...]  # judges, as they are asked
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,10 @@ def kind_of(members: int, needed: int) -> str:
         return "alone"
     if needed == members:
         return "all"
-    return "majority" if needed == majority(members) else f"at least {needed}"
+    return "majority" if needed == majority_threshold(members) else f"at least {needed}"
 
 
-class Pool:
+class JudgePool:
     """The proofs that a human graded and every judge decided.
 
     Proofs with the same verdicts are merged into one row, which has the sum of their costs, so that
@@ -65,16 +65,16 @@ class Pool:
         self.folds = pick(folds, firsts)
         self.sizes = [len(rows) for rows in groups]
         # This order breaks every tie. It knows neither the judges' names nor the humans' grades.
-        in_order = sorted(judges, key=lambda judge: judge.signature)
+        in_order = sorted(judges, key=lambda judge: judge.sort_key)
         self.judges = [_merged(judge, groups) for judge in in_order]
-        self._bills: dict[tuple[Order, int], Bill] = {}
-        self.named: dict[Rule, tuple[str, Order]] = {}
+        self._bills: dict[tuple[AskingOrder, int], CostSummary] = {}
+        self.named: dict[Rule, tuple[str, AskingOrder]] = {}
         for system in panels:
             if order := self._members_of(system):
                 rule = Rule(frozenset(order), system.needed)
                 self.named.setdefault(rule, (system.name, order))
 
-    def _members_of(self, system: System) -> Order:
+    def _members_of(self, system: System) -> AskingOrder:
         """Return a panel's members among the judges, or none if their runs are not the panel's."""
         by_source = {(judge.key, *judge.folders): judge for judge in self.judges}
         sources = [(member.key, *member.folders) for member in system.members]
@@ -89,38 +89,38 @@ class Pool:
 
         Three judges give the eight systems of the paper's Table 2.
         """
-        by_merit = sorted(self.judges, key=lambda judge: -merit(alone(judge)))
+        by_merit = sorted(self.judges, key=lambda judge: -merit(single_judge_rule(judge)))
         shortlist = [judge for judge in self.judges if judge in by_merit[:MAX_JUDGES]]
         for size in (1, 2, 3):
             for members in combinations(shortlist, size):
-                for needed in range(majority(size), size + 1):
+                for needed in range(majority_threshold(size), size + 1):
                     yield Rule(frozenset(members), needed)
 
-    def orders(self, rule: Rule) -> list[Order]:
+    def orders(self, rule: Rule) -> list[AskingOrder]:
         """Return every order in which a rule's judges can be asked."""
         return list(permutations(judge for judge in self.judges if judge in rule.members))
 
-    def formed(self, rule: Rule) -> System:
+    def as_system(self, rule: Rule) -> System:
         """Return a system with the rule's verdicts, which no order of asking changes."""
         return panel("", [judge for judge in self.judges if judge in rule.members], rule.needed)
 
     def accuracy(self, rule: Rule) -> Accuracy:
         """Return a rule's figures against the humans."""
-        return accuracy_of(zip(self.human, self.formed(rule).passes, self.sizes, strict=True))
+        return accuracy_of(zip(self.human, self.as_system(rule).passes, self.sizes, strict=True))
 
-    def bill(self, order: Order, needed: int) -> Bill:
+    def cost(self, order: AskingOrder, needed: int) -> CostSummary:
         """Return what it costs to ask these judges in turn, until the decision is fixed."""
         if (order, needed) not in self._bills:
-            self._bills[order, needed] = bill(panel("", order, needed))
+            self._bills[order, needed] = cost_summary(panel("", order, needed))
         return self._bills[order, needed]
 
-    def name_and_order(self, rule: Rule) -> tuple[str, Order]:
+    def name_and_order(self, rule: Rule) -> tuple[str, AskingOrder]:
         """Return a rule's one name. One that no panel follows is asked in its cheapest order."""
         if rule in self.named:
             return self.named[rule]
 
-        def expense(order: Order) -> tuple[float, int]:
-            paid = self.bill(order, rule.needed)
+        def expense(order: AskingOrder) -> tuple[float, int]:
+            paid = self.cost(order, rule.needed)
             return round(paid.cost or 0, 9), paid.calls
 
         order = min(self.orders(rule), key=expense)
@@ -128,7 +128,7 @@ class Pool:
         return (names if rule.kind == "alone" else f"{rule.kind} of {names}"), order
 
 
-def alone(judge: System) -> Rule:
+def single_judge_rule(judge: System) -> Rule:
     """Return the rule that takes one judge's word."""
     return Rule(frozenset([judge]), 1)
 
@@ -147,7 +147,7 @@ def _alike_proofs(study: Study, judges: Sequence[System], folds: Sequence[int]) 
 
 def _merged(judge: System, groups: Sequence[Sequence[int]]) -> System:
     return replace(
-        judge.on([rows[0] for rows in groups]),
+        judge.subset([rows[0] for rows in groups]),
         calls=[sum(pick(judge.calls, rows)) for rows in groups],
         costs=[math.fsum(pick(judge.costs, rows)) for rows in groups],
         unpriced=[sum(pick(judge.unpriced, rows)) for rows in groups],

@@ -7,17 +7,17 @@ from operator import le
 
 from judge_lib.render.figure import Point, Scatter
 from judge_lib.render.table import Column, Row, Table, text_column
-from judge_lib.reports.judges.measures import Accuracy, Bill, accuracy, bill
-from judge_lib.reports.panels.pool import SEARCH, Pool, Rule, alone, kind_of
-from judge_lib.reports.panels.selection import Selection
+from judge_lib.reports.judges.measures import Accuracy, CostSummary, accuracy, cost_summary
+from judge_lib.reports.panels.pool import SEARCH, JudgePool, Rule, kind_of, single_judge_rule
+from judge_lib.reports.panels.selection import CrossValidation
 from judge_lib.reports.study.columns import (
     AGREEMENT,
     COST,
     RECALL,
     SYSTEM,
     N,
-    false_passes,
-    only_if,
+    false_pass_column,
+    shown_if,
 )
 from judge_lib.reports.study.systems import Study, System
 
@@ -28,7 +28,7 @@ _NEEDS = text_column("needs", "Must pass")
 
 
 @dataclass(frozen=True)
-class Replayed:
+class SimulatedRule:
     """A rule in one order of asking, with the bill for the calls that it would have made."""
 
     name: str  # the same in every order
@@ -36,7 +36,7 @@ class Replayed:
     needed: int
     runs: int  # those that all its judges made
     accuracy: Accuracy
-    bill: Bill
+    spend: CostSummary
     every_vote_cost: float | None
     is_usual_order: bool  # The name stands for this order.
     is_in_study: bool  # The rule is one of the study's own systems.
@@ -49,7 +49,7 @@ class Replayed:
     @property
     def cost(self) -> float:
         """The cost, for sorting: an unknown one is the highest."""
-        return math.inf if self.bill.cost is None else self.bill.cost
+        return math.inf if self.spend.cost is None else self.spend.cost
 
     @property
     def is_panel(self) -> bool:
@@ -65,28 +65,28 @@ class Replayed:
             "judges": list(self.judges),
             "needs": f"{self.needed} of {len(self.judges)}",
             **vars(self.accuracy),
-            **vars(self.bill),
+            **vars(self.spend),
             "every_vote_cost": self.every_vote_cost,
         }
 
 
-def replay(
+def simulate_rules(
     study: Study, judges: Sequence[System], also_named: Sequence[System] = ()
-) -> list[Replayed]:
+) -> list[SimulatedRule]:
     """Replay each rule in every order of asking, the best first. One judge forms no rules.
 
     The study's own systems are always among the rules. The panels of `also_named` only lend their
     names, so that what is tried does not depend on what the judges are called.
     """
     own_panels = [system for system in study.systems if system.members]
-    pool = Pool(study, judges, [*own_panels, *also_named])
+    pool = JudgePool(study, judges, [*own_panels, *also_named])
     if len(judges) < 2 or not pool.sizes:
         return []
     own_names = {system.name for system in study.systems}
     rules = list(pool.rules(lambda rule: pool.accuracy(rule).pass_agree or 0))
-    rules += map(alone, pool.judges)
+    rules += map(single_judge_rule, pool.judges)
     rules += [rule for rule, (name, _) in pool.named.items() if name in own_names]
-    replayed: list[Replayed] = []
+    replayed: list[SimulatedRule] = []
     for rule in dict.fromkeys(rules):
         replayed += _in_every_order(pool, rule, own_names)
     formed = {rule.name for rule in replayed}
@@ -94,46 +94,48 @@ def replay(
     return sorted(replayed, key=lambda rule: (-rule.agreement, rule.cost))
 
 
-def _in_every_order(pool: Pool, rule: Rule, own_names: Collection[str]) -> Iterator[Replayed]:
+def _in_every_order(
+    pool: JudgePool, rule: Rule, own_names: Collection[str]
+) -> Iterator[SimulatedRule]:
     name, usual_order = pool.name_and_order(rule)
     figures = pool.accuracy(rule)
     shared_runs = min(len(judge.runs) for judge in rule.members)
-    costs = [bill(judge).cost for judge in rule.members]
+    costs = [cost_summary(judge).cost for judge in rule.members]
     is_priced = None not in costs
     every_vote_cost = math.fsum(filter(None, costs)) if is_priced else None
     for order in pool.orders(rule):
-        paid = pool.bill(order, rule.needed)
+        paid = pool.cost(order, rule.needed)
         if not is_priced:  # The cost of some of a panel's judges is not the panel's.
             paid = replace(paid, cost=None)
-        yield Replayed(
+        yield SimulatedRule(
             name=name,
             judges=[judge.name for judge in order],
             needed=rule.needed,
             runs=shared_runs,
             accuracy=figures,
-            bill=paid,
+            spend=paid,
             every_vote_cost=every_vote_cost,
             is_usual_order=order == usual_order,
             is_in_study=name in own_names,
         )
 
 
-def _as_it_ran(study: Study, system: System) -> Replayed:
+def _as_it_ran(study: Study, system: System) -> SimulatedRule:
     """Return a panel that the judges cannot form again, as one that stopped early."""
-    return Replayed(
+    return SimulatedRule(
         name=system.name,
         judges=[member.name for member in system.members],
         needed=system.needed,
         runs=len(system.runs),
         accuracy=accuracy(study, system),
-        bill=bill(system),
+        spend=cost_summary(system),
         every_vote_cost=None,
         is_usual_order=True,
         is_in_study=True,
     )
 
 
-def _unbeaten(rules: Sequence[Replayed]) -> list[Replayed]:
+def _pareto_front(rules: Sequence[SimulatedRule]) -> list[SimulatedRule]:
     """Return Pareto's front: the rules that none beats on one count and matches on the others."""
     losses = [(-rule.agreement, rule.accuracy.false_pass, rule.cost) for rule in rules]
 
@@ -143,22 +145,24 @@ def _unbeaten(rules: Sequence[Replayed]) -> list[Replayed]:
     return [rule for rule, own in zip(rules, losses, strict=True) if not is_beaten(own)]
 
 
-def best_panel(rules: Sequence[Replayed]) -> Replayed:
+def best_panel(rules: Sequence[SimulatedRule]) -> SimulatedRule:
     """Return the panel that agrees most, of the rules that `replay` gave."""
     return next(rule for rule in rules if rule.is_panel and rule.is_usual_order)
 
 
-def rules_table(rules: Sequence[Replayed], leader: str, selection: Selection | None) -> Table:
+def rules_table(
+    rules: Sequence[SimulatedRule], leader: str, selection: CrossValidation | None
+) -> Table:
     """Show the panels worth choosing, beside the leader and above the score of such a choice."""
     usual = [rule for rule in rules if rule.is_usual_order]
-    worthy = [best_panel(rules), *_unbeaten(usual)]
+    worthy = [best_panel(rules), *_pareto_front(usual)]
     panels = [rule for rule in usual if rule.is_panel and rule in worthy]
     names_on_screen = {leader, *(rule.name for rule in panels[:_PANELS_ON_SCREEN])}
     on_screen = [rule for rule in usual if rule.name in names_on_screen]
     others = [rule for rule in panels if rule not in on_screen]
     rows = [rule.as_row() for rule in (*on_screen, *others)]
     name = replace(SYSTEM, heading="System, or judges in asking order")
-    columns = [name, *only_if(False, _ORDER, _NEEDS), *_figure_columns(rows)]
+    columns = [name, *shown_if(False, _ORDER, _NEEDS), *_figure_columns(rows)]
     caption = (
         "The leader, the best panel, and those that no rule beats on agreement, false passes and "
         "cost at once. Picking them on these same proofs flatters them."
@@ -177,25 +181,25 @@ def _figure_columns(rows: Sequence[Row]) -> list[Column]:
     cover_differs = len({row["n"] for row in rows}) > 1
     has_costs = any(row["cost"] is not None for row in rows)
     return [
-        *only_if(cover_differs, N),
+        *shown_if(cover_differs, N),
         AGREEMENT,
-        replace(false_passes(rows), link=None),
+        replace(false_pass_column(rows), link=None),
         RECALL,
-        *only_if(has_costs, COST),
+        *shown_if(has_costs, COST),
     ]
 
 
-def replay_table(rules: Sequence[Replayed]) -> Table:
+def asking_order_table(rules: Sequence[SimulatedRule]) -> Table:
     """Show every rule in every order of asking."""
     rows = [rule.as_row() for rule in rules]
     columns = [
         Column("rule", "Rule", "text", hidden=True),
-        Column("system", "System", "text", wide=True),
+        Column("system", "System", "text", optional=True),
         _ORDER,
         _NEEDS,
         *_figure_columns(rows),
-        Column("calls", "Calls", "int", wide=True),
-        Column("calls_without_cost", "Unpriced", "int", wide=True),
+        Column("calls", "Calls", "int", optional=True),
+        Column("calls_without_cost", "Unpriced", "int", optional=True),
         Column("every_vote_cost", "Every vote", "usd"),
     ]
     caption = (
@@ -207,16 +211,16 @@ def replay_table(rules: Sequence[Replayed]) -> Table:
     return Table("cost_replay", "Cost of each rule and asking order", caption, columns, rows)
 
 
-def _proofs(rules: Sequence[Replayed]) -> int:
+def _proofs(rules: Sequence[SimulatedRule]) -> int:
     return max(rule.accuracy.n for rule in rules)
 
 
-def cost_figure(rules: Sequence[Replayed]) -> Scatter | None:
+def cost_figure(rules: Sequence[SimulatedRule]) -> Scatter | None:
     """Draw the study's own systems and the panels worth choosing, if their costs are known."""
-    priced = [rule for rule in rules if rule.is_usual_order and rule.bill.cost]
+    priced = [rule for rule in rules if rule.is_usual_order and rule.spend.cost]
     judges = [rule for rule in priced if not rule.is_panel]
     own_panels = [rule for rule in priced if rule.is_panel and rule.is_in_study]
-    other_panels = [rule for rule in _unbeaten(priced) if not rule.is_in_study]
+    other_panels = [rule for rule in _pareto_front(priced) if not rule.is_in_study]
     drawn = [*judges[:_MAX_DRAWN], *[*own_panels, *other_panels][:_MAX_DRAWN]]
     if not drawn:
         return None

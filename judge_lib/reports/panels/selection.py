@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from functools import cache
 
 from judge_lib.render.table import Column, Row, Table, text_column
-from judge_lib.reports.judges.measures import share_right
-from judge_lib.reports.panels.pool import SEARCH, Pool, Rule
+from judge_lib.reports.judges.measures import share_correct
+from judge_lib.reports.panels.pool import SEARCH, JudgePool, Rule
 from judge_lib.reports.study.columns import AGREEMENT, N
 from judge_lib.reports.study.systems import Study, System, pick, rows_by
 
@@ -19,7 +19,7 @@ MAX_FOLDS = 50
 
 
 @dataclass(frozen=True)
-class Chosen:
+class ChosenRule:
     """A rule that was chosen for so many `folds`, and its agreement on all the proofs."""
 
     name: str
@@ -28,23 +28,23 @@ class Chosen:
 
 
 @dataclass(frozen=True)
-class Selection:
+class CrossValidation:
     """`held_out` is the agreement on `n` proofs, each under the best rule of the other folds."""
 
     unit: str  # what the folds are made of: problems, or proofs if there is only one problem
     folds: int
     n: int
     held_out: float
-    chosen: Sequence[Chosen]  # The first is the best on all the proofs.
+    chosen: Sequence[ChosenRule]  # The first is the best on all the proofs.
 
 
-def select(
+def cross_validate(
     study: Study, judges: Sequence[System], also_named: Sequence[System] = ()
-) -> Selection | None:
+) -> CrossValidation | None:
     """Cross-validate the choice of a rule, or return None if there are too few judges or folds."""
     unit, fold_of_row = _folds(study)
     panels = [system for system in (*study.systems, *also_named) if system.members]
-    pool = Pool(study, judges, panels, fold_of_row)
+    pool = JudgePool(study, judges, panels, fold_of_row)
     rows_of_fold = rows_by(pool.folds)
     if len(judges) < 2 or len(rows_of_fold) < 2:
         return None
@@ -54,9 +54,9 @@ def select(
         """Count the rule's right verdicts in each fold. An undecided proof is not one."""
         right = []
         for human, share, size in zip(
-            pool.human, pool.formed(rule).passes, pool.sizes, strict=True
+            pool.human, pool.as_system(rule).passes, pool.sizes, strict=True
         ):
-            right.append(0.0 if share is None else share_right(bool(human), share) * size)
+            right.append(0.0 if share is None else share_correct(bool(human), share) * size)
         return {fold: math.fsum(pick(right, rows)) for fold, rows in rows_of_fold.items()}
 
     @cache
@@ -76,8 +76,8 @@ def select(
     chosen = []
     for rule in dict.fromkeys([best_without(None), *choices.values()]):
         name, _ = pool.name_and_order(rule)
-        chosen.append(Chosen(name, all_hits(rule) / n, list(choices.values()).count(rule)))
-    return Selection(unit, len(choices), n, held_out / n, chosen)
+        chosen.append(ChosenRule(name, all_hits(rule) / n, list(choices.values()).count(rule)))
+    return CrossValidation(unit, len(choices), n, held_out / n, chosen)
 
 
 def _folds(study: Study) -> tuple[str, list[int]]:
@@ -89,14 +89,14 @@ def _folds(study: Study) -> tuple[str, list[int]]:
     return unit, [fold_of[name] for name in names]
 
 
-def selection_table(selection: Selection) -> Table:
+def cross_validation_table(selection: CrossValidation) -> Table:
     """Show the agreement on held-out proofs, and the rules that were chosen."""
 
-    def row(how: str, rule: Chosen) -> Row:
+    def row(how: str, rule: ChosenRule) -> Row:
         figures = {"n": selection.n, "pass_agree": rule.pass_agree, "folds": rule.folds}
         return {"how": how, "rule": rule.name, **figures}
 
-    held_out = Chosen("varies", selection.held_out, selection.folds)
+    held_out = ChosenRule("varies", selection.held_out, selection.folds)
     best, *others = selection.chosen
     rows = [row(f"chosen on the other {selection.unit}", held_out), row("best in sample", best)]
     rows += [row("in sample", rule) for rule in others]

@@ -7,20 +7,26 @@ from itertools import combinations, pairwise
 from statistics import fmean
 from typing import TypeVar
 
-from judge_lib.reports.solvers.pass_rates import PassRate, share_of
-from judge_lib.reports.solvers.samples import NO_SOLVER, Sample, Solver, by_problem, covered
+from judge_lib.reports.solvers.pass_rates import SolverRates, clustered_mean
+from judge_lib.reports.solvers.samples import (
+    NO_SOLVER,
+    Solver,
+    SolverProof,
+    by_problem,
+    represented_proofs,
+)
 from judge_lib.stats import rates
 from judge_lib.stats.intervals import Interval
-from judge_lib.stats.paired import ALPHA, holm, holm_levels
-from judge_lib.stats.rates import Estimate
+from judge_lib.stats.paired import ALPHA, holm_confidence_levels, holm_p_values
+from judge_lib.stats.rates import RateEstimate
 
 MAX_SOLVERS_IN_ALL_PAIRS = 12
 T = TypeVar("T")
-_Problems = Mapping[Hashable, Sequence[Sample]]
+_Problems = Mapping[Hashable, Sequence[SolverProof]]
 
 
 @dataclass(frozen=True)
-class Test:
+class CorrectedTest:
     """A difference tested among others, by Holm's (1979) method. Its interval agrees with it."""
 
     ci: Interval
@@ -35,7 +41,7 @@ class Test:
 
 
 @dataclass(frozen=True)
-class Pair:
+class SolverPair:
     """Solver A against solver B, on the problems that both tried."""
 
     a: str
@@ -48,7 +54,7 @@ class Pair:
     rate_b: float
     judge_difference: float
     ci: Interval | None = None  # One problem cannot show how problems vary, and gives none.
-    test: Test | None = None  # Only a true difference is tested.
+    test: CorrectedTest | None = None  # Only a true difference is tested.
     width_if_all_graded: float | None = None
     could_be_overturned: bool = False  # by the undecided proofs
     is_estimate: bool = False  # The true rates stand for some proofs that nobody has graded.
@@ -74,7 +80,7 @@ class Pair:
             return "grades"
         return "problems" if self.problems else "proofs"
 
-    def higher_first(self) -> "Pair":
+    def higher_first(self) -> "SolverPair":
         """Return the pair with the higher rate as A's."""
         if self.difference >= 0:
             return self
@@ -101,7 +107,7 @@ class FalsePassPair:
     wrong_b: int
     rate_a: float
     rate_b: float
-    test: Test
+    test: CorrectedTest
 
 
 @dataclass(frozen=True)
@@ -112,9 +118,11 @@ class _Side:
     every: _Problems
     covered: _Problems
     # What `_true_rates` gave for each set of problems, since most pairs share the same ones.
-    known: dict[frozenset[Hashable], tuple[float, Estimate] | None] = field(default_factory=dict)
+    known: dict[frozenset[Hashable], tuple[float, RateEstimate] | None] = field(
+        default_factory=dict
+    )
 
-    def true_rates(self, problems: _Problems) -> tuple[float, Estimate] | None:
+    def true_rates(self, problems: _Problems) -> tuple[float, RateEstimate] | None:
         """Return `_true_rates` for some of this solver's covered problems."""
         key = frozenset(problems)
         if key not in self.known:
@@ -122,15 +130,17 @@ class _Side:
         return self.known[key]
 
 
-def compare_solvers(solvers: Sequence[Solver]) -> list[Pair]:
+def compare_solvers(solvers: Sequence[Solver]) -> list[SolverPair]:
     """Compare the solvers that share a problem. A is the later of the two in `solvers`."""
     sides = [
-        _Side(solver.name, by_problem(solver.samples), by_problem(covered(solver.samples)))
+        _Side(
+            solver.name, by_problem(solver.samples), by_problem(represented_proofs(solver.samples))
+        )
         for solver in solvers
         if solver.name != NO_SOLVER  # Proofs of unknown origin are no solver to compare with.
     ]
-    pairs: list[Pair] = []
-    gaps: dict[int, tuple[Estimate, Estimate]] = {}
+    pairs: list[SolverPair] = []
+    gaps: dict[int, tuple[RateEstimate, RateEstimate]] = {}
     for b, a in _pairs_of(sides):
         if true := _true_pair(a, b):
             pair, gap, spread = true
@@ -146,7 +156,7 @@ def compare_solvers(solvers: Sequence[Solver]) -> list[Pair]:
     return pairs
 
 
-def compare_false_passes(measured: Sequence[PassRate]) -> list[FalsePassPair]:
+def compare_false_passes(measured: Sequence[SolverRates]) -> list[FalsePassPair]:
     """Compare the solvers' false-pass rates, the surest difference first."""
     known = [
         (each.solver.name, each.wrong, each.false_pass_rate)
@@ -154,7 +164,7 @@ def compare_false_passes(measured: Sequence[PassRate]) -> list[FalsePassPair]:
         if each.false_pass_rate and each.solver.name != NO_SOLVER
     ]
     sides = [sorted(two, key=lambda side: -side[2].value) for two in _pairs_of(known)]
-    tests = _tested([rates.minus(a[2], b[2]) for a, b in sides])
+    tests = _tested([rates.independent_difference(a[2], b[2]) for a, b in sides])
     pairs = []
     for ((a, wrong_a, rate_a), (b, wrong_b, rate_b)), test in zip(sides, tests, strict=True):
         pairs.append(FalsePassPair(a, b, wrong_a, wrong_b, rate_a.value, rate_b.value, test))
@@ -167,10 +177,12 @@ def _pairs_of(solvers: Sequence[T]) -> Iterator[tuple[T, T]]:
     return combinations(solvers, 2)
 
 
-def _tested(gaps: Sequence[Estimate]) -> list[Test]:
+def _tested(gaps: Sequence[RateEstimate]) -> list[CorrectedTest]:
     ps = [gap.p for gap in gaps]
-    corrected = zip(gaps, holm_levels(ps), ps, holm(ps), strict=True)
-    return [Test(gap.interval(level), level, p, holm_p) for gap, level, p, holm_p in corrected]
+    corrected = zip(gaps, holm_confidence_levels(ps), ps, holm_p_values(ps), strict=True)
+    return [
+        CorrectedTest(gap.interval(level), level, p, holm_p) for gap, level, p, holm_p in corrected
+    ]
 
 
 def _on_shared_problems(a: _Problems, b: _Problems) -> tuple[_Problems, _Problems]:
@@ -178,11 +190,11 @@ def _on_shared_problems(a: _Problems, b: _Problems) -> tuple[_Problems, _Problem
     return {name: a[name] for name in shared}, {name: b[name] for name in shared}
 
 
-def _flat(problems: _Problems) -> list[Sample]:
+def _flat(problems: _Problems) -> list[SolverProof]:
     return [sample for samples in problems.values() for sample in samples]
 
 
-def _judges_pair(side_a: _Side, side_b: _Side) -> Pair | None:
+def _judges_pair(side_a: _Side, side_b: _Side) -> SolverPair | None:
     """Compare the judge's rates. The interval reaches as far as the undecided could move it."""
     a, b = _on_shared_problems(side_a.every, side_b.every)
     if not a:
@@ -195,16 +207,18 @@ def _judges_pair(side_a: _Side, side_b: _Side) -> Pair | None:
     return replace(pair, ci=ci, could_be_overturned=is_open)
 
 
-def _by_the_judge(name_a: str, name_b: str, a: _Problems, b: _Problems) -> Pair:
+def _by_the_judge(name_a: str, name_b: str, a: _Problems, b: _Problems) -> SolverPair:
     ours, theirs = _flat(a), _flat(b)
     rate_a = fmean([sample.least for sample in ours])
     rate_b = fmean([sample.least for sample in theirs])
     problems = None if None in a else len(a)
     sizes = (problems, len(ours), len(theirs))
-    return Pair(name_a, name_b, *sizes, False, rate_a, rate_b, rate_a - rate_b)
+    return SolverPair(name_a, name_b, *sizes, False, rate_a, rate_b, rate_a - rate_b)
 
 
-def _true_pair(side_a: _Side, side_b: _Side) -> tuple[Pair, Estimate, Estimate] | None:
+def _true_pair(
+    side_a: _Side, side_b: _Side
+) -> tuple[SolverPair, RateEstimate, RateEstimate] | None:
     """Return the pair, its true difference, and that difference as sure as more grades can make it.
 
     Two things are in doubt: what the ungraded proofs are worth, and how the solvers would do on
@@ -220,40 +234,46 @@ def _true_pair(side_a: _Side, side_b: _Side) -> tuple[Pair, Estimate, Estimate] 
     pair = _by_the_judge(side_a.name, side_b.name, a, b)
     is_estimate = any(sample.human is None for sample in _flat(a) + _flat(b))
     pair = replace(pair, is_true=True, is_estimate=is_estimate, rate_a=rate_a, rate_b=rate_b)
-    from_grades = rates.minus(even_a, even_b)
+    from_grades = rates.independent_difference(even_a, even_b)
     from_problems = _even_gap(a, b, lambda ours: ours.best_known, lambda theirs: theirs.best_known)
-    gap = rates.widened(from_grades, from_problems)
+    gap = rates.with_added_uncertainty(from_grades, from_problems)
     if_all_graded = replace(from_problems, value=from_grades.value)
-    return pair, rates.moved(gap, pair.difference), rates.moved(if_all_graded, pair.difference)
+    return (
+        pair,
+        rates.recentred(gap, pair.difference),
+        rates.recentred(if_all_graded, pair.difference),
+    )
 
 
-def _true_rates(problems: _Problems) -> tuple[float, Estimate] | None:
+def _true_rates(problems: _Problems) -> tuple[float, RateEstimate] | None:
     """Return the true rate with equal weight on each proof, and then on each problem."""
     samples = _flat(problems)
-    if not covered(samples):  # No random grade fell on these problems.
+    if not represented_proofs(samples):  # No random grade fell on these problems.
         return None
-    plain = rates.true_rate(rates.groups_of(sample.mark() for sample in samples))
+    plain = rates.post_stratified_mean(rates.post_strata_of(sample.mark() for sample in samples))
     if len({len(own) for own in problems.values()}) == 1:
         return plain.value, plain
     marks = (sample.mark(1 / len(own)) for own in problems.values() for sample in own)
-    return plain.value, rates.true_rate(rates.groups_of(marks))
+    return plain.value, rates.post_stratified_mean(rates.post_strata_of(marks))
 
 
-_Worth = Callable[[Sample], float]
+_Worth = Callable[[SolverProof], float]
 
 
-def _even_gap(a: _Problems, b: _Problems, worth_a: _Worth, worth_b: _Worth) -> Estimate:
+def _even_gap(a: _Problems, b: _Problems, worth_a: _Worth, worth_b: _Worth) -> RateEstimate:
     """Return A's rate minus B's with equal weight on each problem, and how problems vary."""
     ours = [list(map(worth_a, own)) for own in a.values()]
     theirs = [list(map(worth_b, own)) for own in b.values()]
     if None in a:  # Without problem ids there is nothing to pair by.
-        return rates.minus(share_of(a[None], ours[0]), share_of(b[None], theirs[0]))
-    return rates.gain_by_problem(ours, theirs)
+        return rates.independent_difference(
+            clustered_mean(a[None], ours[0]), clustered_mean(b[None], theirs[0])
+        )
+    return rates.difference_paired_by_problem(ours, theirs)
 
 
-def _gap(a: _Problems, b: _Problems, worth_a: _Worth, worth_b: _Worth) -> Estimate:
+def _gap(a: _Problems, b: _Problems, worth_a: _Worth, worth_b: _Worth) -> RateEstimate:
     """Return A's rate minus B's, with an interval that holds that of `_even_gap` too."""
     ours, theirs = _flat(a), _flat(b)
     rate_a = math.fsum(map(worth_a, ours)) / len(ours)
     rate_b = math.fsum(map(worth_b, theirs)) / len(theirs)
-    return rates.moved(_even_gap(a, b, worth_a, worth_b), rate_a - rate_b)
+    return rates.recentred(_even_gap(a, b, worth_a, worth_b), rate_a - rate_b)

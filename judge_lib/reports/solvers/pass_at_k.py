@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cache
 from statistics import fmean, median_low
 
-from judge_lib.reports.solvers.samples import NO_SOLVER, Sample, Solver, by_problem
+from judge_lib.reports.solvers.samples import NO_SOLVER, Solver, SolverProof, by_problem
 from judge_lib.stats import rates
 from judge_lib.stats.consensus import Vote
 
-_Problems = Mapping[Hashable, Sequence[Sample]]
+_Problems = Mapping[Hashable, Sequence[SolverProof]]
 
 
 @dataclass(frozen=True)

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-from judge_lib.reports.study.default_judge import given_most, systems_best_first
+from judge_lib.reports.study.default_judge import systems_best_first, with_most_proofs
 from judge_lib.reports.study.human import HumanGrades
-from judge_lib.reports.study.systems import Study, System, natural, pick, rows_by
+from judge_lib.reports.study.systems import Study, System, natural_sort_key, pick, rows_by
 from judge_lib.scores import STEP
 from judge_lib.stats.consensus import Vote
-from judge_lib.stats.rates import Mark
+from judge_lib.stats.rates import Observation
 
 EVERY_PROOF, NO_SOLVER = "(all)", "(none)"
 _MAX_STEP_RANGES = 4  # More ranges would leave each with too few of a spot check's grades.
 
 
-class Sample(NamedTuple):
+class SolverProof(NamedTuple):
     """One proof by a solver. Its worth is from 0 to 1: a pass or a fail, or a share of points."""
 
     problem: Hashable
@@ -33,9 +33,9 @@ class Sample(NamedTuple):
         """The human's grade if there is one, and else the judge's."""
         return self.least if self.human is None else self.human
 
-    def mark(self, weight: float = 1.0) -> Mark:
+    def mark(self, weight: float = 1.0) -> Observation:
         """Return what the estimator of the true rate needs to know."""
-        return Mark(self.group, self.batch, self.least, self.human, self.is_random, weight)
+        return Observation(self.group, self.batch, self.least, self.human, self.is_random, weight)
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Solver:
     name: str
     label: str  # its cell in the column `solver`
     judge: str  # the system that measures it
-    samples: Sequence[Sample]
+    samples: Sequence[SolverProof]
 
 
 def solvers_of(
@@ -57,7 +57,7 @@ def solvers_of(
     labels = study.label("solver")
     solvers = []
     for name, rows in rows_of.items():
-        system = given_most(best_first, rows)
+        system = with_most_proofs(best_first, rows)
         samples = _samples(study, system, rows, grades)
         solvers.append(Solver(name, labels[rows[0]], system.name, samples))
     return solvers
@@ -68,7 +68,7 @@ def rows_of_solvers(study: Study) -> dict[str, list[int]]:
     names = study.label("solver")
     unnamed = NO_SOLVER if any(names) else EVERY_PROOF
     rows_of = rows_by(name or unnamed for name in names)
-    return {name: rows_of[name] for name in sorted(rows_of, key=natural)}
+    return {name: rows_of[name] for name in sorted(rows_of, key=natural_sort_key)}
 
 
 def rows_of_steps(study: Study) -> dict[str, list[int]]:
@@ -78,7 +78,7 @@ def rows_of_steps(study: Study) -> dict[str, list[int]]:
     rows_of = {}
     for solver, rows in solvers.items():
         whose = f"{solver}, " if len(solvers) > 1 else ""
-        in_order = sorted(set(pick(steps, rows)) - {""}, key=natural)
+        in_order = sorted(set(pick(steps, rows)) - {""}, key=natural_sort_key)
         range_of = {"": "no step"}
         places = (place * _MAX_STEP_RANGES // len(in_order) for place in range(len(in_order)))
         for members in rows_by(places).values():
@@ -92,7 +92,9 @@ def rows_of_steps(study: Study) -> dict[str, list[int]]:
     return rows_of
 
 
-def _samples(study: Study, judge: System, rows: Sequence[int], grades: HumanGrades) -> list[Sample]:
+def _samples(
+    study: Study, judge: System, rows: Sequence[int], grades: HumanGrades
+) -> list[SolverProof]:
     runs = judge.runs
     voters = [run for voter in judge.members or study.systems for run in voter.runs]
     ballots = zip(*(pick(voter.votes, rows) for voter in voters), strict=True)
@@ -100,9 +102,9 @@ def _samples(study: Study, judge: System, rows: Sequence[int], grades: HumanGrad
     for row, ballot in zip(rows, ballots, strict=True):
         votes = tuple([run.votes[row] for run in runs if run.given[row]]) or (None,)
         least, most, group = _verdict(votes, is_split=True in ballot and False in ballot)
-        drawing = (grades.batches.get(row), row in grades.drawn)
+        drawing = (grades.strata.get(row), row in grades.sampled)
         human = study.human[row]
-        samples.append(Sample(study.problems[row], least, most, human, group, *drawing, votes))
+        samples.append(SolverProof(study.problems[row], least, most, human, group, *drawing, votes))
     return samples
 
 
@@ -117,7 +119,7 @@ def _verdict(votes: tuple[Vote, ...], is_split: bool) -> tuple[float, float, str
     return least, most, f"{group}, split" if is_split else group
 
 
-def covered(samples: Sequence[Sample]) -> list[Sample]:
+def represented_proofs(samples: Sequence[SolverProof]) -> list[SolverProof]:
     """Return the proofs for which the human grades can stand.
 
     Those are the batches with a random grade, and any other batch that is graded whole.
@@ -130,15 +132,15 @@ def covered(samples: Sequence[Sample]) -> list[Sample]:
     return [sample for sample in samples if sample.batch not in left_out]
 
 
-def by_problem(samples: Iterable[Sample]) -> dict[Hashable, list[Sample]]:
+def by_problem(samples: Iterable[SolverProof]) -> dict[Hashable, list[SolverProof]]:
     """Return the samples of each problem."""
-    found: dict[Hashable, list[Sample]] = {}
+    found: dict[Hashable, list[SolverProof]] = {}
     for sample in samples:
         found.setdefault(sample.problem, []).append(sample)
     return found
 
 
-def count_problems(samples: Iterable[Sample]) -> int | None:
+def count_problems(samples: Iterable[SolverProof]) -> int | None:
     """Return how many problems the samples are of, or None if there are no problem ids."""
     problems = {sample.problem for sample in samples}
     return None if None in problems else len(problems)

@@ -7,17 +7,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from judge_lib.render.table import Row, Table, percent, show
-from judge_lib.reports.leaderboards.rubric import TrueTotal, full_marks, markers_of, true_totals
+from judge_lib.render.table import Row, Table, format_value, percent
+from judge_lib.reports.leaderboards.rubric import (
+    HumanTotal,
+    human_totals,
+    max_points_by_problem,
+    rubric_judges,
+)
 from judge_lib.reports.solvers import tables
-from judge_lib.reports.solvers.pairs import Pair, compare_false_passes, compare_solvers
+from judge_lib.reports.solvers.pairs import SolverPair, compare_false_passes, compare_solvers
 from judge_lib.reports.solvers.pass_at_k import PassAtK, each_k, side_by_side
-from judge_lib.reports.solvers.pass_rates import PassRate, pass_rates
+from judge_lib.reports.solvers.pass_rates import SolverRates, pass_rates
 from judge_lib.reports.solvers.samples import EVERY_PROOF, NO_SOLVER, Solver, solvers_of
 from judge_lib.reports.study.default_judge import main_judge
-from judge_lib.reports.study.human import HumanGrades, Progress
+from judge_lib.reports.study.human import HumanGrades, SpotCheckProgress
 from judge_lib.reports.study.systems import Study, System
-from judge_lib.reports.study.wording import coverage, interval_note, named
+from judge_lib.reports.study.wording import interval_note, name_list, proofs_and_problems
 from judge_lib.scores import STEP
 from judge_lib.text import counted
 
@@ -110,17 +115,17 @@ def solver_section(
     return Section(findings=said, screen=cited, detail=uncited, json=json)
 
 
-def _in_order_of(solvers: Sequence[Solver], measured: Sequence[PassRate]) -> list[PassRate]:
+def _in_order_of(solvers: Sequence[Solver], measured: Sequence[SolverRates]) -> list[SolverRates]:
     by_name = {each.solver.name: each for each in measured}
     return [by_name[solver.name] for solver in solvers]
 
 
-def _true_totals(study: Study, grades: HumanGrades, chosen: System | None) -> list[TrueTotal]:
-    markers = markers_of(study)
+def _true_totals(study: Study, grades: HumanGrades, chosen: System | None) -> list[HumanTotal]:
+    markers = rubric_judges(study)
     if not markers:
         return []
     marker = chosen if chosen and chosen in markers else main_judge(study, markers)
-    return true_totals(study, marker, full_marks(study, [marker]), grades)
+    return human_totals(study, marker, max_points_by_problem(study, [marker]), grades)
 
 
 def _on_other_judges(study: Study, solvers: Sequence[Solver], chosen: System | None) -> str:
@@ -128,7 +133,7 @@ def _on_other_judges(study: Study, solvers: Sequence[Solver], chosen: System | N
     others = [system.name for system in study.systems if system.name not in used]
     if chosen or not others:
         return ""
-    return f"To measure by another system, give --judge with {named(others, 'or')}."
+    return f"To measure by another system, give --judge with {name_list(others, 'or')}."
 
 
 def _of(row: Row, word: str = "of") -> str:
@@ -137,7 +142,7 @@ def _of(row: Row, word: str = "of") -> str:
 
 def _points(share: float) -> str:
     """Return a difference of two rates in points, rounded as a table rounds it."""
-    return show(100 * round(share, 3), "+.1f")
+    return format_value(100 * round(share, 3), "+.1f")
 
 
 def _between(low: str, high: str) -> str:
@@ -156,16 +161,18 @@ def _on_rates(rows: Sequence[Row], noun: str, on_intervals: str, on_judges: str)
             f"{which}, and may be far from the truth. For the true rate, {_SPOTCHECK}."
         )
     elif untrue:
-        names = named([row["solver"] for row in untrue])
+        names = name_list([row["solver"] for row in untrue])
         sentences.append(f"There is no true rate for {names}, for want of a random grade.")
     if any(row["graded"] for row in untrue):
         sentences.append("Grades picked by hand count only for their own proofs.")
     table = tables.solver_table(rows, noun, on_intervals, on_judges)
-    return _Finding(sentences, replace(table, preview=max(tables.SOLVERS_ON_SCREEN, place + 1)))
+    return _Finding(
+        sentences, replace(table, preview_rows=max(tables.SOLVERS_ON_SCREEN, place + 1))
+    )
 
 
 def _judges_rate(row: Row) -> str:
-    proofs = coverage(row["n"], row["problems"])
+    proofs = proofs_and_problems(row["n"], row["problems"])
     opening = "The" if row["solver"] == EVERY_PROOF else f"For {row['solver']}, the"
     sentence = f"{opening} judge passes {percent(row['pass_rate'])} of {proofs}"
     if row["undecided"]:
@@ -176,7 +183,7 @@ def _judges_rate(row: Row) -> str:
 def _true_rate(row: Row) -> str:
     """Lead with the range, since an estimate from a few grades looks surer than it is."""
     opening = f"The true pass rate{_of(row)} is"
-    proofs = coverage(row["n"], row["problems"])
+    proofs = proofs_and_problems(row["n"], row["problems"])
     if row["covered"] < row["n"]:
         proofs = f"{row['covered']:,} of {counted(row['n'], 'proof')}"
     if not row["grades_to_halve"]:
@@ -186,7 +193,7 @@ def _true_rate(row: Row) -> str:
     return f"{opening} {between} on {proofs}. The estimate is {estimate}."
 
 
-def _on_errors(measured: Sequence[PassRate], rows: Mapping[str, Row], noun: str) -> _Finding:
+def _on_errors(measured: Sequence[SolverRates], rows: Mapping[str, Row], noun: str) -> _Finding:
     shown = {each.solver.name: each.truth.shown_error for each in measured if each.truth}
     worst_first = [rows[name] for name in sorted(shown, key=lambda name: -shown[name])]
     if not worst_first:
@@ -201,32 +208,36 @@ def _on_errors(measured: Sequence[PassRate], rows: Mapping[str, Row], noun: str)
     return _Finding([sentence], tables.error_table(worst_first, noun))
 
 
-def _on_totals(totals: Sequence[TrueTotal]) -> _Finding:
+def _on_totals(totals: Sequence[HumanTotal]) -> _Finding:
     if not totals:
         return _Finding([])
     table = tables.true_total_table(totals)
     top = table.rows[0]
     if top["true_points"] is None:
-        points = f"{show(top['proof_points'], '.1f')} points out of {top['max_points']:g}"
+        points = f"{format_value(top['proof_points'], '.1f')} points out of {top['max_points']:g}"
         sentence = f"The marker gives {top['solver']} {points}. For the true total, {_SPOTCHECK}."
         return _Finding([sentence], table)
-    between = _between(show(top["true_low"], ".1f"), show(top["true_high"], ".1f"))
+    between = _between(format_value(top["true_low"], ".1f"), format_value(top["true_high"], ".1f"))
     sentence = f"The true total of {top['solver']} is {between} out of {top['true_out_of']:g}."
     if top["grades_to_halve"]:
         from_grades = counted(top["covered_grades"], "human grade")
-        sentence += f" The estimate is {show(top['true_points'], '.1f')}, from {from_grades}."
+        sentence += (
+            f" The estimate is {format_value(top['true_points'], '.1f')}, from {from_grades}."
+        )
 
     errors = [each.worth * each.truth.shown_error if each.truth else 0.0 for each in totals]
     place = errors.index(max(errors))
     worst = table.rows[place]
-    error = _between(*(show(worst[f"judge_error_{end}"], "+.1f") for end in ("low", "high")))
+    error = _between(
+        *(format_value(worst[f"judge_error_{end}"], "+.1f") for end in ("low", "high"))
+    )
     verdict = worst["judge_is"] or "not shown to be off"
     on_error = f"The marker's total is {verdict} for {worst['solver']}: its error is {error}."
     preview = max(tables.SOLVERS_ON_SCREEN, place + 1)
-    return _Finding([sentence, on_error], replace(table, preview=preview))
+    return _Finding([sentence, on_error], replace(table, preview_rows=preview))
 
 
-def _cited_first(pairs: Sequence[Pair], best_first: Sequence[str]) -> list[Pair]:
+def _cited_first(pairs: Sequence[SolverPair], best_first: Sequence[str]) -> list[SolverPair]:
     """Order the pairs: that of the two best solvers, then those that differ, then the rest.
 
     A true difference goes before any that is only the judge's.
@@ -239,7 +250,7 @@ def _cited_first(pairs: Sequence[Pair], best_first: Sequence[str]) -> list[Pair]
 
 
 def _on_pairs(
-    pairs: Sequence[Pair], solvers: Sequence[Solver], terms: _Terms, on_intervals: str
+    pairs: Sequence[SolverPair], solvers: Sequence[Solver], terms: _Terms, on_intervals: str
 ) -> _Finding:
     compared = sum(solver.name != NO_SOLVER for solver in solvers)
     if not pairs:
@@ -276,7 +287,7 @@ def _on_pairs(
     return _Finding(sentences, tables.pair_table(pairs, compared, terms.noun, on_intervals))
 
 
-def _on_false_passes(solvers: Sequence[Solver], measured: Sequence[PassRate]) -> _Finding:
+def _on_false_passes(solvers: Sequence[Solver], measured: Sequence[SolverRates]) -> _Finding:
     pairs = compare_false_passes(_in_order_of(solvers, measured))
     sentences = []
     if pairs and pairs[0].test.differs:
@@ -289,7 +300,7 @@ def _on_false_passes(solvers: Sequence[Solver], measured: Sequence[PassRate]) ->
     return _Finding(sentences, tables.false_pass_pair_table(pairs))
 
 
-def _on_more_grades(rows: Sequence[Row], pairs: Sequence[Pair], noun: str) -> _Finding:
+def _on_more_grades(rows: Sequence[Row], pairs: Sequence[SolverPair], noun: str) -> _Finding:
     """Advise on one solver's own interval, unless the advice on a true difference stands."""
     still_open = [row for row in rows if row["grades_to_halve"]]
     sentences = []
@@ -316,7 +327,7 @@ def _on_pass_at_k(
         cited, title = [own[-1] for own in at_k.values() if own], "pass@k, on different problems"
         remark = f" The {noun}s share no problem with enough samples, so it cannot compare them."
     if single := [name for name, own in at_k.items() if not own]:
-        remark += f" There is none for {named(single)}, with one sample of each problem."
+        remark += f" There is none for {name_list(single)}, with one sample of each problem."
     top = cited[0]
     whose = "" if top.solver == EVERY_PROOF else f" of {top.solver}"
     figure = f"{percent(top.judged)} by the judge"
@@ -341,7 +352,7 @@ def _on_graders(grades: HumanGrades) -> _Finding:
             f"{counted(least.both, 'proof')} that both grade."
         )
         if least.disputed:
-            sentence += f" They differ on {named(least.disputed)}."
+            sentence += f" They differ on {name_list(least.disputed)}."
         sentences.append(sentence)
     return _Finding(sentences, tables.grader_table(grades.agreements))
 
@@ -350,34 +361,34 @@ def _on_the_spot_check(study: Study, grades: HumanGrades, by_step: bool) -> Iter
     """Say what was read, and what is still to do. None of this is a finding on the solvers."""
     if grades.files:
         files = [f"{path} ({count:,})" for path, count in grades.files.items()]
-        yield f"The grades were read from {named(files)}."
-    if grades.later:
+        yield f"The grades were read from {name_list(files)}."
+    if grades.added_later:
         yield (
-            f"{counted(len(grades.later), 'proof')} came later than the draw, or changed since. "
+            f"{counted(len(grades.added_later), 'proof')} came later than the draw, or changed since. "
             "The true figures leave those out until `spotcheck` is run again, with the same --out "
             "and a larger --n."
         )
     for progress in grades.progress:
         yield from _on_progress(progress)
-    if grades.drawn and not by_step and len(set(study.label(STEP))) > 1:
+    if grades.sampled and not by_step and len(set(study.label(STEP))) > 1:
         yield f"To see whether the judge's error grows in training, add --by {STEP}."
 
 
-def _on_progress(progress: Progress) -> Iterator[str]:
-    if progress.outdated:
-        older = [f"{path} ({count:,})" for path, count in progress.outdated.items()]
-        yield f"Grades that their grader saved again count once: passed over {named(older)}."
-    if progress.repeats:
-        repeats = counted(progress.repeats, "drawn proof")
+def _on_progress(progress: SpotCheckProgress) -> Iterator[str]:
+    if progress.superseded:
+        older = [f"{path} ({count:,})" for path, count in progress.superseded.items()]
+        yield f"Grades that their grader saved again count once: passed over {name_list(older)}."
+    if progress.duplicates:
+        repeats = counted(progress.duplicates, "drawn proof")
         yield f"{repeats} took the grade of another item with the very same text."
     if progress.edited:
-        items = named([f"item {number}" for number in progress.edited])
+        items = name_list([f"item {number}" for number in progress.edited])
         yield f"The proof or problem of {items} was edited, so it must be graded again."
-    if progress.not_given:
-        files = named(list(map(str, progress.not_given)))
+    if progress.unread_files:
+        files = name_list(list(map(str, progress.unread_files)))
         yield f"There are more grades in {files}: to count them, add --human {progress.folder}."
-    elif progress.blank:
-        sentence = f"{progress.folder} has no grade yet for {counted(progress.blank, 'item')}."
+    elif progress.ungraded:
+        sentence = f"{progress.folder} has no grade yet for {counted(progress.ungraded, 'item')}."
         if progress.graded:
             sentence += " That does no harm, unless the grader skipped the hard ones."
         yield f"{sentence} If the grader's file was saved elsewhere, give it with --human."

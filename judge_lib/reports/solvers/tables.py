@@ -6,13 +6,13 @@ A `noun` is what a row stands for: a solver, or a range of training steps.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from judge_lib.render.table import Column, Row, Table, ends, text_column
-from judge_lib.reports.leaderboards.rubric import TrueTotal
-from judge_lib.reports.solvers.pairs import MAX_SOLVERS_IN_ALL_PAIRS, FalsePassPair, Pair
+from judge_lib.render.table import Column, Row, Table, interval_cells, text_column
+from judge_lib.reports.leaderboards.rubric import HumanTotal
+from judge_lib.reports.solvers.pairs import MAX_SOLVERS_IN_ALL_PAIRS, FalsePassPair, SolverPair
 from judge_lib.reports.solvers.pass_at_k import PassAtK
-from judge_lib.reports.solvers.pass_rates import PassRate, Truth
-from judge_lib.reports.study.columns import A_AND_B, AT_MOST, CI, only_if
-from judge_lib.reports.study.human import Agreement
+from judge_lib.reports.solvers.pass_rates import HumanEstimate, SolverRates
+from judge_lib.reports.study.columns import A_AND_B, AT_MOST, CI, shown_if
+from judge_lib.reports.study.human import AnnotatorAgreement
 from judge_lib.stats.paired import ALPHA
 
 SOLVERS_ON_SCREEN = 8
@@ -20,7 +20,7 @@ ROWS_ON_SCREEN = 2  # of a table that is there for the row that a sentence cites
 _PROBLEMS = Column("problems", "Problems", "int")
 _GRADES = Column("graded", "Grades", "int")
 _COVERS = Column("covered", "Covers", "int")
-_JUDGE_IS = Column("judge_is", "Judge is", "text", absent="not shown off")
+_JUDGE_IS = Column("judge_is", "Judge is", "text", placeholder="not shown off")
 _TRUTH_KEYS = (
     *("true_low", "true_high", "covered", "covered_problems", "covered_grades"),
     *("judge_error", "judge_error_low", "judge_error_high", "judge_is", "grades_to_halve"),
@@ -32,7 +32,7 @@ def _name(noun: str) -> Column:
     return text_column("solver", noun.capitalize())
 
 
-def _truth_cells(truth: Truth | None, name: str, worth: float = 1.0) -> Row:
+def _truth_cells(truth: HumanEstimate | None, name: str, worth: float = 1.0) -> Row:
     """Return the cells of a true figure, which is stored under `name` and is out of `worth`."""
     if truth is None:
         return dict.fromkeys((name, *_TRUTH_KEYS))
@@ -51,7 +51,7 @@ def _truth_cells(truth: Truth | None, name: str, worth: float = 1.0) -> Row:
     }
 
 
-def solver_row(figures: PassRate, at_k: Sequence[PassAtK]) -> Row:
+def solver_row(figures: SolverRates, at_k: Sequence[PassAtK]) -> Row:
     """Return all of a solver's figures."""
     fooled = figures.false_pass_rate
     return {
@@ -63,7 +63,7 @@ def solver_row(figures: PassRate, at_k: Sequence[PassAtK]) -> Row:
         "undecided": figures.undecided,
         "pass_rate": figures.judged.value,
         "pass_rate_at_most": figures.at_most,
-        **ends("ci", figures.judged.interval()),
+        **interval_cells("ci", figures.judged.interval()),
         "graded": figures.graded,
         "corrected_rate": figures.corrected,
         **_truth_cells(figures.truth, "true_rate"),
@@ -71,7 +71,7 @@ def solver_row(figures: PassRate, at_k: Sequence[PassAtK]) -> Row:
         "false_fail": figures.false_fails,
         "wrong": figures.wrong,
         "false_pass_rate": fooled and fooled.value,
-        **ends("false_pass", fooled.interval() if fooled else None),
+        **interval_cells("false_pass", fooled.interval() if fooled else None),
         **_pass_at_k_cells(at_k),
     }
 
@@ -93,7 +93,7 @@ def _count(key: str, heading: str, kind: str = "", wide: bool = False) -> Column
         filters = {"judge": row["judge"], "kind": kind} if kind else {}
         return filters | ({"solver": row["label"]} if row["label"] else {})
 
-    return Column(key, heading, ",g" if kind else "int", link=link, wide=wide)
+    return Column(key, heading, ",g" if kind else "int", link=link, optional=wide)
 
 
 def solver_table(rows: Sequence[Row], noun: str, on_intervals: str, on_judges: str) -> Table:
@@ -107,16 +107,18 @@ def solver_table(rows: Sequence[Row], noun: str, on_intervals: str, on_judges: s
     columns = [
         _name(noun),
         _count("n", "Proofs"),
-        *only_if(any(row["problems"] for row in rows), _PROBLEMS),
+        *shown_if(any(row["problems"] for row in rows), _PROBLEMS),
         Column("pass_rate", "Judge's"),
-        *only_if(any_undecided, AT_MOST, _count("undecided", "Undecided", "no verdict", wide=True)),
-        *only_if(not true, CI),
-        *only_if(any(row["graded"] for row in rows), _GRADES),
-        *only_if(any_picked, Column("corrected_rate", "Corrected", wide=bool(true))),
-        *only_if(any_uncovered, _COVERS),
-        *only_if(bool(true), Column("true_rate", "True")),
-        *only_if(any_open, Column("true", "95% CI", interval=True)),
-        *only_if(len(judges) > 1, Column("judge", "Judge", "text", wide=True)),
+        *shown_if(
+            any_undecided, AT_MOST, _count("undecided", "Undecided", "no verdict", wide=True)
+        ),
+        *shown_if(not true, CI),
+        *shown_if(any(row["graded"] for row in rows), _GRADES),
+        *shown_if(any_picked, Column("corrected_rate", "Corrected", optional=bool(true))),
+        *shown_if(any_uncovered, _COVERS),
+        *shown_if(bool(true), Column("true_rate", "True")),
+        *shown_if(any_open, Column("true", "95% CI", interval=True)),
+        *shown_if(len(judges) > 1, Column("judge", "Judge", "text", optional=True)),
     ]
     caption = [f"The judge's rate is out of all the {noun}'s proofs."]
     if any_undecided:
@@ -180,7 +182,7 @@ def advice_table(rows: Sequence[Row], noun: str) -> Table:
     return Table("more_grades", "More grades", caption, columns, rows, ROWS_ON_SCREEN)
 
 
-def pair_row(pair: Pair) -> Row:
+def pair_row(pair: SolverPair) -> Row:
     """Return the figures of a pair of solvers."""
     return {
         "a": pair.a,
@@ -193,7 +195,7 @@ def pair_row(pair: Pair) -> Row:
         "rate_b": pair.rate_b,
         "difference": pair.difference,
         "judge_difference": pair.judge_difference,
-        **ends("ci", pair.ci),
+        **interval_cells("ci", pair.ci),
         "p": pair.test and pair.test.p,
         "holm_p": pair.test and pair.test.holm_p,
         "differs": pair.differs,
@@ -203,24 +205,24 @@ def pair_row(pair: Pair) -> Row:
     }
 
 
-def pair_table(pairs: Sequence[Pair], solvers: int, noun: str, on_intervals: str) -> Table:
+def pair_table(pairs: Sequence[SolverPair], solvers: int, noun: str, on_intervals: str) -> Table:
     """Return the table of pairs, for that many solvers."""
     any_true = any(pair.is_true for pair in pairs)
     any_judged = not all(pair.is_true for pair in pairs)
     columns = [
         *A_AND_B,
-        *only_if(any(pair.problems for pair in pairs), _PROBLEMS),
-        *only_if(False, Column("proofs_a", "A's proofs", "int")),
-        *only_if(False, Column("proofs_b", "B's proofs", "int")),
-        *only_if(any_true and any_judged, Column("basis", "Rates", "text", wide=True)),
+        *shown_if(any(pair.problems for pair in pairs), _PROBLEMS),
+        *shown_if(False, Column("proofs_a", "A's proofs", "int")),
+        *shown_if(False, Column("proofs_b", "B's proofs", "int")),
+        *shown_if(any_true and any_judged, Column("basis", "Rates", "text", optional=True)),
         Column("rate_a", "A's"),
         Column("rate_b", "B's"),
-        Column("difference", "A - B", "+.3f", wide=True),
+        Column("difference", "A - B", "+.3f", optional=True),
         Column("ci", "CI of A - B", "+.3f", interval=True),
-        *only_if(any_true, Column("holm_p", "Corrected p", "p", wide=True)),
-        *only_if(any_true, Column("differs", "Differs", "text", wide=True)),
-        *only_if(any_true, text_column("needs", "Needs")),
-        *only_if(False, Column("width_if_all_graded", "Width if all graded")),
+        *shown_if(any_true, Column("holm_p", "Corrected p", "p", optional=True)),
+        *shown_if(any_true, Column("differs", "Differs", "text", optional=True)),
+        *shown_if(any_true, text_column("needs", "Needs")),
+        *shown_if(False, Column("width_if_all_graded", "Width if all graded")),
     ]
     caption = []
     if any_true:
@@ -247,7 +249,7 @@ def false_pass_pair_table(pairs: Sequence[FalsePassPair]) -> Table:
     rows = []
     for pair in pairs:
         plain = {name: value for name, value in vars(pair).items() if name != "test"}
-        rows.append({**plain, **ends("ci", pair.test.ci), "differs": pair.test.differs})
+        rows.append({**plain, **interval_cells("ci", pair.test.ci), "differs": pair.test.differs})
     columns = [
         *A_AND_B,
         Column("rate_a", "A's"),
@@ -285,8 +287,8 @@ def pass_at_k_table(figures: Sequence[PassAtK], noun: str, name: str, title: str
         _PROBLEMS,
         Column("all_problems", "of", "int"),
         Column("pass_at_k", "Judge's"),
-        *only_if(any_undecided, Column("pass_at_k_at_most", "At most")),
-        *only_if(any(each.true is not None for each in figures), Column("true_pass_at_k", "True")),
+        *shown_if(any_undecided, Column("pass_at_k_at_most", "At most")),
+        *shown_if(any(each.true is not None for each in figures), Column("true_pass_at_k", "True")),
     ]
     caption = ["The chance that k samples of a problem hold a pass, on problems with k or more."]
     if any_undecided:
@@ -298,7 +300,7 @@ def pass_at_k_table(figures: Sequence[PassAtK], noun: str, name: str, title: str
     return Table(name, title, " ".join(caption), columns, rows, SOLVERS_ON_SCREEN)
 
 
-def true_total_row(each: TrueTotal) -> Row:
+def true_total_row(each: HumanTotal) -> Row:
     """Return a solver's total by the marker and in truth."""
     marked = each.marked
     return {
@@ -315,7 +317,7 @@ def true_total_row(each: TrueTotal) -> Row:
     }
 
 
-def true_total_table(found: Sequence[TrueTotal]) -> Table:
+def true_total_table(found: Sequence[HumanTotal]) -> Table:
     """Return the marker's totals beside the true ones."""
     rows = list(map(true_total_row, found))
     true = [row for row in rows if row["true_points"] is not None]
@@ -324,23 +326,23 @@ def true_total_table(found: Sequence[TrueTotal]) -> Table:
     is_open = any(each.marked.at_most > each.marked.points for each in found)
     columns = [
         _name("solver"),
-        *only_if(not true, Column("proofs", "Proofs", "int")),
-        *only_if(any_missing, Column("missing", "Missing", "int")),
+        *shown_if(not true, Column("proofs", "Proofs", "int")),
+        *shown_if(any_missing, Column("missing", "Missing", "int")),
         Column("proof_points", "Marker's", ".1f"),
-        *only_if(is_open, Column("points_at_most", "At most", ".1f", wide=bool(true))),
-        *only_if(False, Column("max_points", "Out of", "g")),
-        *only_if(
+        *shown_if(is_open, Column("points_at_most", "At most", ".1f", optional=bool(true))),
+        *shown_if(False, Column("max_points", "Out of", "g")),
+        *shown_if(
             bool(true),
             replace(_GRADES, key="covered_grades"),
             _COVERS,
             Column("true_points", "True", ".1f"),
         ),
-        *only_if(any_fewer, Column("true_out_of", "of", "g")),
-        *only_if(
+        *shown_if(any_fewer, Column("true_out_of", "of", "g")),
+        *shown_if(
             bool(true),
             Column("true", "95% CI", ".1f", interval=True),
             Column("judge_error", "Marker's error", "+.1f", interval=True),
-            replace(_JUDGE_IS, heading="Marker is", wide=True),
+            replace(_JUDGE_IS, heading="Marker is", optional=True),
         ),
     ]
     caption = ["A total is the sum over problems of the mean over samples."]
@@ -355,7 +357,7 @@ def true_total_table(found: Sequence[TrueTotal]) -> Table:
     return Table("true_totals", title, " ".join(caption), columns, rows, SOLVERS_ON_SCREEN)
 
 
-def grader_table(agreements: Sequence[Agreement]) -> Table:
+def grader_table(agreements: Sequence[AnnotatorAgreement]) -> Table:
     """Return how often the files of grades agree."""
     rows = [
         {
@@ -364,7 +366,7 @@ def grader_table(agreements: Sequence[Agreement]) -> Table:
             "both": each.both,
             "same_verdict": each.same_verdict,
             "agreement": each.same_verdict / each.both,
-            **ends("ci", each.ci),
+            **interval_cells("ci", each.ci),
             "same_grade": each.same_grade,
             "disputed": list(each.disputed),
         }
@@ -374,7 +376,7 @@ def grader_table(agreements: Sequence[Agreement]) -> Table:
         *A_AND_B,
         Column("both", "Both", "int"),
         Column("same_verdict", "Same verdict", "int"),
-        Column("agreement", "Share", wide=True),
+        Column("agreement", "Share", optional=True),
         CI,
         Column("same_grade", "Same grade", "int"),
     ]

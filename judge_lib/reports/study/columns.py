@@ -6,7 +6,7 @@ from dataclasses import replace
 from judge_lib.render.table import Column, Row, text_column
 
 
-def counting(key: str, heading: str, kind: str) -> Column:
+def count_column(key: str, heading: str, kind: str) -> Column:
     """Return a column of counts, which on the page lead to the cases of that kind."""
 
     def link(row: Row) -> dict[str, str]:
@@ -20,24 +20,24 @@ SYSTEM = text_column("system", "System")
 A_AND_B = (text_column("a", "A"), text_column("b", "B"))
 N = Column("n", "n", "int")
 PROOFS = Column("proofs", "Proofs", "int")
-PROBLEMS = Column("problems", "Problems", "int", wide=True)
+PROBLEMS = Column("problems", "Problems", "int", optional=True)
 AGREEMENT = Column("pass_agree", "Agreement")
 CI = Column("ci", "95% CI", interval=True)
 RECALL = Column("recall", "Recall")
 COST = Column("cost", "Cost", "usd")
-FALSE_PASSES = counting("false_pass", "False passes", "false pass")
-UNDECIDED = counting("undecided", "Undecided", "no verdict")
+FALSE_PASSES = count_column("false_pass", "False passes", "false pass")
+UNDECIDED = count_column("undecided", "Undecided", "no verdict")
 PASS_RATE = Column("pass_rate", "Pass rate")
 PASS_RATE_CI = replace(CI, key="pass_rate")
 AT_MOST = Column("pass_rate_at_most", "At most")
 
 
-def false_passes(rows: Iterable[Row]) -> Column:
+def false_pass_column(rows: Iterable[Row]) -> Column:
     """Return the column of false passes, with decimals if repeats have made any a fraction."""
     is_whole = all(isinstance(row["false_pass"], int) for row in rows)
     return FALSE_PASSES if is_whole else replace(FALSE_PASSES, style=",.2f")
 
 
-def only_if(is_telling: bool, *columns: Column) -> list[Column]:
+def shown_if(is_telling: bool, *columns: Column) -> list[Column]:
     """Return the columns, hidden from a reader if they tell nothing. A CSV file still has them."""
     return [replace(column, hidden=not is_telling) for column in columns]

@@ -9,19 +9,19 @@ from itertools import combinations
 from pathlib import Path
 
 from judge_lib.annotation.annotators import Sheet, as_they_count
-from judge_lib.annotation.checks import Check, checks_of, folders_and_files
-from judge_lib.annotation.labels import Grade, combined, grades_by_id, sheets_in
-from judge_lib.annotation.record import Draw, Identity
+from judge_lib.annotation.checks import SpotCheck, folders_and_files, load_spot_checks
+from judge_lib.annotation.labels import Grade, combined_grade, grades_by_id, sheets_in
+from judge_lib.annotation.record import ProofIdentity, SampleRecord
 from judge_lib.data.journal import JOURNAL, read_journal
 from judge_lib.errors import InputError
 from judge_lib.reports.study.systems import LABELLED_BY, Study
 from judge_lib.scores import out_of_seven
-from judge_lib.stats.intervals import Interval, wilson
+from judge_lib.stats.intervals import Interval, wilson_ci
 from judge_lib.text import digest
 
 
 @dataclass(frozen=True)
-class Agreement:
+class AnnotatorAgreement:
     """How two files agree on the proofs that both grade."""
 
     a: Path
@@ -34,16 +34,18 @@ class Agreement:
 
 
 @dataclass(frozen=True)
-class Progress:
+class SpotCheckProgress:
     """How far one spot check has come."""
 
     folder: Path
     graded: int
-    blank: int  # items that the grader is asked about, and that no file grades
-    repeats: int  # proofs that took the grade of another item with the same texts
-    outdated: Mapping[Path, int]  # how many of a sheet's grades their grader saved again in another
+    ungraded: int  # items that the grader is asked about, and that no file grades
+    duplicates: int  # proofs that took the grade of another item with the same texts
+    superseded: Mapping[
+        Path, int
+    ]  # how many of a sheet's grades their grader saved again in another
     edited: Sequence[int]  # items whose proofs have changed, and are not drawn again yet
-    not_given: Sequence[Path]  # sheets in the folder that were not named, and grade blank items
+    unread_files: Sequence[Path]  # sheets in the folder that were not named, and grade blank items
     unreadable: Sequence[str]  # why files in the folder were passed over
 
 
@@ -51,12 +53,12 @@ class Progress:
 class HumanGrades:
     """What is known of a study's grades, beyond the grades themselves."""
 
-    drawn: frozenset[int] = frozenset()  # the rows whose grades are a random sample
-    batches: Mapping[int, Hashable] = field(default_factory=dict)  # of the rows drawn from
-    later: frozenset[int] = frozenset()  # the rows that came, or were edited, after the draw
+    sampled: frozenset[int] = frozenset()  # the rows whose grades are a random sample
+    strata: Mapping[int, Hashable] = field(default_factory=dict)  # of the rows drawn from
+    added_later: frozenset[int] = frozenset()  # the rows that came, or were edited, after the draw
     files: Mapping[Path, int] = field(default_factory=dict)  # how many proofs each one grades
-    agreements: Sequence[Agreement] = ()
-    progress: Sequence[Progress] = ()
+    agreements: Sequence[AnnotatorAgreement] = ()
+    progress: Sequence[SpotCheckProgress] = ()
 
 
 @dataclass(frozen=True)
@@ -72,13 +74,13 @@ class _Marking:
 class _Marked:
     """What the sheets of one spot check give."""
 
-    check: Check
+    check: SpotCheck
     sheets: Sequence[Sheet]
     markings: Sequence[_Marking]  # one for each sheet
     repeats: _Marking  # the grades of the items that were not asked, since they repeat another
 
 
-def identities(study: Study, folders: Iterable[Path]) -> dict[str, Identity]:
+def proof_identities(study: Study, folders: Iterable[Path]) -> dict[str, ProofIdentity]:
     """Return what a spot check knows each proof by. Only journals have its problem and scheme."""
     problems: dict[str, set[str]] = {}
     schemes: dict[str, set[str]] = {}
@@ -91,7 +93,7 @@ def identities(study: Study, folders: Iterable[Path]) -> dict[str, Identity]:
     for name, solver, proof in labels:
         problem = " ".join(sorted(problems.get(name, ()))).strip()
         scheme = " ".join(sorted(schemes.get(name, ()))).strip()
-        known[name] = Identity(solver, proof, problem, scheme)
+        known[name] = ProofIdentity(solver, proof, problem, scheme)
     return known
 
 
@@ -122,8 +124,10 @@ def add_grades(
     max_points = dict(zip(study.ids, study.max_points, strict=True))
     folders, files = folders_and_files(given)
     sheets = [file for file in files if file.is_sheet]
-    proofs = identities(study, sources) if folders or sheets else {}
-    checks = checks_of(folders, sheets, list(map(study.shown, sources)), proofs, max_points)
+    proofs = proof_identities(study, sources) if folders or sheets else {}
+    checks = load_spot_checks(
+        folders, sheets, list(map(study.display_path, sources)), proofs, max_points
+    )
     marked = [_marked(check, proofs, max_points) for check in checks]
 
     of_files = [marking for each in marked for marking in each.markings]
@@ -136,9 +140,9 @@ def add_grades(
     batches, later = _batches(study, checks, proofs, on_sheets)
     drawn = frozenset(row for row in batches if study.ids[row] in by_chance)
     about = HumanGrades(
-        drawn=drawn,
-        batches=batches,
-        later=later,
+        sampled=drawn,
+        strata=batches,
+        added_later=later,
         files={marking.path: len(marking.grades) for marking in of_files if marking.grades},
         agreements=_agreements(of_files, max_points, study.pass_mark),
         progress=[_progress(each, proofs, on_sheets) for each in marked],
@@ -147,11 +151,11 @@ def add_grades(
 
 
 def _marked(
-    check: Check, proofs: Mapping[str, Identity], max_points: Mapping[str, float]
+    check: SpotCheck, proofs: Mapping[str, ProofIdentity], max_points: Mapping[str, float]
 ) -> _Marked:
     questions = check.draw.questions(proofs)
     # A question's grade is its first item's. Any other item that has a grade keeps it.
-    item_of = check.draw.live_items(proofs)
+    item_of = check.draw.current_items(proofs)
     item_of |= {asked: item_of[numbers[0]] for asked, numbers in questions.items()}
     sheets = as_they_count(check.sheets, check.draw)
     markings = []
@@ -166,7 +170,7 @@ def _marked(
 
 
 def _repeats(
-    check: Check,
+    check: SpotCheck,
     questions: Mapping[int, Sequence[int]],
     markings: Sequence[_Marking],
     max_points: Mapping[str, float],
@@ -193,7 +197,7 @@ def _repeats(
     return _Marking(check.folder, grades, items)
 
 
-def _graders_place(draw: Draw, is_graded: Mapping[int, bool]) -> float:
+def _graders_place(draw: SampleRecord, is_graded: Mapping[int, bool]) -> float:
     """Return the item after the last graded one, or the start of its round if that is not begun."""
     furthest = max((number for number in is_graded if is_graded[number]), default=0)
     to_come = [number for number in is_graded if number > furthest]
@@ -212,7 +216,7 @@ def _combined_by_id(markings: Iterable[_Marking]) -> dict[str, Grade]:
     for marking in markings:
         for name, grade in marking.grades.items():
             given.setdefault(name, []).append(grade)
-    return {name: combined(grades) for name, grades in given.items()}
+    return {name: combined_grade(grades) for name, grades in given.items()}
 
 
 def _by_chance(study: Study, markings: Sequence[_Marking]) -> set[str]:
@@ -226,7 +230,7 @@ def _by_chance(study: Study, markings: Sequence[_Marking]) -> set[str]:
 
 
 def _batches(
-    study: Study, checks: Sequence[Check], proofs: Mapping[str, Identity], graded: set[str]
+    study: Study, checks: Sequence[SpotCheck], proofs: Mapping[str, ProofIdentity], graded: set[str]
 ) -> tuple[dict[int, Hashable], frozenset[int]]:
     """Return the batch of each row that was drawn from, and the rows that came later.
 
@@ -246,22 +250,24 @@ def _batches(
     return batches, frozenset(later)
 
 
-def _batches_in(draw: Draw, proofs: Mapping[str, Identity], graded: set[str]) -> dict[str, int]:
+def _batches_in(
+    draw: SampleRecord, proofs: Mapping[str, ProofIdentity], graded: set[str]
+) -> dict[str, int]:
     """Return the batch of each proof that this draw's grades can stand for.
 
     An edit may change what a proof is worth. So the other grades of its batch do not stand for an
     edited proof until the edited items of that batch have been graded again.
     """
-    live = draw.live_items(proofs)
+    live = draw.current_items(proofs)
     retired = {item.name for number, item in draw.items.items() if number not in live}
     owed = (retired & proofs.keys()) - graded
-    unsettled = {draw.members[name].batch for name in owed}
+    unsettled = {draw.frame[name].stratum for name in owed}
     batches = {}
     for name, identity in proofs.items():
         if draw.covers(name, identity):
-            member = draw.members[name]
-            if not (member.was_edited and member.batch in unsettled):
-                batches[name] = member.batch
+            member = draw.frame[name]
+            if not (member.was_edited and member.stratum in unsettled):
+                batches[name] = member.stratum
     return batches
 
 
@@ -282,7 +288,7 @@ def _with_grades(study: Study, markings: Sequence[_Marking]) -> Study:
 
 def _agreements(
     markings: Sequence[_Marking], max_points: Mapping[str, float], pass_mark: float
-) -> list[Agreement]:
+) -> list[AnnotatorAgreement]:
     """Compare each two files that grade some of the same proofs, the least agreed first."""
 
     def passes(marking: _Marking, name: str) -> bool:
@@ -298,9 +304,11 @@ def _agreements(
             disputed = [f"item {a.items[name]}" if a.items else name for name in differing]
             same_verdict = len(shared) - len(differing)
             same_grade = sum(_is_same_grade(a.grades[name], b.grades[name]) for name in shared)
-            ci = wilson(same_verdict, len(shared))
+            ci = wilson_ci(same_verdict, len(shared))
             agreements.append(
-                Agreement(a.path, b.path, len(shared), same_verdict, ci, same_grade, disputed)
+                AnnotatorAgreement(
+                    a.path, b.path, len(shared), same_verdict, ci, same_grade, disputed
+                )
             )
     return sorted(agreements, key=lambda each: each.same_verdict / each.both)
 
@@ -309,27 +317,29 @@ def _is_same_grade(a: Grade, b: Grade) -> bool:
     return isinstance(a, bool) == isinstance(b, bool) and a == b  # One point is not a pass.
 
 
-def _progress(marked: _Marked, proofs: Mapping[str, Identity], graded: set[str]) -> Progress:
+def _progress(
+    marked: _Marked, proofs: Mapping[str, ProofIdentity], graded: set[str]
+) -> SpotCheckProgress:
     check, draw = marked.check, marked.check.draw
-    live = draw.live_items(proofs)
+    live = draw.current_items(proofs)
     questions = draw.questions(proofs)
     blank = {asked for asked, numbers in questions.items() if live[numbers[0]].name not in graded}
     drawn_as_they_are = {item.name for item in live.values()}
     latest = {item.name: number for number, item in sorted(draw.items.items())}
     owed = (latest.keys() & proofs.keys()) - drawn_as_they_are
-    return Progress(
+    return SpotCheckProgress(
         folder=check.folder,
         graded=len(questions) - len(blank),
-        blank=len(blank),
-        repeats=len(marked.repeats.grades),
-        outdated={sheet.path: sheet.outdated for sheet in marked.sheets if sheet.outdated},
+        ungraded=len(blank),
+        duplicates=len(marked.repeats.grades),
+        superseded={sheet.path: sheet.outdated for sheet in marked.sheets if sheet.outdated},
         edited=sorted(latest[name] for name in owed),
-        not_given=_not_given(check, blank),
+        unread_files=_not_given(check, blank),
         unreadable=check.unreadable,
     )
 
 
-def _not_given(check: Check, blank: Collection[int]) -> list[Path]:
+def _not_given(check: SpotCheck, blank: Collection[int]) -> list[Path]:
     """Return the folder's sheets that were not named, and would grade blank items."""
     try:
         in_folder, _ = sheets_in(check.folder)

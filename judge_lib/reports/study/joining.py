@@ -15,7 +15,7 @@ from judge_lib.data.proofs import problem_id_of
 from judge_lib.data.values import shown
 from judge_lib.errors import InputError
 from judge_lib.reports.study.systems import Study
-from judge_lib.reports.study.wording import named
+from judge_lib.reports.study.wording import name_list
 from judge_lib.scores import DEFAULT_MAX_POINTS, ScoreFolder, out_of_seven
 
 _DIGEST = re.compile("[0-9a-f]{20}")
@@ -23,21 +23,21 @@ _HASH_OF_A_PROBLEM = re.compile("P-[0-9a-f]{8}")  # Such an id is made from its 
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class StudyFolder:
     """A folder, the path that the user gave for it, and the study's row for each of its proofs."""
 
     folder: ScoreFolder
-    shown: Path
+    display_path: Path
     rows: Sequence[int]
 
     @property
     def label(self) -> str:
         """What tells this folder's judges from another's."""
         manifest = self.folder.manifest
-        return manifest.label if manifest and manifest.label else self.shown.resolve().name
+        return manifest.label if manifest and manifest.label else self.display_path.resolve().name
 
     @cached_property
-    def is_a_loops(self) -> bool:
+    def is_from_grader(self) -> bool:
         """Whether a `Grader` wrote it, which names each proof by a digest of its texts."""
         has_run = self.folder.manifest is not None
         return has_run and all(map(_DIGEST.fullmatch, self.folder.instances.position))
@@ -45,7 +45,7 @@ class Part:
 
 def join_proofs(
     folders: Sequence[ScoreFolder], originals: Mapping[Path, Path]
-) -> tuple[Study, list[Part]]:
+) -> tuple[Study, list[StudyFolder]]:
     """Return a study of all the folders' proofs, which has no systems yet."""
     ids = list(dict.fromkeys(name for folder in folders for name in folder.instances.position))
     row_of = {name: row for row, name in enumerate(ids)}
@@ -58,18 +58,18 @@ def join_proofs(
         labels={column: [""] * len(ids) for column in sorted(columns)},
         originals=originals,
     )
-    parts: list[Part] = []
+    parts: list[StudyFolder] = []
     for folder in folders:
         rows = [row_of[name] for name in folder.instances.position]
-        part = Part(folder, study.shown(folder.path), rows)
+        part = StudyFolder(folder, study.display_path(folder.path), rows)
         if parts:
-            _refuse_conflicts(study, part, parts)
-        _fill_in(study, part)
+            _check_no_conflicts(study, part, parts)
+        _merge_into(study, part)
         parts.append(part)
-    return _with_problems_told_apart(study, parts), parts
+    return _with_distinct_problem_ids(study, parts), parts
 
 
-def _fill_in(study: Study, part: Part) -> None:
+def _merge_into(study: Study, part: StudyFolder) -> None:
     """Add what a folder knows of its proofs to what earlier ones knew."""
     own = part.folder.instances
     for row, score, said, most in zip(
@@ -86,20 +86,22 @@ def _fill_in(study: Study, part: Part) -> None:
             known[row] = known[row] or cell
 
 
-def _refuse_conflicts(study: Study, part: Part, earlier: Sequence[Part]) -> None:
+def _check_no_conflicts(study: Study, part: StudyFolder, earlier: Sequence[StudyFolder]) -> None:
     for index, row in enumerate(part.rows):
-        for what, old, new in _facts(study, row, part, index):
+        for what, old, new in _fields_to_compare(study, row, part, index):
             if old is None or new is None or old == new:
                 continue
             name = study.ids[row]
             other = next(each for each in earlier if name in each.folder.instances.position)
             raise InputError(
-                f"the id {shown(name)} has one {what} in {other.shown} and another in "
-                f"{part.shown}; report them apart, or give different proofs their own ids"
+                f"the id {shown(name)} has one {what} in {other.display_path} and another in "
+                f"{part.display_path}; report them apart, or give different proofs their own ids"
             )
 
 
-def _facts(study: Study, row: int, part: Part, index: int) -> Iterator[tuple[str, object, object]]:
+def _fields_to_compare(
+    study: Study, row: int, part: StudyFolder, index: int
+) -> Iterator[tuple[str, object, object]]:
     """Yield what is known of a proof, as the study has it and as the folder does."""
     own = part.folder.instances
     old, new = study.human_scores[row], own.human[index]
@@ -110,16 +112,16 @@ def _facts(study: Study, row: int, part: Part, index: int) -> Iterator[tuple[str
     if "proof_hash" in own.labels:
         yield "proof", study.labels["proof_hash"][row] or None, own.labels["proof_hash"].get(index)
     # In a loop two solvers may well write the same text, which then has one id.
-    if "solver" in own.labels and not part.is_a_loops:
+    if "solver" in own.labels and not part.is_from_grader:
         yield "solver", study.labels["solver"][row] or None, own.labels["solver"].get(index)
 
 
-def _with_problems_told_apart(study: Study, parts: Sequence[Part]) -> Study:
+def _with_distinct_problem_ids(study: Study, parts: Sequence[StudyFolder]) -> Study:
     """Add a hash of its statement to each problem id that stands for more than one."""
     names = study.label("problem_id")
     statement_of_row: dict[int, str] = {}
     for part in parts:
-        for index, statement in _statements(part.folder).items():
+        for index, statement in _statement_hashes(part.folder).items():
             statement_of_row.setdefault(part.rows[index], statement)
     statements_of: dict[str, set[str]] = {}
     for row, statement in statement_of_row.items():
@@ -133,12 +135,12 @@ def _with_problems_told_apart(study: Study, parts: Sequence[Part]) -> Study:
             told_apart[row] = f"{names[row]} ({statement})"
     note = (
         "Problems whose statements differ are counted apart, though they share an id: "
-        f"{named(sorted(doubled))}."
+        f"{name_list(sorted(doubled))}."
     )
     return replace(study, labels={**study.labels, "problem_id": told_apart}, notes=[note])
 
 
-def _statements(folder: ScoreFolder) -> Mapping[int, str]:
+def _statement_hashes(folder: ScoreFolder) -> Mapping[int, str]:
     """Return a hash of each proof's problem, by its position, where the folder has the text."""
     labels, position = folder.instances.labels, folder.instances.position
     if "problem_id" not in labels:

@@ -10,18 +10,18 @@ from judge_lib.data.sheets import read_sheet
 from judge_lib.errors import InputError
 from judge_lib.files import bundled
 from judge_lib.presets import CHEAP, PANELS, PRESETS
-from judge_lib.reports.study.joining import Part, join_proofs
+from judge_lib.reports.study.joining import StudyFolder, join_proofs
 from judge_lib.reports.study.shards import (
-    Sharded,
+    ShardGroup,
     holds_critiques,
     join_shards,
-    missing_shards,
+    missing_shard_notes,
     system_of,
 )
 from judge_lib.reports.study.systems import Study, System, panel, rows_by
-from judge_lib.reports.study.wording import named
+from judge_lib.reports.study.wording import name_list
 from judge_lib.scores import JudgeEntry, ScoreFolder
-from judge_lib.stats.consensus import PASS_MARK, majority
+from judge_lib.stats.consensus import PASS_MARK, majority_threshold
 
 _USUAL_COLUMNS = {*scores.INSTANCE_COLUMNS, *scores.OPTIONAL_COLUMNS, "problem"}
 
@@ -67,29 +67,31 @@ def study_of(
     notes = list(study.notes)
     everything = join_shards(parts)
     for sharded in everything:
-        notes += missing_shards(sharded)
+        notes += missing_shard_notes(sharded)
         if system := system_of(sharded, study):
             systems.append(system)
             labels.append(sharded.label)
         else:
             source = f" ({sharded.label})" if len(folders) > 1 else ""
-            biased.append(_with_its_effort(sharded, everything) + source)
+            biased.append(_name_with_effort(sharded, everything) + source)
     if biased:
         notes.append(
             f"There are no figures for {', '.join(biased)}. The panel stopped early at pass mark "
             "6, so the votes that it took are a biased sample. `call --every-vote` takes the rest."
         )
     for part in parts:
-        notes += _notes_on(part)
+        notes += _reading_notes(part)
     study = replace(study, systems=systems, notes=list(dict.fromkeys(notes)))
     if sample != "all":
-        study = study.on(_rows_in_sample(study, sample))
+        study = study.subset(_rows_in_sample(study, sample))
     labelled = zip(study.systems, labels, strict=True)
-    in_sample = [(_as_run_here(system), label) for system, label in labelled if any(system.given)]
-    return replace(study, systems=_told_apart(study, in_sample))
+    in_sample = [
+        (_without_empty_repeats(system), label) for system, label in labelled if any(system.given)
+    ]
+    return replace(study, systems=_with_unique_names(study, in_sample))
 
 
-def _with_its_effort(sharded: Sharded, everything: Sequence[Sharded]) -> str:
+def _name_with_effort(sharded: ShardGroup, everything: Sequence[ShardGroup]) -> str:
     """Return a judge's name, and its effort too if it ran at several."""
     entry = sharded.entry
     judges = [each.entry for each in everything if isinstance(each.entry, JudgeEntry)]
@@ -99,16 +101,16 @@ def _with_its_effort(sharded: Sharded, everything: Sequence[Sharded]) -> str:
     return entry.name
 
 
-def _as_run_here(system: System) -> System:
+def _without_empty_repeats(system: System) -> System:
     """Drop the repeats that were made only on other proofs than the study's."""
     return replace(system, repeats=[run for run in system.repeats if any(run.given)])
 
 
-def _notes_on(part: Part) -> Iterator[str]:
+def _reading_notes(part: StudyFolder) -> Iterator[str]:
     """Say how a sheet's columns and rows were read, wherever the sheet did not settle it."""
     folder, proofs = part.folder, part.folder.instances
     if holds_critiques(folder):
-        summary = part.shown / "summary.csv"
+        summary = part.display_path / "summary.csv"
         yield f"To see whether the critics found the flaws, add --all, or open {summary}."
     if not folder.path.is_file():
         return
@@ -121,9 +123,9 @@ def _notes_on(part: Part) -> Iterator[str]:
     if labels := sorted(proofs.labels.keys() - _USUAL_COLUMNS):
         yield f"These columns are read as labels, not as judges: {', '.join(labels)}."
     if rows := _rows_without_a_score(folder):
-        which = named([f"row {row}" for row in rows])
+        which = name_list([f"row {row}" for row in rows])
         yield (
-            f"{part.shown.name} has no score or grade at all on {which}. Such a row counts as an "
+            f"{part.display_path.name} has no score or grade at all on {which}. Such a row counts as an "
             "undecided proof: if it holds a note or units, remove it."
         )
 
@@ -150,7 +152,7 @@ def _rows_in_sample(study: Study, sample: str) -> list[int]:
     return rows
 
 
-def _told_apart(study: Study, labelled: Sequence[tuple[System, str]]) -> list[System]:
+def _with_unique_names(study: Study, labelled: Sequence[tuple[System, str]]) -> list[System]:
     """Add to each name the reasoning, then the label, then the path, until it is unique."""
     in_folder = Counter((system.name, system.folders[0]) for system, _ in labelled)
     everywhere = Counter(system.name for system, _ in labelled)
@@ -165,17 +167,17 @@ def _told_apart(study: Study, labelled: Sequence[tuple[System, str]]) -> list[Sy
     taken = Counter(system.name for system in renamed)
     for index, system in enumerate(renamed):
         if taken[system.name] > 1:
-            name = f"{system.name} in {study.shown(system.folders[0])}"
+            name = f"{system.name} in {study.display_path(system.folders[0])}"
             renamed[index] = replace(system, name=name)
     return renamed
 
 
-def is_the_papers(folder: Path) -> bool:
+def is_paper_folder(folder: Path) -> bool:
     """Tell whether a folder holds the paper's scores, which alone come with its printed figures."""
     return (folder / "published.csv").is_file()
 
 
-def with_panels(study: Study) -> Study:
+def with_paper_panels(study: Study) -> Study:
     """Add the paper's panels for each folder that holds their members but not the panel itself."""
     formed: list[System] = []
     for indexes in rows_by(system.folders[0] for system in study.systems).values():
@@ -184,7 +186,7 @@ def with_panels(study: Study) -> Study:
     for index, system in enumerate(formed):
         if taken[system.name] > 1:
             folder = system.folders[0]
-            source = "scores" if is_the_papers(folder) else study.shown(folder)
+            source = "scores" if is_paper_folder(folder) else study.display_path(folder)
             formed[index] = replace(system, name=f"{system.name} ({source})")
     return replace(study, systems=[*study.systems, *formed])
 
@@ -201,7 +203,7 @@ def _papers_panels(of_one_folder: Sequence[System]) -> Iterator[System]:
     present = set(map(_bare_name, of_one_folder))
     for name, (members, rule) in PANELS.items():
         if name not in present and set(members) <= judge_named.keys():
-            needed = len(members) if rule == "all" else majority(len(members))
+            needed = len(members) if rule == "all" else majority_threshold(len(members))
             yield panel(name, [judge_named[member] for member in members], needed)
 
 

@@ -9,7 +9,7 @@ _HUMANS = "the humans"
 _TOO_MANY_TO_BE_POINTS = 6  # So many scores of only 0 and 1 are more likely verdicts.
 
 
-def _on_zero_to_one(study: Study) -> dict[str, set[float]]:
+def _scores_up_to_one(study: Study) -> dict[str, set[float]]:
     """Return the distinct scores of each grader who gave more than 0, but never more than 1."""
     graders = {_HUMANS: study.points}
     for system in study.systems:
@@ -23,9 +23,9 @@ def _on_zero_to_one(study: Study) -> dict[str, set[float]]:
     return doubtful
 
 
-def refuse_doubtful_scales(study: Study, source: str) -> None:
+def check_scales(study: Study, source: str) -> None:
     """Refuse scores that look like shares of 1, and a sheet of scores that look like verdicts."""
-    doubtful = _on_zero_to_one(study)
+    doubtful = _scores_up_to_one(study)
     shares = [name for name, scores in doubtful.items() if scores - {0, 1}]
     if shares:
         raise InputError(
@@ -46,7 +46,7 @@ def refuse_doubtful_scales(study: Study, source: str) -> None:
 
 def scale_notes(study: Study) -> Iterator[str]:
     """Say where the scores, or the "human" grades, may not be what they seem."""
-    doubtful = _on_zero_to_one(study)
+    doubtful = _scores_up_to_one(study)
     if doubtful and study.pass_mark > 1:
         yield (
             f"No score of {', '.join(doubtful)} is above 1, and they were read as points out of 7. "

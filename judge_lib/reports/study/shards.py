@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 
-from judge_lib.reports.study.joining import Part
+from judge_lib.reports.study.joining import StudyFolder
 from judge_lib.reports.study.systems import Study, System, panel
 from judge_lib.scores import JudgeEntry, PanelEntry, RunKey, ScoreFolder, out_of_seven
 from judge_lib.stats.consensus import PASS_MARK
@@ -22,12 +22,12 @@ _MAX_MISSING_NAMED = 10
 
 
 @dataclass(eq=False)
-class Sharded:
+class ShardGroup:
     """A judge or a panel, its settings as text if they are known, and its folders."""
 
     entry: JudgeEntry | PanelEntry
     settings: str
-    parts: list[Part] = field(default_factory=list)
+    parts: list[StudyFolder] = field(default_factory=list)
     rows: set[int] = field(default_factory=set)
 
     @property
@@ -35,22 +35,22 @@ class Sharded:
         """The label of its first folder."""
         return self.parts[0].label
 
-    def can_take(self, part: Part) -> bool:
+    def can_take(self, part: StudyFolder) -> bool:
         """Tell whether a folder of the same settings holds more of this system."""
-        are_ranks = part.is_a_loops and self.parts[0].is_a_loops
+        are_ranks = part.is_from_grader and self.parts[0].is_from_grader
         return are_ranks or self.rows.isdisjoint(part.rows)
 
     @cached_property
-    def left_to_others(self) -> dict[Part, set[int]]:
+    def duplicate_rows(self) -> dict[StudyFolder, set[int]]:
         """Each folder's proofs that count in another, so that a shared proof counts once.
 
         It counts in the first folder by path that has a score for it, or else in the first.
         """
-        left: dict[Part, set[int]] = {part: set() for part in self.parts}
+        left: dict[StudyFolder, set[int]] = {part: set() for part in self.parts}
         if sum(len(part.rows) for part in self.parts) == len(self.rows):
             return left
-        by_path = sorted(self.parts, key=lambda part: part.shown)
-        home: dict[int, Part] = {}
+        by_path = sorted(self.parts, key=lambda part: part.display_path)
+        home: dict[int, StudyFolder] = {}
         for part in by_path:
             for row in _scored_rows(part):
                 home.setdefault(row, part)
@@ -59,22 +59,22 @@ class Sharded:
         return left
 
 
-def _scored_rows(part: Part) -> Iterator[int]:
+def _scored_rows(part: StudyFolder) -> Iterator[int]:
     for run in part.folder.runs.values():
         for index, score in zip(run.row_of, run.score, strict=True):
             if score is not None:
                 yield part.rows[index]
 
 
-def join_shards(parts: Sequence[Part]) -> list[Sharded]:
+def join_shards(parts: Sequence[StudyFolder]) -> list[ShardGroup]:
     """List each judge and panel with its folders. Those of the same label are joined first."""
-    joined: list[Sharded] = []
+    joined: list[ShardGroup] = []
     for part in parts:
         for entry, settings in _entries(part.folder):
             alike = [each for each in joined if settings and each.settings == settings]
             homes = [each for each in alike if each.can_take(part)]
             if not homes:
-                joined.append(Sharded(entry, settings))
+                joined.append(ShardGroup(entry, settings))
                 homes = joined[-1:]
             home = min(homes, key=lambda each: bool(each.parts) and each.label != part.label)
             home.parts.append(part)
@@ -100,7 +100,7 @@ def _entries(folder: ScoreFolder) -> Iterator[tuple[JudgeEntry | PanelEntry, str
         yield manifest.panel, json.dumps([manifest.panel.needed, *members])
 
 
-def missing_shards(sharded: Sharded) -> Iterator[str]:
+def missing_shard_notes(sharded: ShardGroup) -> Iterator[str]:
     """Say which shards of a run were not given."""
     present_of: dict[int, set[int]] = {}
     for part in sharded.parts:
@@ -115,12 +115,12 @@ def missing_shards(sharded: Sharded) -> Iterator[str]:
             yield f"Missing from the run {run}: shard {names}{more}. Those proofs are left out."
 
 
-def _shard_of(part: Part) -> tuple[int, int] | None:
+def _shard_of(part: StudyFolder) -> tuple[int, int] | None:
     manifest = part.folder.manifest
     if not manifest:
         return None
     # A run.json of format 1 does not name its shard, but the folder's usual name does.
-    in_name = _SHARD_IN_NAME.search(part.shown.resolve().name)
+    in_name = _SHARD_IN_NAME.search(part.display_path.resolve().name)
     return manifest.shard or ((int(in_name[1]), int(in_name[2])) if in_name else None)
 
 
@@ -129,14 +129,14 @@ def holds_critiques(folder: ScoreFolder) -> bool:
     return folder.manifest is not None and folder.manifest.task == "critique"
 
 
-def system_of(sharded: Sharded, study: Study) -> System | None:
+def system_of(sharded: ShardGroup, study: Study) -> System | None:
     """Return a judge or a panel as it ran, or None if early stopping left it a biased sample."""
     if isinstance(sharded.entry, PanelEntry):
         return _panel(sharded.entry, sharded, study)
     return _judge(sharded.entry, sharded, study)
 
 
-def _judge(entry: JudgeEntry, sharded: Sharded, study: Study) -> System | None:
+def _judge(entry: JudgeEntry, sharded: ShardGroup, study: Study) -> System | None:
     """Return a judge with its repeats, without those that it was asked only after other votes."""
     judge = (entry.name, entry.reasoning)
     names, conditional = set[str](), set[str]()
@@ -158,7 +158,7 @@ def _was_always_asked(run: System) -> bool:
     return all(calls or vote is not None for given, calls, vote in proofs if given)
 
 
-def _panel(entry: PanelEntry, sharded: Sharded, study: Study) -> System | None:
+def _panel(entry: PanelEntry, sharded: ShardGroup, study: Study) -> System | None:
     """Return a panel, unless at this pass mark it needs votes that it never took."""
     members = [_run(key, sharded, study) for key in entry.order]
     system = panel(entry.name, members, entry.needed, replay=False)
@@ -167,7 +167,7 @@ def _panel(entry: PanelEntry, sharded: Sharded, study: Study) -> System | None:
     return None if stopped_at_another_mark and decided < sum(system.given) else system
 
 
-def _run(key: RunKey, sharded: Sharded, study: Study) -> System:
+def _run(key: RunKey, sharded: ShardGroup, study: Study) -> System:
     n = len(study.ids)
     run = System(
         key.judge,
@@ -177,7 +177,7 @@ def _run(key: RunKey, sharded: Sharded, study: Study) -> System:
         calls=[0] * n,
         costs=[0.0] * n,
         unpriced=[0] * n,
-        stumbled=[False] * n,
+        failed_first_attempt=[False] * n,
         folders=[part.folder.path for part in sharded.parts],
         key=key,
         is_critic=holds_critiques(sharded.parts[0].folder),
@@ -187,7 +187,7 @@ def _run(key: RunKey, sharded: Sharded, study: Study) -> System:
         for row in part.rows if part.folder.manifest else ():
             run.given[row] = True
         if key in part.folder.runs:
-            _add_calls(run, key, part, sharded.left_to_others[part])
+            _add_calls(run, key, part, sharded.duplicate_rows[part])
         for index in part.folder.instances.labels.get("empty_proof", ()):
             run.given[part.rows[index]] = True
             run.scores[part.rows[index]] = 0.0
@@ -195,7 +195,7 @@ def _run(key: RunKey, sharded: Sharded, study: Study) -> System:
     return replace(run, votes=votes)
 
 
-def _add_calls(run: System, key: RunKey, part: Part, skipped: set[int]) -> None:
+def _add_calls(run: System, key: RunKey, part: StudyFolder, skipped: set[int]) -> None:
     calls, max_points = part.folder.runs[key], part.folder.instances.max_points
     columns = (calls.row_of, calls.score, calls.cost, calls.cost_basis, calls.first_attempt_failure)
     for index, score, cost, basis, failure in zip(*columns, strict=True):
@@ -207,4 +207,4 @@ def _add_calls(run: System, key: RunKey, part: Part, skipped: set[int]) -> None:
         run.calls[row] = 1
         run.costs[row] = cost or 0.0
         run.unpriced[row] = cost is None or basis == "partial"
-        run.stumbled[row] = score is None or failure != ""
+        run.failed_first_attempt[row] = score is None or failure != ""

@@ -13,7 +13,7 @@ from judge_lib.scores import RESULTS, RunKey
 
 
 @dataclass(frozen=True)
-class Award:
+class RubricItemScore:
     """The points that a marker gave for one step of a marking scheme, and why."""
 
     title: str
@@ -29,11 +29,11 @@ class Reasons:
     score: float | None = None
     text: str = ""
     error: str = ""
-    awards: Sequence[Award] = ()
+    item_scores: Sequence[RubricItemScore] = ()
     rating: "Reasons | None" = None  # What a rater wrote about this critique.
 
 
-def keeps_texts(folder: Path) -> bool:
+def has_texts(folder: Path) -> bool:
     """Whether it is a run's folder, and not one of bare scores."""
     return (folder / JOURNAL).is_file()
 
@@ -41,7 +41,7 @@ def keeps_texts(folder: Path) -> bool:
 def stored_proofs(folders: Iterable[Path], ids: Collection[str]) -> dict[str, Proof]:
     """Those proofs by id, as the folders' journals last recorded them."""
     proofs = {}
-    for folder in filter(keeps_texts, folders):
+    for folder in filter(has_texts, folders):
         for _, record in read_journal(folder / JOURNAL):
             if record and record["type"] == "instance" and record["proof"]["id"] in ids:
                 proofs[record["proof"]["id"]] = Proof.from_record(record["proof"])
@@ -68,7 +68,7 @@ def stored_reasons(folder: Path, ids: Collection[str]) -> dict[tuple[str, RunKey
 
 def _reasons(vote: Mapping[str, Any]) -> Reasons:
     awards = [
-        Award(step["title"], step["points"], step["max_points"], step["desc"])
+        RubricItemScore(step["title"], step["points"], step["max_points"], step["desc"])
         for step in vote.get("details", ())
     ]
     rating = _reasons(vote["rating"]) if vote.get("rating") else None

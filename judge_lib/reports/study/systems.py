@@ -17,13 +17,13 @@ from typing import Any, TypeVar
 from judge_lib.errors import InputError
 from judge_lib.scores import RunKey, out_of_seven
 from judge_lib.stats.consensus import PASS_MARK, Vote, decide, positions_asked
-from judge_lib.stats.intervals import Alike
+from judge_lib.stats.intervals import IdenticalProblems
 from judge_lib.stats.metrics import ratio
 
 LABELLED_BY = "labelled_by"  # This label is "model" where the "human" grade is a model's.
 T = TypeVar("T")
 Ballot = tuple[Vote, ...]  # several votes on one proof
-Signature = tuple[list[bytes], float]
+VoteSortKey = tuple[list[bytes], float]
 
 
 def pick(cells: Sequence[T], rows: Iterable[int]) -> list[T]:
@@ -42,7 +42,7 @@ def rows_by(keys: Iterable[T]) -> dict[T, list[int]]:
     return rows
 
 
-def natural(name: str) -> str:
+def natural_sort_key(name: str) -> str:
     """Return a key that sorts `step-900` before `step-1000`."""
     return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), name)
 
@@ -58,14 +58,14 @@ class System:
     calls: list[int]
     costs: list[float]  # what was recorded, in dollars
     unpriced: list[int]  # calls whose cost was not recorded, or not wholly
-    stumbled: list[bool]  # The first attempt gave no score.
+    failed_first_attempt: list[bool]  # The first attempt gave no score.
     repeats: Sequence["System"] = ()
     members: Sequence["System"] = ()  # a panel's, in asking order
     folders: Sequence[Path] = ()  # where it was read from: several, if it ran in shards
     key: RunKey | None = None  # a judge's name in those folders
     is_critic: bool = False  # It was asked to find flaws, so it is no member for a panel.
     needed: int = 1  # how many of a panel's members must pass a proof
-    is_replayed: bool = False  # Nobody ran this panel: it is formed from its members' votes.
+    is_simulated: bool = False  # Nobody ran this panel: it is formed from its members' votes.
 
     @property
     def runs(self) -> list["System"]:
@@ -96,7 +96,7 @@ class System:
         return list(map(any, zip(*(run.given for run in self.runs), strict=True)))
 
     @cached_property
-    def signature(self) -> Signature:
+    def sort_key(self) -> VoteSortKey:
         """A sort key made of the votes and the cost. It breaks ties, so that no name does."""
         code = {None: 0, False: 1, True: 2}.__getitem__
         votes = [bytes(map(code, run.votes)) + bytes(run.given) for run in self.runs]
@@ -110,7 +110,7 @@ class System:
         means = zip(map(cache(_mean_vote), scores), self.passes, strict=True)
         return [0.0 if share is None else mean for mean, share in means]
 
-    def on(self, rows: Sequence[int]) -> "System":
+    def subset(self, rows: Sequence[int]) -> "System":
         """Return the system on those rows only, which are numbered afresh."""
         return replace(
             self,
@@ -120,9 +120,9 @@ class System:
             calls=pick(self.calls, rows),
             costs=pick(self.costs, rows),
             unpriced=pick(self.unpriced, rows),
-            stumbled=pick(self.stumbled, rows),
-            repeats=[run.on(rows) for run in self.repeats],
-            members=[member.on(rows) for member in self.members],
+            failed_first_attempt=pick(self.failed_first_attempt, rows),
+            repeats=[run.subset(rows) for run in self.repeats],
+            members=[member.subset(rows) for member in self.members],
         )
 
 
@@ -142,7 +142,7 @@ def _mean_vote(scores: tuple[float | None, ...]) -> float:
     return math.fsum(taken) / len(taken) / 7 if taken else 0.0
 
 
-def of_verdicts(name: str, votes: list[Vote]) -> System:
+def system_from_verdicts(name: str, votes: list[Vote]) -> System:
     """Return a system of which only the verdicts are known."""
     n = len(votes)
     return System(
@@ -153,7 +153,7 @@ def of_verdicts(name: str, votes: list[Vote]) -> System:
         calls=[0] * n,
         costs=[0.0] * n,
         unpriced=[0] * n,
-        stumbled=[False] * n,
+        failed_first_attempt=[False] * n,
     )
 
 
@@ -178,7 +178,7 @@ def panel(name: str, members: Sequence[System], needed: int, *, replay: bool = T
 
 
 @lru_cache(maxsize=1024)  # The many rules that a report tries all meet the same few ballots.
-def _asked(ballot: Ballot, needed: int) -> tuple[bool, ...]:
+def _members_asked(ballot: Ballot, needed: int) -> tuple[bool, ...]:
     """Tell of each member whether a panel that stops early would ask it."""
     positions = positions_asked(ballot, needed)
     return tuple(position in positions for position in range(len(ballot)))
@@ -198,7 +198,7 @@ def _panel_run(
     @cache
     def pays_for(was_given: bool, ballot: Ballot) -> Sequence[bool]:
         if was_given and replay:
-            return _asked(ballot, needed)
+            return _members_asked(ballot, needed)
         return [was_given] * len(ballot)
 
     calls, unpriced, costs = [0] * len(given), [0] * len(given), [0.0] * len(given)
@@ -215,11 +215,11 @@ def _panel_run(
         calls=calls,
         costs=costs,
         unpriced=unpriced,
-        stumbled=[False] * len(given),
+        failed_first_attempt=[False] * len(given),
         members=members,
         folders=members[0].folders,
         needed=needed,
-        is_replayed=replay,
+        is_simulated=replay,
     )
 
 
@@ -273,7 +273,7 @@ class Study:
         """Count the problem ids of the proofs for which `is_covered` is true."""
         return len(set(compress(self.label("problem_id"), is_covered)) - {""})
 
-    def shown(self, folder: Path) -> Path:
+    def display_path(self, folder: Path) -> Path:
         """Return the user's own path to a folder, which may have been read from a copy."""
         return self.originals.get(folder, folder)
 
@@ -301,13 +301,13 @@ class Study:
         problems = (sorted([numbers[row] for row in rows]) for rows in self._rows_of_problems)
         counts = {}
         for problem, times in Counter(map(tuple, problems)).items():
-            alike = Alike(times)
+            alike = IdenticalProblems(times)
             for number, proofs_in_each in Counter(problem).items():
                 key = (alike, *kinds[number])
                 counts[key] = proofs_in_each * times
         return counts
 
-    def on(self, rows: Sequence[int]) -> "Study":
+    def subset(self, rows: Sequence[int]) -> "Study":
         """Return the study of those rows only, which ascend and are numbered afresh."""
         if len(rows) == len(self.ids):
             return self
@@ -318,5 +318,5 @@ class Study:
             human_verdicts=pick(self.human_verdicts, rows),
             max_points=pick(self.max_points, rows),
             labels={column: pick(cells, rows) for column, cells in self.labels.items()},
-            systems=[system.on(rows) for system in self.systems],
+            systems=[system.subset(rows) for system in self.systems],
         )

@@ -10,10 +10,10 @@ from judge_lib.text import counted
 MAX_NAMED = 4
 
 
-def named(names: Sequence[str], conjunction: str = "and") -> str:
+def name_list(names: Sequence[str], conjunction: str = "and") -> str:
     """Join names as a sentence does, and count those past the first few.
 
-    >>> named(["a"]), named(["a", "b", "c"]), named(list("abcdef"))
+    >>> name_list(["a"]), name_list(["a", "b", "c"]), name_list(list("abcdef"))
     ('a', 'a, b and c', 'a, b, c and 3 more')
     """
     if len(names) > MAX_NAMED:
@@ -23,10 +23,10 @@ def named(names: Sequence[str], conjunction: str = "and") -> str:
     return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
-def coverage(proofs: int, problems: int | None) -> str:
+def proofs_and_problems(proofs: int, problems: int | None) -> str:
     """Say what a rate covers. The number of problems is 0 or None where they have no ids.
 
-    >>> coverage(200, 30), coverage(1, None)
+    >>> proofs_and_problems(200, 30), proofs_and_problems(1, None)
     ('200 proofs of 30 problems', '1 proof')
     """
     if not problems:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from judge_lib.paper.audit.claims import CLAIMS, verdicts
 from judge_lib.paper.audit.claims.evidence import Evidence, MissingCell
 from judge_lib.paper.audit.claims.table import claims_table, explain_claim, tally
-from judge_lib.paper.audit.claims.verdicts import Claim, Finding, Verdict, check
+from judge_lib.paper.audit.claims.verdicts import Claim, ClaimResult, ClaimVerdict, check
 from tests.paper.audit.test_tables import made_from
 from tests.paper.test_tables import DOZEN
 from tests.support import ROOT, SCORES
@@ -66,7 +66,7 @@ class OnThePapersScores(unittest.TestCase):
         self.assertEqual(alone, [3, 8])
         for number in alone:
             replicates = check(CLAIM[number], self.made).replicates.values()
-            self.assertEqual([again.verdict for again in replicates], [Verdict.HOLDS] * 3)
+            self.assertEqual([again.verdict for again in replicates], [ClaimVerdict.HOLDS] * 3)
         self.assertEqual(self.rows[18]["rests_on"], "4 runs of 4")
         # It depends on the method in the original run, and does not hold in rep3.
         self.assertEqual(self.rows[13]["rests_on"], "2 runs of 4")
@@ -140,8 +140,8 @@ class TheRule(unittest.TestCase):
             ([False], "does not hold"),
             ([], "cannot be checked"),
         ):
-            tests = [verdicts.Test("a method", holds, "1") for holds in outcomes]
-            finding = Finding("so", tests, ["It is odd."])
+            tests = [verdicts.ClaimTest("a method", holds, "1") for holds in outcomes]
+            finding = ClaimResult("so", tests, ["It is odd."])
             claim = Claim(1, "1", "So", lambda read, finding=finding: finding)
             [row] = claims_table([claim], {}).rows
             self.assertEqual((row["verdict"], row["rests_on"]), (verdict, None))

@@ -9,13 +9,13 @@ from functools import cache
 from pathlib import Path
 from unittest import mock
 
+from judge_lib.paper.audit.output import make_outputs
 from judge_lib.paper.audit.referee.graded import figures_of_counts
 from judge_lib.paper.audit.referee.pairs import compare_family
 from judge_lib.paper.audit.studies import read_studies
 from judge_lib.paper.audit.supporting import providers
-from judge_lib.paper.output import make_all
 from judge_lib.paper.samples import read_samples
-from judge_lib.paper.systems import RUNS, head_to_head, run_of
+from judge_lib.paper.systems import RUNS, head_to_head, run_key
 from judge_lib.presets import CHEAP, DEEPSEEK, GEMINI, GEMMA, GPT_OSS, OPUS
 from judge_lib.scores import RUN_COLUMNS, read_folder
 from judge_lib.stats import metrics
@@ -27,7 +27,7 @@ PANEL = "all-three-pass"
 
 @cache
 def made_from(folder):
-    return make_all(read_samples(read_folder(folder))).tables
+    return make_outputs(read_samples(read_folder(folder))).tables
 
 
 class TableCase(unittest.TestCase):
@@ -194,8 +194,8 @@ class OneAnswer(TableCase, Case):
         ]
         header = "grading_id,problem_id,sample,human_score\n"
         self.write(f"{seed}/instances.csv", header + "".join(rows))
-        keys = [run_of(judge, name) for judge in CHEAP for name in RUNS]
-        for key in (*keys, run_of(OPUS), run_of(GEMINI)):
+        keys = [run_key(judge, name) for judge in CHEAP for name in RUNS]
+        for key in (*keys, run_key(OPUS), run_key(GEMINI)):
             lines = [",".join(RUN_COLUMNS)]
             for n, truth in enumerate(human):
                 scores = [truth, truth, truth, 0, 7, truth if key.run == "orig" else ""]
@@ -225,7 +225,7 @@ class OneAnswer(TableCase, Case):
         shutil.copytree(SCORES, "paper")
         for folder in (Path("paper"), *map(self.write_random_scores, range(3))):
             self.made = made_from.__wrapped__(folder)
-            first_runs = [f"{'_'.join(run_of(judge))}.csv" for judge in CHEAP]
+            first_runs = [f"{'_'.join(run_key(judge))}.csv" for judge in CHEAP]
             for path in (folder / "runs").iterdir():
                 if path.name not in first_runs:
                     path.unlink()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from judge_lib.presets import CHEAP
 from judge_lib.scores import RUN_COLUMNS
-from judge_lib.stats.paired import difference
+from judge_lib.stats.paired import paired_difference
 from tests.support import Case, run
 
 RUNS = ("orig", "rep1", "rep2")
@@ -257,7 +257,7 @@ class Properties(Case):
                     (problem, right(leader["system"], row) - right(other["system"], row), 1)
                     for row, problem in enumerate(study.problems)
                 ]
-                interval = difference(gains).interval(1 - 0.05 / len(others))
+                interval = paired_difference(gains).interval(1 - 0.05 / len(others))
                 self.assertAlmostEqual(other["behind_high"], 100 * interval.high, 4, seed)
 
     def test_the_leader_is_among_the_rules_and_each_rule_has_one_name(self):
@@ -348,7 +348,7 @@ class Properties(Case):
             _, rest = self.screen("f", "--by", "topic", "--judge", judge)
             self.assertIn(f"By topic, for {judge}", rest)
             self.assertNotIn("Agreement with the humans", rest)
-        self.assertRefused(run("report", "f", "--judge", "nobody"), "choose from alpha, bravo")
+        self.assertRejected(run("report", "f", "--judge", "nobody"), "choose from alpha, bravo")
 
     def test_a_held_out_problem_has_no_part_in_choosing_its_rule(self):
         # Each problem must be scored by a rule that is best when its grades are taken away.

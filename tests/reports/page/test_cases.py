@@ -142,7 +142,7 @@ class Cases(unittest.TestCase):
     def test_the_reference_starts_folded_and_a_wrong_verdict_is_marked(self):
         record = proof("x", vote("a", 0), vote("b", 7), human_score=0)
         [case] = self.cases(self.folder(record)).cases
-        looks = [(passage.role, passage.folded) for passage in case.beside]
+        looks = [(passage.css_class, passage.folded) for passage in case.beside]
         self.assertEqual(looks, [("reference", True), ("wrong", False), ("", False)])
 
     def test_a_proof_that_a_stopped_run_never_reached_has_no_verdict(self):

@@ -7,13 +7,13 @@ from itertools import compress
 from statistics import fmean
 from typing import NamedTuple
 
-from judge_lib.annotation.record import Draw, write_draw
-from judge_lib.annotation.sampling import extended
+from judge_lib.annotation.record import SampleRecord, write_record
+from judge_lib.annotation.sampling import extended_sample
 from judge_lib.data.journal import JOURNAL
-from judge_lib.reports.leaderboards.rubric import true_totals
+from judge_lib.reports.leaderboards.rubric import human_totals
 from judge_lib.reports.solvers.pass_rates import pass_rates
-from judge_lib.reports.solvers.samples import covered, solvers_of
-from judge_lib.reports.study.human import HumanGrades, add_grades, identities
+from judge_lib.reports.solvers.samples import represented_proofs, solvers_of
+from judge_lib.reports.study.human import HumanGrades, add_grades, proof_identities
 from judge_lib.reports.study.systems import Study, System
 
 COMMON = "a text that many proofs of a problem share"
@@ -80,7 +80,7 @@ class GrowingCheck:
     """A spot check in a real folder, whose grader is always right."""
 
     def __init__(self, folder, seed):
-        self.folder, self.draw = folder, Draw("", seed, {}, {})
+        self.folder, self.draw = folder, SampleRecord("", seed, {}, {})
         self.grades = {}  # by item
 
     def study(self, proofs):
@@ -91,12 +91,12 @@ class GrowingCheck:
     def extend(self, proofs, n, graded=1.0):
         """Draw up to `n` items, and grade that share of those that are blank."""
         self._record_problems(proofs)
-        known = identities(self.study(proofs), [self.folder])
-        self.draw = extended(self.draw, known, dict.fromkeys(proofs, 7.0), n)
+        known = proof_identities(self.study(proofs), [self.folder])
+        self.draw = extended_sample(self.draw, known, dict.fromkeys(proofs, 7.0), n)
         blank = [number for number in self.draw.questions(known) if number not in self.grades]
         for number in blank[: round(graded * len(blank))]:
             self.grades[number] = 7 * proofs[self.draw.items[number].name].right
-        write_draw(self.folder, self.draw)
+        write_record(self.folder, self.draw)
         rows = "".join(f"{number},{grade}\n" for number, grade in self.grades.items())
         (self.folder / "grades.csv").write_text("item,human_score\n" + rows)
 
@@ -111,7 +111,7 @@ class GrowingCheck:
         """The solver's estimate, and the real rate of the proofs that it claims to cover."""
         study, grades = add_grades(self.study(proofs), [self.folder], [self.folder])
         [figures] = [f for f in pass_rates(solvers_of(study, grades)) if f.solver.name == solver]
-        inside = set(map(id, covered(figures.solver.samples)))
+        inside = set(map(id, represented_proofs(figures.solver.samples)))
         right = [proof.right for proof in proofs.values() if proof.solver == solver]
         is_inside = [id(sample) in inside for sample in figures.solver.samples]
         return figures.truth, fmean(compress(right, is_inside))
@@ -225,7 +225,7 @@ def true_total_trial(generator, rows, grades):
     drawn = set(generator.sample(range(len(rows)), grades))
     study = marked_study([row if n in drawn else (*row[:3], None) for n, row in enumerate(rows)])
     maxima = dict.fromkeys(study.label("problem_id"), 7.0)
-    [total] = true_totals(study, study.systems[0], maxima, one_draw(len(rows), drawn))
+    [total] = human_totals(study, study.systems[0], maxima, one_draw(len(rows), drawn))
     means = [fmean(row[3] for row in rows if row[1] == problem) for problem in maxima]
     return total.truth, fmean(means) / 7
 

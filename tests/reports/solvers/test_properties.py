@@ -6,8 +6,8 @@ import unittest
 from dataclasses import replace
 from itertools import product
 
-from judge_lib.render.table import as_csv, as_read, as_text
-from judge_lib.reports.leaderboards.rubric import true_totals
+from judge_lib.render.table import as_csv, as_text, for_display
+from judge_lib.reports.leaderboards.rubric import human_totals
 from judge_lib.reports.solvers.pairs import compare_solvers
 from judge_lib.reports.solvers.samples import solvers_of
 from judge_lib.reports.solvers.screen import solver_section
@@ -51,7 +51,7 @@ def random_study(seed, is_perfect=False):
     grades = one_draw(len(rows), drawn)
     if generator.random() < 0.3:
         batches = {row: generator.randrange(3) for row in range(len(rows))}
-        grades = replace(grades, batches=batches)
+        grades = replace(grades, strata=batches)
     return study_of_rows(rows), grades, right
 
 
@@ -137,7 +137,7 @@ class Screen(unittest.TestCase):
         for rare, usual in ((2, 5.5), (5.5, 2)):
             rows = [("A", "p", rare, rare)] * 40 + [("A", "p", usual, None)] * 200
             study = marked_study(rows)
-            [total] = true_totals(study, study.systems[0], {"p": 7}, one_draw(240, range(40)))
+            [total] = human_totals(study, study.systems[0], {"p": 7}, one_draw(240, range(40)))
             self.assertGreater(total.truth.error_ci.low * total.truth.error_ci.high, 0)
             self.assertEqual(total.truth.judge_is, "")
 
@@ -149,7 +149,7 @@ class Screen(unittest.TestCase):
     def test_a_markers_partial_scores_are_a_group_of_their_own(self):
         rows = [("A", "p", 0, 0), ("A", "p", 4, 2)] + [("A", "p", 4, None)] * 2
         study = marked_study(rows)
-        [total] = true_totals(study, study.systems[0], {"p": 7}, one_draw(4, range(2)))
+        [total] = human_totals(study, study.systems[0], {"p": 7}, one_draw(4, range(2)))
         self.assertAlmostEqual(total.truth.value * total.worth, 1.5)
 
     def test_an_estimate_is_led_by_its_range(self):
@@ -161,7 +161,7 @@ class Screen(unittest.TestCase):
     def test_every_rate_says_what_it_covers(self):
         for section in self.found:
             for table in section.screen + section.detail:
-                shown = {column.key for column in as_read(table).columns}
+                shown = {column.key for column in for_display(table).columns}
                 if "pass_rate" in shown or "pass_at_k" in shown:
                     self.assertTrue(shown & {"n", "proofs"})
                     has_ids = any(row["problems"] for row in table.rows)

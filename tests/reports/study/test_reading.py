@@ -73,9 +73,9 @@ class Sheets(Reports):
             ("Pupil,Remark\nann,80\n", "outside 0 to 7"),
         ):
             ran = run("report", self.write("s.csv", content))
-            self.assertRefused(ran, cause, "the columns found are 'Pupil', 'Remark'")
-        self.assertRefused(run("report", self.write("s.csv", "7,6\n0,1\n")), "no header row")
-        self.assertRefused(run("report", self.write("s.csv", "who,a\nann,7\nMean,7\n")), "summary")
+            self.assertRejected(ran, cause, "the columns found are 'Pupil', 'Remark'")
+        self.assertRejected(run("report", self.write("s.csv", "7,6\n0,1\n")), "no header row")
+        self.assertRejected(run("report", self.write("s.csv", "who,a\nann,7\nMean,7\n")), "summary")
 
     def test_a_column_that_numbers_the_rows_is_no_judge(self):
         for name in ("#", "Nr", "Student ID", "submission_id", "proofId", "Question"):

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from judge_lib.render.table import as_text
-from judge_lib.reports.overview import Question, build_report
+from judge_lib.reports.overview import ReportOptions, build_report
 from judge_lib.reports.study.loading import load_study
 from judge_lib.reports.summary import run_summary
 from judge_lib.scores import RUN_COLUMNS, read_folder
@@ -77,7 +77,7 @@ class Details(Reports):
 
     def test_a_rankings_count_links_only_to_the_proofs_that_it_ranks(self):
         self.sheet(human_score=[0] * 3, a=[7] * 3, b=[0, 0, ""])
-        report = build_report(load_study([Path("s.csv")]), Question(every_table=True))
+        report = build_report(load_study([Path("s.csv")]), ReportOptions(every_table=True))
         [link] = [column.link for column in report.tables[0].columns if column.link]
         self.assertEqual(
             link({"system": "a"}), {"judge": "a", "kind": "false pass", "ranking": "only"}
@@ -103,7 +103,7 @@ class Folders(Reports):
         for change, cause in (({"human_score": 0}, "human score"), ({"candidate": "So."}, "proof")):
             self.write("proofs.jsonl", [proof("2", **change)])
             self.call(out=cause)
-            self.assertRefused(run("report", "one", cause), "'2'", f"one {cause}")
+            self.assertRejected(run("report", "one", cause), "'2'", f"one {cause}")
 
     def test_shards_on_different_ports_are_one_system_and_a_missing_one_is_named(self):
         for shard in "123":
@@ -132,7 +132,7 @@ class Folders(Reports):
             completion("<rating>4</rating>") if r.model == "r" else scored(0)
         )
         critics = ("--model", "gpt-oss-120b", "deepseek-v4-flash", "--rater", "r", "--samples", 1)
-        self.assertEqual(run("critique", *self.call_words(*critics)[1:]).status, 0)
+        self.assertEqual(run("critique", *self.call_args(*critics)[1:]).status, 0)
         report = self.report("run")
         self.assertEqual(set(report["systems"]), {"gpt-oss-120b", "deepseek-v4-flash"})
         self.assertEqual({"rules", "cost_replay"} & report["tables"].keys(), set())

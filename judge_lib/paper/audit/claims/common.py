@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import product
 
 from judge_lib.paper.audit.claims.evidence import Evidence
-from judge_lib.paper.audit.claims.verdicts import Test
+from judge_lib.paper.audit.claims.verdicts import ClaimTest
 from judge_lib.presets import DEEPSEEK, GEMINI, GEMMA, GPT_OSS, OPUS
-from judge_lib.render.table import show
+from judge_lib.render.table import format_value
 
 BY_RUN = "table1_by_run"
 ESTIMATES = "the estimates"
@@ -37,12 +37,14 @@ def named(systems: Iterable[str]) -> str:
 
 def listed(figures: Mapping[str, float], style: str = ".3f") -> str:
     """Write out each name with its figure."""
-    return ", ".join(f"{short(name)} {show(figure, style)}" for name, figure in figures.items())
+    return ", ".join(
+        f"{short(name)} {format_value(figure, style)}" for name, figure in figures.items()
+    )
 
 
 def span(figures: Collection[float], style: str = ".3f") -> str:
     """Write out the least and the greatest of some figures."""
-    return f"{show(min(figures), style)} to {show(max(figures), style)}"
+    return f"{format_value(min(figures), style)} to {format_value(max(figures), style)}"
 
 
 def highest(figures: Mapping[str, float]) -> str:
@@ -62,7 +64,7 @@ def overlap(
     theirs: Collection[str],
     key: str = "ci",
     **where: str,
-) -> Test:
+) -> ClaimTest:
     """Test that each interval of `ours` overlaps each of `theirs`, as section 5 does."""
     intervals = {name: read.interval(table, key, system=name, **where) for name in (*ours, *theirs)}
     above: dict[str, list[str]] = {}  # The systems that lie wholly above each one.
@@ -71,9 +73,9 @@ def overlap(
         if intervals[lower].high < intervals[upper].low:
             above.setdefault(lower, []).append(upper)
     if not above:
-        return Test(OVERLAP, True, "the intervals overlap")
+        return ClaimTest(OVERLAP, True, "the intervals overlap")
     gaps = [f"{short(lower)} is below {_few(uppers)}" for lower, uppers in above.items()]
-    return Test(OVERLAP, False, "; ".join(gaps))
+    return ClaimTest(OVERLAP, False, "; ".join(gaps))
 
 
 def _few(systems: Iterable[str]) -> str:
@@ -81,7 +83,7 @@ def _few(systems: Iterable[str]) -> str:
     return named(distinct) if len(distinct) <= 2 else f"{len(distinct)} others"
 
 
-def none_differ(read: Evidence, ours: Sequence[str], theirs: Sequence[str]) -> Test:
+def none_differ(read: Evidence, ours: Sequence[str], theirs: Sequence[str]) -> ClaimTest:
     """Test that the paired tests tell no judge of `ours` from one of `theirs`, in this run."""
     differs = read.flags("differences_by_run", "differs", a=ours, b=theirs, run=read.run)
     by_proof = read.numbers("differences_by_run", "mcnemar_holm_p", a=ours, b=theirs, run=read.run)
@@ -89,4 +91,6 @@ def none_differ(read: Evidence, ours: Sequence[str], theirs: Sequence[str]) -> T
     # A pair differs only if both tests say so, so its p is the greater of the two.
     least_p = min(map(max, by_proof, by_problem))
     how_many = "a" if any(differs) else "no"
-    return Test(PAIRED, not any(differs), f"{how_many} paired test shows a gap (p = {least_p:.3f})")
+    return ClaimTest(
+        PAIRED, not any(differs), f"{how_many} paired test shows a gap (p = {least_p:.3f})"
+    )

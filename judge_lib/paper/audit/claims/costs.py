@@ -5,8 +5,8 @@ from statistics import fmean
 
 from judge_lib.paper.audit.claims.common import listed, span
 from judge_lib.paper.audit.claims.evidence import Evidence
-from judge_lib.paper.audit.claims.verdicts import Finding, Test, by_one_test, claim
-from judge_lib.paper.systems import REPLICATES, SYSTEMS
+from judge_lib.paper.audit.claims.verdicts import ClaimResult, ClaimTest, by_one_test, claim
+from judge_lib.paper.systems import REPLICATES, TABLE_SYSTEMS
 from judge_lib.paper.tables import T1, T4
 from judge_lib.presets import CHEAP, FRONTIER, GEMINI, GPT_OSS, OPUS
 
@@ -24,64 +24,66 @@ def _times_cheaper(read: Evidence) -> list[float]:
 
 
 @claim(26, "5", "200 gradings cost a cheap judge under $1, the frontier $28 to $32")
-def _costs(read: Evidence) -> Finding:
+def _costs(read: Evidence) -> ClaimResult:
     cheap = read.numbers(T1, "cost_per_200", system=CHEAP)
     frontier = read.numbers(T1, "cost_per_200", system=FRONTIER)
     in_range = all(28 <= int(cost) <= 32 for cost in frontier)  # The paper drops the cents.
     holds = max(cheap) < 1 and in_range
-    printed = Test(_TABLE_1, holds, f"{span(cheap, 'usd')}, and {span(frontier, 'usd')}")
+    printed = ClaimTest(_TABLE_1, holds, f"{span(cheap, 'usd')}, and {span(frontier, 'usd')}")
     bills = read.numbers("tokens", "cost", system=CHEAP, run=REPLICATES)
-    billed = Test("the bills of the cheap judges' replicates", max(bills) < 1, span(bills, "usd"))
-    return Finding(printed.figures, [printed, billed])
+    billed = ClaimTest(
+        "the bills of the cheap judges' replicates", max(bills) < 1, span(bills, "usd")
+    )
+    return ClaimResult(printed.figures, [printed, billed])
 
 
 @claim(9, "5", "GPT-OSS is about 100 times cheaper than Opus, and 90 than Gemini")
-def _price_gap(read: Evidence) -> Finding:
+def _price_gap(read: Evidence) -> ClaimResult:
     cost = read.by_system(T1, "cost_per_200", (GPT_OSS, *FRONTIER))
 
-    def gap(method: str, gpt_oss: float) -> Test:
+    def gap(method: str, gpt_oss: float) -> ClaimTest:
         opus = cost[OPUS] / gpt_oss
         gemini = cost[GEMINI] / gpt_oss
         holds = round(opus, -1) == 100 and round(gemini, -1) == 90
-        return Test(method, holds, f"{opus:.0f} and {gemini:.0f} times")
+        return ClaimTest(method, holds, f"{opus:.0f} and {gemini:.0f} times")
 
     bills = read.numbers("tokens", "cost", system=GPT_OSS, run=REPLICATES)
     printed = gap(_TABLE_1, cost[GPT_OSS])
     billed = gap("the mean bill of GPT-OSS's replicates", fmean(bills))
     gist = f"{printed.figures} as estimated; {billed.figures} on later bills"
     context = "Table 1's costs are estimates, apart from Gemini's. Opus's is used in both methods."
-    return Finding(gist, [printed, billed], [context])
+    return ClaimResult(gist, [printed, billed], [context])
 
 
 @claim(28, "5", "Every cheap judge is one to two orders of magnitude cheaper")
-def _orders_of_magnitude(read: Evidence) -> Finding:
+def _orders_of_magnitude(read: Evidence) -> ClaimResult:
     times = _times_cheaper(read)
     holds = min(times) >= 10 and round(max(times), -1) <= 100
     return by_one_test(_TABLE_1, holds, f"{span(times, '.0f')} times")
 
 
 @claim(15, "8", "The cheap judges cost about 1% of what the frontier does")
-def _one_per_cent(read: Evidence) -> Finding:
+def _one_per_cent(read: Evidence) -> ClaimResult:
     per_cent = [100 / times for times in _times_cheaper(read)]
     figures = f"{min(per_cent):.1f}% to {max(per_cent):.1f}%"
     # A number is nearer to 1 than to 0.1 or 10, as a ratio, if it is within a factor of root 10.
     same_order = all(10**-0.5 < share < 10**0.5 for share in per_cent)
     same_per_cent = all(round(share) == 1 for share in per_cent)
-    loose = Test("a loose reading, to the nearest order of magnitude", same_order, figures)
-    strict = Test("a strict reading, to the nearest per cent", same_per_cent, figures)
+    loose = ClaimTest("a loose reading, to the nearest order of magnitude", same_order, figures)
+    strict = ClaimTest("a strict reading, to the nearest per cent", same_per_cent, figures)
     cost = read.by_system(T1, "cost_per_200", (*CHEAP, *FRONTIER))
     context = f"Both readings are ours. 200 gradings cost {listed(cost, 'usd')}."
     gist = f"{figures}, depending on which two judges are compared"
-    return Finding(gist, [loose, strict], [context])
+    return ClaimResult(gist, [loose, strict], [context])
 
 
 @claim(16, "A", "High reasoning makes Gemini cost four times as much")
-def _geminis_cost(read: Evidence) -> Finding:
-    cost = read.by_system(T4, "cost_per_200", SYSTEMS[4])
+def _geminis_cost(read: Evidence) -> ClaimResult:
+    cost = read.by_system(T4, "cost_per_200", TABLE_SYSTEMS[4])
 
-    def fourfold(method: str, at_default: float) -> Test:
+    def fourfold(method: str, at_default: float) -> ClaimTest:
         times = cost["high"] / at_default
-        return Test(method, round(times) == 4, f"{times:.1f} times")
+        return ClaimTest(method, round(times) == 4, f"{times:.1f} times")
 
     default_run = {"system": GEMINI, "reasoning": "default", "sample": "validation"}
     sent = read.number("tokens", "prompt_tokens", **default_run)
@@ -91,4 +93,4 @@ def _geminis_cost(read: Evidence) -> Finding:
     at_one_price = fourfold("equal prices", repriced)
     gist = f"{printed.figures} in Table 4; {at_one_price.figures} at equal prices"
     context = "The default run's cost is an estimate, at lower prices than the high run was billed."
-    return Finding(gist, [printed, at_one_price], [context])
+    return ClaimResult(gist, [printed, at_one_price], [context])

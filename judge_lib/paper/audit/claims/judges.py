@@ -17,24 +17,24 @@ from judge_lib.paper.audit.claims.common import (
     span,
 )
 from judge_lib.paper.audit.claims.evidence import Evidence
-from judge_lib.paper.audit.claims.verdicts import Finding, Test, by_one_test, claim
+from judge_lib.paper.audit.claims.verdicts import ClaimResult, ClaimTest, by_one_test, claim
 from judge_lib.paper.systems import JUDGES, RUNS
 from judge_lib.paper.tables import T1, T2
 from judge_lib.presets import CHEAP, DEEPSEEK, FRONTIER, GEMMA, GPT_OSS, MAJORITY, OPUS
-from judge_lib.render.table import show
-from judge_lib.stats.bootstrap import share_ahead
+from judge_lib.render.table import format_value
+from judge_lib.stats.bootstrap import paired_win_probability
 
 _MARGIN = "the referee's margin of 5 points"
 
 
 def _indistinguishable(
     read: Evidence, ours: Sequence[str], theirs: Sequence[str], *context: str
-) -> Finding:
+) -> ClaimResult:
     """Test that no difference shows, by the paper's method and then by the referee's."""
     overlapping = overlap(read, BY_RUN, ours, theirs, run=read.run)
     paired = none_differ(read, ours, theirs)
     gist = f"{overlapping.figures}; {paired.figures}"
-    return Finding(gist, [overlapping, paired], context)
+    return ClaimResult(gist, [overlapping, paired], context)
 
 
 def _gemmas_runs(read: Evidence) -> str:
@@ -49,30 +49,30 @@ def _not_worse(read: Evidence, judge: str, run: str) -> bool:
 
 
 @claim(18, "Abstract", "GPT-OSS and DeepSeek cannot be told from the frontier", in_each_run=True)
-def _two_are_like_the_frontier(read: Evidence) -> Finding:
+def _two_are_like_the_frontier(read: Evidence) -> ClaimResult:
     return _indistinguishable(read, [GPT_OSS, DEEPSEEK], FRONTIER)
 
 
 @claim(3, "Abstract", "Gemma cannot be told from the frontier", in_each_run=True)
-def _gemma_is_like_the_frontier(read: Evidence) -> Finding:
+def _gemma_is_like_the_frontier(read: Evidence) -> ClaimResult:
     return _indistinguishable(read, [GEMMA], FRONTIER, _gemmas_runs(read))
 
 
 @claim(8, "5", "GPT-OSS is only weakly separated from Gemma", in_each_run=True)
-def _weakly_separated(read: Evidence) -> Finding:
+def _weakly_separated(read: Evidence) -> ClaimResult:
     return _indistinguishable(read, [GPT_OSS], [GEMMA], _gemmas_runs(read))
 
 
 @claim(4, "1, 8", "The cheap judges match the frontier", in_each_run=True)
-def _all_match_the_frontier(read: Evidence) -> Finding:
+def _all_match_the_frontier(read: Evidence) -> ClaimResult:
     overlapping = overlap(read, BY_RUN, CHEAP, FRONTIER, run=read.run)
     doubtful = [judge for judge in CHEAP if not _not_worse(read, judge, read.run)]
-    margin = Test(_MARGIN, not doubtful, f"{named(doubtful)} may be over 5 points worse")
-    return Finding(f"{overlapping.figures}; {margin.figures}", [overlapping, margin])
+    margin = ClaimTest(_MARGIN, not doubtful, f"{named(doubtful)} may be over 5 points worse")
+    return ClaimResult(f"{overlapping.figures}; {margin.figures}", [overlapping, margin])
 
 
 @claim(46, "6.2", "Run-to-run movement does not affect the comparison with the frontier")
-def _runs_leave_the_comparison(read: Evidence) -> Finding:
+def _runs_leave_the_comparison(read: Evidence) -> ClaimResult:
     """A method bears this out if it says the same of each cheap judge in all four runs."""
     overlaps = {}
     differs = {}
@@ -90,12 +90,12 @@ def _runs_leave_the_comparison(read: Evidence) -> Finding:
     ):
         steady = all(runs in (0, len(RUNS)) for runs in runs_of.values())
         figures = f"the runs, of 4, in which a judge {outcome}: {listed(runs_of, 'int')}"
-        tests.append(Test(method, steady, figures))
+        tests.append(ClaimTest(method, steady, figures))
     gist = (
         f"intervals overlap in {min(overlaps.values())} runs; GPT-OSS is shown within 5 points in "
         f"{not_worse[GPT_OSS]}"
     )
-    return Finding(gist, tests)
+    return ClaimResult(gist, tests)
 
 
 def _differs_from_the_frontier(read: Evidence, judge: str, run: str) -> bool:
@@ -103,33 +103,33 @@ def _differs_from_the_frontier(read: Evidence, judge: str, run: str) -> bool:
 
 
 @claim(1, "Figure 1", "Each cheap judge's interval contains the leader's estimate")
-def _figure1(read: Evidence) -> Finding:
+def _figure1(read: Evidence) -> ClaimResult:
     best = max(read.numbers(T1, "pass_agree"))
     highs = read.by_system(T1, "ci_high", CHEAP)
     last = lowest(highs)
-    figures = f"the leader has {show(best)}; {short(last)}'s interval ends at {show(highs[last])}"
+    figures = f"the leader has {format_value(best)}; {short(last)}'s interval ends at {format_value(highs[last])}"
     context = "This is the figure's caption. The text of section 5 makes an exception of Gemma."
     return by_one_test("Table 1's intervals", highs[last] >= best, figures, context)
 
 
 @claim(24, "5", "The intervals of the top five systems overlap")
-def _top_five(read: Evidence) -> Finding:
+def _top_five(read: Evidence) -> ClaimResult:
     top_five = (GPT_OSS, DEEPSEEK, MAJORITY, *FRONTIER)
     overlapping = overlap(read, T1, top_five, top_five)
-    return Finding(overlapping.figures, [overlapping])
+    return ClaimResult(overlapping.figures, [overlapping])
 
 
 @claim(25, "5", "GPT-OSS is above Opus in about 76% of resamples")
-def _ahead_in_resamples(read: Evidence) -> Finding:
+def _ahead_in_resamples(read: Evidence) -> ClaimResult:
     only_gpt_oss = read.number("differences", "only_a", a=GPT_OSS, b=OPUS)
     only_opus = read.number("differences", "only_b", a=GPT_OSS, b=OPUS)
     n = read.number("differences", "n", a=GPT_OSS, b=OPUS)
-    share = share_ahead(int(only_gpt_oss), int(only_opus), int(n))
+    share = paired_win_probability(int(only_gpt_oss), int(only_opus), int(n))
     return by_one_test("all paired resamples", abs(share - 0.76) < 0.01, f"{share:.1%}")
 
 
 @claim(29, "5", "A single judge's precision and F1 lie between 0.6 and 0.8")
-def _precision_range(read: Evidence) -> Finding:
+def _precision_range(read: Evidence) -> ClaimResult:
     precisions = read.numbers(T1, "precision", system=JUDGES)
     f1s = read.numbers(T1, "f1", system=JUDGES)
     holds = all(0.6 <= round(figure, 1) <= 0.8 for figure in precisions + f1s)
@@ -137,7 +137,7 @@ def _precision_range(read: Evidence) -> Finding:
 
 
 @claim(31, "Figure 2", "GPT-OSS leads on 200 proofs and DeepSeek on 1,000", in_each_run=True)
-def _leader_flips(read: Evidence) -> Finding:
+def _leader_flips(read: Evidence) -> ClaimResult:
     on_sample = highest(read.by_system(BY_RUN, "pass_agree", CHEAP, run=read.run))
     on_all = highest(read.by_system(T2, "pass_agree", CHEAP))
     overlaps = [
@@ -152,7 +152,7 @@ def _leader_flips(read: Evidence) -> Finding:
 
 
 @claim(10, "5, B", "The frontier leads modestly on Spearman, perhaps by chance", in_each_run=True)
-def _spearman_lead(read: Evidence) -> Finding:
+def _spearman_lead(read: Evidence) -> ClaimResult:
     frontier = read.numbers(BY_RUN, "spearman", system=FRONTIER, run=read.run)
     cheap = read.numbers(BY_RUN, "spearman", system=CHEAP, run=read.run)
     figures = f"the frontier {span(frontier)}, the cheap judges {span(cheap)}"
@@ -171,16 +171,16 @@ def _leads_exclude_zero(read: Evidence, low_end: str) -> list[bool]:
 
 
 @claim(44, "B", "DeepSeek is the exception, good on agreement and Spearman", in_each_run=True)
-def _good_on_both(read: Evidence) -> Finding:
+def _good_on_both(read: Evidence) -> ClaimResult:
     agreement = read.by_system(BY_RUN, "pass_agree", CHEAP, run=read.run)
     spearman = read.by_system(BY_RUN, "spearman", CHEAP, run=read.run)
     last_agreement, last_spearman = lowest(agreement), lowest(spearman)
-    loose = Test(
+    loose = ClaimTest(
         "a loose reading, that it is last of the cheap judges on neither",
         DEEPSEEK not in (last_agreement, last_spearman),
         f"{short(last_agreement)} is last on agreement, and {short(last_spearman)} on Spearman",
     )
-    strict = Test(
+    strict = ClaimTest(
         "a strict reading, that no cheap judge is nearer the frontier's Spearman",
         highest(spearman) == DEEPSEEK,
         listed(spearman),
@@ -190,7 +190,7 @@ def _good_on_both(read: Evidence) -> Finding:
         f"{_rank(DEEPSEEK, spearman)} on Spearman"
     )
     context = "The paper gives no measure of doing well, so both readings are ours."
-    return Finding(gist, [loose, strict], [context])
+    return ClaimResult(gist, [loose, strict], [context])
 
 
 def _rank(judge: str, figures: Mapping[str, float]) -> int:
@@ -198,7 +198,7 @@ def _rank(judge: str, figures: Mapping[str, float]) -> int:
 
 
 @claim(45, "B", "On the full benchmark the cheap judges' Spearman is 0.70 to 0.74")
-def _full_spearman(read: Evidence) -> Finding:
+def _full_spearman(read: Evidence) -> ClaimResult:
     spearman = read.numbers(T2, "spearman", system=CHEAP)
     holds = round(min(spearman), 2) == 0.70 and round(max(spearman), 2) == 0.74
     return by_one_test(ESTIMATES, holds, span(spearman))

@@ -2,16 +2,16 @@
 
 from judge_lib.paper.audit.claims.common import ESTIMATES, highest, listed, short, span
 from judge_lib.paper.audit.claims.evidence import Evidence
-from judge_lib.paper.audit.claims.verdicts import Finding, Test, by_one_test, claim
-from judge_lib.paper.systems import JUDGES, RUNS, SYSTEMS, run_of
+from judge_lib.paper.audit.claims.verdicts import ClaimResult, ClaimTest, by_one_test, claim
+from judge_lib.paper.systems import JUDGES, RUNS, TABLE_SYSTEMS, run_key
 from judge_lib.paper.tables import T4
 from judge_lib.presets import CHEAP, DEEPSEEK, FRONTIER, GEMINI, GEMMA, GPT_OSS
-from judge_lib.render.table import show
+from judge_lib.render.table import format_value
 from judge_lib.scores import SAMPLES
 
 
 @claim(20, "4", "The samples are drawn with seeds 42 and 7")
-def _samples(read: Evidence) -> Finding:
+def _samples(read: Evidence) -> ClaimResult:
     drawn = sum(read.numbers("baseline", "drawn", sample=SAMPLES))
     n = read.number("baseline", "n", sample="all")
     figures = f"{drawn:,} of {n:,} proofs fall in their stated sample"
@@ -19,7 +19,7 @@ def _samples(read: Evidence) -> Finding:
 
 
 @claim(21, "4", "4 scores, under 0.1%, are outside 0, 1, 6 and 7")
-def _odd_scores(read: Evidence) -> Finding:
+def _odd_scores(read: Evidence) -> ClaimResult:
     odd = sum(read.numbers("bias", "odd"))
     n = sum(read.numbers("bias", "n"))
     holds = odd == 4 and odd / n < 0.001
@@ -27,7 +27,7 @@ def _odd_scores(read: Evidence) -> Finding:
 
 
 @claim(22, "4", "Gemma over-credits and DeepSeek under-credits, in every run")
-def _bias(read: Evidence) -> Finding:
+def _bias(read: Evidence) -> ClaimResult:
     gemma = read.numbers("bias", "bias", system=GEMMA, sample="validation", run=RUNS)
     deepseek = read.numbers("bias", "bias", system=DEEPSEEK, sample="validation", run=RUNS)
     figures = f"Gemma {span(gemma, '+.2f')}, DeepSeek {span(deepseek, '+.2f')}"
@@ -35,13 +35,13 @@ def _bias(read: Evidence) -> Finding:
 
 
 @claim(7, "4", "Under 2% of all calls gave no score at first")
-def _failure_rate(read: Evidence) -> Finding:
+def _failure_rate(read: Evidence) -> ClaimResult:
     failed = sum(read.numbers("failures", "first_attempt_failures"))
     calls = sum(read.numbers("failures", "calls"))
     figures = f"{failed:,} of {calls:,}, or {failed / calls:.1%}"
     rates = {}
     for judge in JUDGES:
-        rates[judge] = read.number("failures", "failure_rate", system=" ".join(run_of(judge)))
+        rates[judge] = read.number("failures", "failure_rate", system=" ".join(run_key(judge)))
     worst = highest(rates)
     context = (
         f"The paper pools its judges. The worst of their original runs is {short(worst)}'s, with "
@@ -51,7 +51,7 @@ def _failure_rate(read: Evidence) -> Finding:
 
 
 @claim(23, "4", "In the end a cheap judge has 1,000 scores, and a frontier model 200")
-def _coverage(read: Evidence) -> Finding:
+def _coverage(read: Evidence) -> ClaimResult:
     cheap = read.numbers("metrics_full", "n", system=CHEAP)
     frontier = read.numbers("metrics_validation", "n", system=FRONTIER)
     holds = set(cheap) == {1000} and set(frontier) == {200}
@@ -60,15 +60,15 @@ def _coverage(read: Evidence) -> Finding:
 
 
 @claim(30, "5", "About 30% of proofs pass, so failing all of them scores 0.715")
-def _fail_everything(read: Evidence) -> Finding:
+def _fail_everything(read: Evidence) -> ClaimResult:
     agreement = read.number("baseline", "pass_agree", sample="validation")
     return by_one_test("a count", round(agreement, 3) == 0.715, f"{1 - agreement:.1%} pass")
 
 
 @claim(43, "A", "At 4 times the reasoning Gemini agrees as often; ten verdicts flip")
-def _geminis_effort(read: Evidence) -> Finding:
-    tokens = read.by_system(T4, "reasoning_tokens", SYSTEMS[4])
-    agreement = read.by_system(T4, "pass_agree", SYSTEMS[4])
+def _geminis_effort(read: Evidence) -> ClaimResult:
+    tokens = read.by_system(T4, "reasoning_tokens", TABLE_SYSTEMS[4])
+    agreement = read.by_system(T4, "pass_agree", TABLE_SYSTEMS[4])
     flips = read.number("changed_verdicts", "changed", system=GEMINI)
     times = tokens["high"] / tokens["default"]
     unchanged = agreement["high"] == agreement["default"]
@@ -78,15 +78,17 @@ def _geminis_effort(read: Evidence) -> Finding:
 
 
 @claim(17, "A", "More effort takes GPT-OSS from 0.72 to 0.84 on the prior sample")
-def _gpt_oss_effort(read: Evidence) -> Finding:
+def _gpt_oss_effort(read: Evidence) -> ClaimResult:
     minimal = read.number("prior_sample", "pass_agree", system=GPT_OSS, reasoning="minimal")
     at_first = read.number("prior_sample", "first_pass_agree", system=GPT_OSS, reasoning="xhigh")
     retried = read.number("prior_sample", "pass_agree", system=GPT_OSS, reasoning="xhigh")
 
-    def rises(method: str, xhigh: float) -> Test:
+    def rises(method: str, xhigh: float) -> ClaimTest:
         holds = round(minimal, 2) == 0.72 and round(xhigh, 2) == 0.84
-        return Test(method, holds, f"{show(minimal)} at minimal, and {show(xhigh)} at xhigh")
+        return ClaimTest(
+            method, holds, f"{format_value(minimal)} at minimal, and {format_value(xhigh)} at xhigh"
+        )
 
     tests = [rises("first attempts only", at_first), rises("all scores", retried)]
-    gist = f"{show(minimal)} to {show(at_first)} on first attempts; to {show(retried)} with retries"
-    return Finding(gist, tests)
+    gist = f"{format_value(minimal)} to {format_value(at_first)} on first attempts; to {format_value(retried)} with retries"
+    return ClaimResult(gist, tests)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from judge_lib.errors import InputError
-from judge_lib.paper.audit.claims.verdicts import Checked, Claim, Verdict, check
+from judge_lib.paper.audit.claims.verdicts import CheckedClaim, Claim, ClaimVerdict, check
 from judge_lib.render.table import Column, Row, Table, as_text, paragraph, text_column
 from judge_lib.text import counted
 
@@ -13,7 +13,7 @@ from judge_lib.text import counted
 def claims_table(claims: Iterable[Claim], made: Mapping[str, Table]) -> Table:
     """Check the claims against the tables, and list those that fail first."""
     checked = [check(claim, made) for claim in claims]
-    order = list(Verdict)
+    order = list(ClaimVerdict)
     checked.sort(key=lambda each: (order.index(each.verdict), each.claim.number))
     rows = [_row(each) for each in checked]
     caption = (
@@ -31,25 +31,25 @@ def claims_table(claims: Iterable[Claim], made: Mapping[str, Table]) -> Table:
         text_column("claim", "Claim"),
         text_column("verdict", "Verdict"),
         text_column("rests_on", "Rests on"),
-        Column("recomputed", "Recomputed", "text", wide=True),
+        Column("recomputed", "Recomputed", "text", optional=True),
         Column("evidence", "Evidence", "text", hidden=True),
     ]
     return Table("claims", "The paper's claims, rechecked", caption, columns, rows)
 
 
-def _row(checked: Checked) -> Row:
+def _row(checked: CheckedClaim) -> Row:
     return {
         "number": checked.claim.number,
         "where": checked.claim.where,
         "claim": checked.claim.statement,
         "verdict": checked.verdict.value,
         "rests_on": _rests_on(checked),
-        "recomputed": checked.finding.gist,
+        "recomputed": checked.finding.summary,
         "evidence": ", ".join(checked.rows_read),
     }
 
 
-def _rests_on(checked: Checked) -> str | None:
+def _rests_on(checked: CheckedClaim) -> str | None:
     if not checked.replicates:
         return None
     return f"{counted(checked.runs_alike, 'run')} of {1 + len(checked.replicates)}"
@@ -57,14 +57,14 @@ def _rests_on(checked: Checked) -> str | None:
 
 def tally(rows: Sequence[Row]) -> str:
     """Say in one sentence how many of the table's claims have each verdict."""
-    count = Counter(Verdict(row["verdict"]) for row in rows)
+    count = Counter(ClaimVerdict(row["verdict"]) for row in rows)
     sentence = (
-        f"Of n = {len(rows)} statements, {count[Verdict.HOLDS]} hold, {count[Verdict.FAILS]} do "
-        f"not, {count[Verdict.DEPENDS]} depend on the method, and {count[Verdict.UNCHECKABLE]} "
+        f"Of n = {len(rows)} statements, {count[ClaimVerdict.HOLDS]} hold, {count[ClaimVerdict.FAILS]} do "
+        f"not, {count[ClaimVerdict.DEPENDS]} depend on the method, and {count[ClaimVerdict.UNCHECKABLE]} "
         "cannot be checked"
     )
-    if count[Verdict.UNCHECKED]:
-        sentence += f"; {count[Verdict.UNCHECKED]} were not checked, for want of scores"
+    if count[ClaimVerdict.UNCHECKED]:
+        sentence += f"; {count[ClaimVerdict.UNCHECKED]} were not checked, for want of scores"
     return f"{sentence}."
 
 
@@ -88,7 +88,7 @@ def explain_claim(claim: Claim, made: Mapping[str, Table]) -> Iterator[str]:
     if checked.replicates:
         yield f"\nThis verdict rests on {_rests_on(checked)}. In the replicates:"
     for run, again in checked.replicates.items():
-        yield paragraph(f"  {run}: {again.verdict.value}; {again.finding.gist}.", "    ")
+        yield paragraph(f"  {run}: {again.verdict.value}; {again.finding.summary}.", "    ")
 
     every_run = [checked, *checked.replicates.values()]
     for path in checked.rows_read:
@@ -98,12 +98,12 @@ def explain_claim(claim: Claim, made: Mapping[str, Table]) -> Iterator[str]:
         yield as_text(replace(made[path], rows=rows)).rstrip()
 
 
-def _findings(checked: Checked) -> Iterator[str]:
+def _findings(checked: CheckedClaim) -> Iterator[str]:
     finding = checked.finding
     if not finding.tests:
-        yield f"Why: {finding.gist}."
+        yield f"Why: {finding.summary}."
     for test in finding.tests:
-        outcome = Verdict.HOLDS if test.holds else Verdict.FAILS
+        outcome = ClaimVerdict.HOLDS if test.holds else ClaimVerdict.FAILS
         yield f"It {outcome.value} by {test.method}: {test.figures}."
     for sentence in finding.context:
         yield f"Context: {sentence}"

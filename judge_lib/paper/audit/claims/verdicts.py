@@ -25,7 +25,7 @@ from judge_lib.paper.systems import REPLICATES
 from judge_lib.render.table import Row, Table
 
 
-class Verdict(Enum):
+class ClaimVerdict(Enum):
     """The verdicts, in the order in which the table lists them."""
 
     FAILS = "does not hold"
@@ -36,7 +36,7 @@ class Verdict(Enum):
 
 
 @dataclass(frozen=True)
-class Test:
+class ClaimTest:
     """Whether a claim holds by one method, and the figures that say so."""
 
     method: str
@@ -45,30 +45,30 @@ class Test:
 
 
 @dataclass(frozen=True)
-class Finding:
+class ClaimResult:
     """What a check found. Its `gist` is a few words for the claim's row of the table."""
 
-    gist: str
-    tests: Sequence[Test]
+    summary: str
+    tests: Sequence[ClaimTest]
     context: Sequence[str] = ()
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> ClaimVerdict:
         """The verdict that the tests give."""
         outcomes = [test.holds for test in self.tests]
         if not outcomes:
-            return Verdict.UNCHECKABLE
+            return ClaimVerdict.UNCHECKABLE
         if all(outcomes):
-            return Verdict.HOLDS
-        return Verdict.DEPENDS if any(outcomes) else Verdict.FAILS
+            return ClaimVerdict.HOLDS
+        return ClaimVerdict.DEPENDS if any(outcomes) else ClaimVerdict.FAILS
 
 
-def by_one_test(method: str, holds: bool, figures: str, *context: str) -> Finding:
+def by_one_test(method: str, holds: bool, figures: str, *context: str) -> ClaimResult:
     """Return the finding of a single test, whose figures are short enough to be the gist."""
-    return Finding(figures, [Test(method, holds, figures)], context)
+    return ClaimResult(figures, [ClaimTest(method, holds, figures)], context)
 
 
-Check = Callable[[Evidence], Finding]
+ClaimCheck = Callable[[Evidence], ClaimResult]
 
 
 @dataclass(frozen=True)
@@ -78,49 +78,51 @@ class Claim:
     number: int  # People cite it, so it never changes. A new claim takes the next one.
     where: str  # its section, appendix or figure
     statement: str
-    check: Check
+    check: ClaimCheck
     in_each_run: bool = False  # The check reads the run that `Evidence.run` names.
 
 
 def claim(
     number: int, where: str, statement: str, *, in_each_run: bool = False
-) -> Callable[[Check], Claim]:
+) -> Callable[[ClaimCheck], Claim]:
     """Turn the check that this decorates into a `Claim`."""
     return lambda check: Claim(number, where, statement, check, in_each_run)
 
 
 @dataclass(frozen=True)
-class Checked:
+class CheckedClaim:
     """A claim with its verdict, and with the same for each replicate in which it was checked."""
 
     claim: Claim
-    verdict: Verdict
-    finding: Finding
+    verdict: ClaimVerdict
+    finding: ClaimResult
     rows_read: Mapping[str, Sequence[Row]]  # by the table's path
-    replicates: Mapping[str, "Checked"] = field(default_factory=dict)
+    replicates: Mapping[str, "CheckedClaim"] = field(default_factory=dict)
 
     @property
     def runs_alike(self) -> int:
         """The number of runs in which the claim likewise holds, or likewise falls short."""
-        holds = self.verdict is Verdict.HOLDS
-        replicates_hold = [again.verdict is Verdict.HOLDS for again in self.replicates.values()]
+        holds = self.verdict is ClaimVerdict.HOLDS
+        replicates_hold = [
+            again.verdict is ClaimVerdict.HOLDS for again in self.replicates.values()
+        ]
         return 1 + replicates_hold.count(holds)
 
 
-def check(claim: Claim, made: Mapping[str, Table]) -> Checked:
+def check(claim: Claim, made: Mapping[str, Table]) -> CheckedClaim:
     """Check a claim against the tables, which are given by their paths under tables/."""
     original = _check_in(claim, made, "orig")
-    if not claim.in_each_run or original.verdict is Verdict.UNCHECKED:
+    if not claim.in_each_run or original.verdict is ClaimVerdict.UNCHECKED:
         return original
     replicates = {}
     for run in REPLICATES:
         again = _check_in(claim, made, run)
-        if again.verdict is not Verdict.UNCHECKED:
+        if again.verdict is not ClaimVerdict.UNCHECKED:
             replicates[run] = again
-    return Checked(claim, original.verdict, original.finding, original.rows_read, replicates)
+    return CheckedClaim(claim, original.verdict, original.finding, original.rows_read, replicates)
 
 
-def _check_in(claim: Claim, made: Mapping[str, Table], run: str) -> Checked:
+def _check_in(claim: Claim, made: Mapping[str, Table], run: str) -> CheckedClaim:
     evidence = Evidence(made, run)
     try:
         finding = claim.check(evidence)
@@ -129,5 +131,7 @@ def _check_in(claim: Claim, made: Mapping[str, Table], run: str) -> Checked:
     except ZeroDivisionError:  # Another folder's costs or tokens can be 0.
         reason = "a ratio is undefined on these scores"
     else:
-        return Checked(claim, finding.verdict, finding, evidence.rows_read)
-    return Checked(claim, Verdict.UNCHECKED, Finding(reason, tests=()), evidence.rows_read)
+        return CheckedClaim(claim, finding.verdict, finding, evidence.rows_read)
+    return CheckedClaim(
+        claim, ClaimVerdict.UNCHECKED, ClaimResult(reason, tests=()), evidence.rows_read
+    )

@@ -14,7 +14,7 @@ repeats       How steady each system is over its four runs.
 
 from judge_lib.paper.audit.referee import differences, each_system, graded, repeats, rules
 from judge_lib.paper.audit.studies import Studies
-from judge_lib.paper.systems import SYSTEMS, head_to_head
+from judge_lib.paper.systems import TABLE_SYSTEMS, head_to_head
 from judge_lib.render.table import Table
 
 
@@ -25,7 +25,7 @@ def referee_tables(studies: Studies) -> list[Table]:
     return [
         *differences.tables(validation, full),
         *each_system.tables(validation, head_to_head(), "validation", "validation sample"),
-        *each_system.tables(full, SYSTEMS[2], "full", "full benchmark"),
+        *each_system.tables(full, TABLE_SYSTEMS[2], "full", "full benchmark"),
         *graded.tables(validation),
         *rules.tables(studies),
         *repeats.tables(validation),

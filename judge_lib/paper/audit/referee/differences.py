@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, product
 
-from judge_lib.paper.audit.referee.pairs import Pair, compare_family
+from judge_lib.paper.audit.referee.pairs import ComparedPair, compare_family
 from judge_lib.paper.audit.referee.resampling import (
     ABOUT_BOOTSTRAP,
     BOOTSTRAP,
@@ -14,9 +14,9 @@ from judge_lib.paper.audit.referee.resampling import (
     precision_draws,
 )
 from judge_lib.paper.audit.studies import SampleStudy
-from judge_lib.paper.systems import RUNS, SYSTEMS, head_to_head, voters_of
+from judge_lib.paper.systems import RUNS, TABLE_SYSTEMS, head_to_head, voters_of
 from judge_lib.presets import ALL_THREE, CHEAP, FRONTIER
-from judge_lib.render.table import Column, Row, Table, ends, text_column
+from judge_lib.render.table import Column, Row, Table, interval_cells, text_column
 from judge_lib.reports.judges.comparisons import MARGIN
 from judge_lib.reports.judges.measures import accuracy
 from judge_lib.reports.study.columns import A_AND_B, CI, N
@@ -51,9 +51,9 @@ class _PrecisionLead:
 class _HeadToHead:
     """The comparisons of one run on the validation sample. Each list is corrected by itself."""
 
-    with_frontier: list[Pair]
-    among_cheap: list[Pair]
-    with_panel: list[Pair]
+    with_frontier: list[ComparedPair]
+    among_cheap: list[ComparedPair]
+    with_panel: list[ComparedPair]
     precision: list[_PrecisionLead]  # for each pair of `with_panel`
 
 
@@ -62,7 +62,9 @@ def tables(validation: SampleStudy, full: SampleStudy) -> list[Table]:
     study = validation.study
     runs = {run: _head_to_head(validation, run) for run in RUNS}
     original = runs["orig"]
-    on_full = compare_family(full.study, full.systems(SYSTEMS[2]), combinations(SYSTEMS[2], 2))
+    on_full = compare_family(
+        full.study, full.systems(TABLE_SYSTEMS[2]), combinations(TABLE_SYSTEMS[2], 2)
+    )
 
     frontier = "Do the cheap judges differ from the frontier?"
     cheap = "Do the cheap judges differ on validation?"
@@ -83,7 +85,7 @@ def tables(validation: SampleStudy, full: SampleStudy) -> list[Table]:
 def _head_to_head(sample: SampleStudy, run: str) -> _HeadToHead:
     study = sample.study
     systems = sample.systems(head_to_head(run))
-    with_panel = compare_family(study, systems, product([ALL_THREE], SYSTEMS[1]))
+    with_panel = compare_family(study, systems, product([ALL_THREE], TABLE_SYSTEMS[1]))
     return _HeadToHead(
         with_frontier=compare_family(study, systems, product(CHEAP, FRONTIER)),
         among_cheap=compare_family(study, systems, combinations(CHEAP, 2)),
@@ -92,7 +94,7 @@ def _head_to_head(sample: SampleStudy, run: str) -> _HeadToHead:
     )
 
 
-def _precision_leads(study: Study, pairs: Sequence[Pair]) -> list[_PrecisionLead]:
+def _precision_leads(study: Study, pairs: Sequence[ComparedPair]) -> list[_PrecisionLead]:
     systems = {system for pair in pairs for system in (pair.a, pair.b)}
     precision = {system: accuracy(study, system).precision for system in systems}
     draws = {system: precision_draws(study, system) for system in systems}
@@ -104,11 +106,13 @@ def _precision_leads(study: Study, pairs: Sequence[Pair]) -> list[_PrecisionLead
     return leads
 
 
-def _table(name: str, title: str, study: Study, pairs: Sequence[Pair], note: str = "") -> Table:
+def _table(
+    name: str, title: str, study: Study, pairs: Sequence[ComparedPair], note: str = ""
+) -> Table:
     rows: list[Row] = []
     for pair in pairs:
         resampled = agreement_gap(study, pair.a, pair.b)
-        rows.append({**pair.cells(), **ends("cluster", resampled)})
+        rows.append({**pair.cells(), **interval_cells("cluster", resampled)})
     columns = [
         *A_AND_B,
         N,
@@ -131,7 +135,7 @@ def _table(name: str, title: str, study: Study, pairs: Sequence[Pair], note: str
     return Table(name, title, caption.strip(), columns, rows)
 
 
-def _margin(pairs: Sequence[Pair]) -> Table:
+def _margin(pairs: Sequence[ComparedPair]) -> Table:
     rows = [{**pair.cells(), **pair.margin_cells()} for pair in pairs]
     title = f"Is each cheap judge within {MARGIN * 100:g} points of the frontier?"
     caption = (
@@ -156,7 +160,9 @@ def _precision_differences(study: Study, original: _HeadToHead) -> Table:
     rows: list[Row] = []
     for pair, lead in zip(original.with_panel, original.precision, strict=True):
         systems = {"a": pair.a.name, "b": pair.b.name, "n": len(study.ids)}
-        rows.append({**systems, "difference": lead.difference, **ends("cluster", lead.interval)})
+        rows.append(
+            {**systems, "difference": lead.difference, **interval_cells("cluster", lead.interval)}
+        )
     title = "Is all-three-pass more precise than the systems of Table 1?"
     caption = (
         f"A - B is the difference in precision on the validation sample. {ABOUT_BOOTSTRAP} It is "
@@ -190,7 +196,7 @@ def _panel_by_run(runs: Mapping[str, _HeadToHead]) -> Table:
                     "run": run,
                     **pair.cells(),
                     "precision_difference": lead.difference,
-                    **ends("precision", lead.interval),
+                    **interval_cells("precision", lead.interval),
                 }
             )
     columns = [

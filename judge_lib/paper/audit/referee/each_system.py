@@ -12,11 +12,11 @@ from judge_lib.paper.audit.referee.resampling import (
     votes_of,
 )
 from judge_lib.paper.audit.studies import SampleStudy
-from judge_lib.paper.samples import recorded
+from judge_lib.paper.samples import non_missing
 from judge_lib.paper.systems import Voters
-from judge_lib.paper.tables import PRECISION_RECALL_F1, SPEARMAN, by_agreement
-from judge_lib.render.table import Column, Row, Table, ends, text_column
-from judge_lib.reports.judges.measures import measure, score_figures, worst_problem
+from judge_lib.paper.tables import PRECISION_RECALL_F1, SPEARMAN, sorted_by_agreement
+from judge_lib.render.table import Column, Row, Table, interval_cells, text_column
+from judge_lib.reports.judges.measures import measure, score_metrics, worst_problem
 from judge_lib.reports.study.columns import AGREEMENT, CI, SYSTEM, N
 from judge_lib.reports.study.systems import Study, System
 from judge_lib.stats import metrics
@@ -30,7 +30,7 @@ _INTERVALS = (
 def tables(sample: SampleStudy, voters: Mapping[str, Voters], name: str, where: str) -> list[Table]:
     """Return the three tables. `name` ends their files' names, and `where` their titles."""
     rows = [_row(sample.study, system) for system in sample.systems(voters).values()]
-    rows = by_agreement(row for row in rows if row["n"])
+    rows = sorted_by_agreement(row for row in rows if row["n"])
     return [
         _intervals(rows, name, where),
         _metrics(rows, name, where),
@@ -46,12 +46,12 @@ def _row(study: Study, system: System) -> Row:
     return {
         "system": system.name,
         **asdict(measured.accuracy),
-        **asdict(score_figures(study, system)),
+        **asdict(score_metrics(study, system)),
         "mean_of_members_spearman": _spearman_of_mean(study, system.members),
-        **ends("ci", measured.agreement_interval),
-        **ends("cluster", mean_interval(study, is_right(study, system))),
-        **ends("false_pass", measured.false_pass_interval),
-        **ends("false_pass_cluster", mean_interval(study, on_wrong_proofs)),
+        **interval_cells("ci", measured.agreement_interval),
+        **interval_cells("cluster", mean_interval(study, is_right(study, system))),
+        **interval_cells("false_pass", measured.false_pass_interval),
+        **interval_cells("false_pass_cluster", mean_interval(study, on_wrong_proofs)),
         "false_pass_problems": worst and worst.problems,
         "worst_problem": worst and worst.problem,
         "false_pass_on_worst": worst and worst.false_passes,
@@ -67,7 +67,7 @@ def _spearman_of_mean(study: Study, members: Sequence[System]) -> float | None:
     ballots = zip(*(member.scores for member in members), strict=True)
     for ballot, points in zip(ballots, study.points, strict=True):
         if None not in ballot and points is not None:
-            means.append(math.fsum(recorded(ballot)) / len(members))
+            means.append(math.fsum(non_missing(ballot)) / len(members))
             human.append(points)
     return metrics.spearman(means, human)
 

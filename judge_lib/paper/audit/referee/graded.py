@@ -14,11 +14,11 @@ from judge_lib.paper.audit.referee.resampling import (
     minus,
 )
 from judge_lib.paper.audit.studies import SampleStudy
-from judge_lib.paper.samples import recorded
+from judge_lib.paper.samples import non_missing
 from judge_lib.paper.systems import JUDGES, voters_of
 from judge_lib.presets import CHEAP, FRONTIER
-from judge_lib.render.table import Column, Row, Table, ends, text_column
-from judge_lib.reports.judges.measures import accuracy, score_figures
+from judge_lib.render.table import Column, Row, Table, interval_cells, text_column
+from judge_lib.reports.judges.measures import accuracy, score_metrics
 from judge_lib.reports.study.columns import A_AND_B, SYSTEM, N
 from judge_lib.reports.study.systems import Study, System
 from judge_lib.stats import metrics
@@ -53,8 +53,8 @@ class _Resampled:
 
     def intervals(self) -> Row:
         return {
-            **ends("by_proof", interval_of(self.by_proof)),
-            **ends("cluster", interval_of(self.by_problem)),
+            **interval_cells("by_proof", interval_of(self.by_proof)),
+            **interval_cells("cluster", interval_of(self.by_problem)),
         }
 
 
@@ -63,7 +63,7 @@ def tables(sample: SampleStudy) -> list[Table]:
     judges = sample.systems({judge: voters_of(judge) for judge in JUDGES})
     ballots = zip(*(judge.votes for judge in judges.values()), strict=True)
     scored_by_all = [row for row, ballot in enumerate(ballots) if None not in ballot]
-    study = replace(sample.study, systems=list(judges.values())).on(scored_by_all)
+    study = replace(sample.study, systems=list(judges.values())).subset(scored_by_all)
     n = len(scored_by_all)
     resampled = {}
     if n > 1:  # One proof has no resamples.
@@ -96,7 +96,7 @@ def _leads(resampled: Mapping[str, Mapping[str, _Resampled]], n: int) -> Table:
 
 def _resampled(study: Study, judge: System) -> dict[str, _Resampled]:
     """Resample one judge that scored every proof. All judges get the same draws."""
-    pairs = list(zip(recorded(judge.scores), recorded(study.points), strict=True))
+    pairs = list(zip(non_missing(judge.scores), non_missing(study.points), strict=True))
     # Each distinct pair of scores gets a number, because numbers are quicker to count.
     distinct = sorted(set(pairs))
     numbers = [distinct.index(pair) for pair in pairs]
@@ -110,7 +110,7 @@ def _resampled(study: Study, judge: System) -> dict[str, _Resampled]:
 
     proof_draws = bootstrap(numbers, of_proofs, _RESAMPLES)
     problem_draws = bootstrap(by_problem(study, dict(enumerate(numbers))), of_problems, _RESAMPLES)
-    scores = score_figures(study, judge)
+    scores = score_metrics(study, judge)
     kappa = accuracy(study, judge).kappa
     estimates = {"spearman": scores.spearman, "kappa": kappa, "mae": scores.mae}
 

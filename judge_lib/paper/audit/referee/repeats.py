@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 
 from judge_lib.paper.audit.studies import SampleStudy
-from judge_lib.paper.systems import RUNS, SYSTEMS, voters_of
-from judge_lib.render.table import Column, Row, Table, ends
-from judge_lib.reports.judges.reliability import consistency, lucky_passes
+from judge_lib.paper.systems import RUNS, TABLE_SYSTEMS, voters_of
+from judge_lib.render.table import Column, Row, Table, interval_cells
+from judge_lib.reports.judges.reliability import consistency, false_passes_in_k
 from judge_lib.reports.study.columns import CI, SYSTEM, N
 from judge_lib.reports.study.systems import Study, System
 
@@ -18,7 +18,7 @@ def tables(sample: SampleStudy) -> list[Table]:
 
 
 def _with_four_runs(sample: SampleStudy) -> Iterator[System]:
-    for name in SYSTEMS[3]:
+    for name in TABLE_SYSTEMS[3]:
         runs = sample.systems({run: voters_of(name, run) for run in RUNS})
         if len(runs) == len(RUNS):
             original, *replicates = runs.values()
@@ -30,7 +30,7 @@ def _self_consistency(study: Study, systems: Sequence[System]) -> Table:
     for system in systems:
         steady = consistency(study, system)
         figures = {"n": steady.n, "self_consistency": steady.self_consistency}
-        rows.append({"system": system.name, **figures, **ends("ci", steady.interval)})
+        rows.append({"system": system.name, **figures, **interval_cells("ci", steady.interval)})
     columns = [SYSTEM, N, Column("self_consistency", "Same verdict"), CI]
     title = "How often does a system give the same verdict in all four runs?"
     caption = (
@@ -43,7 +43,7 @@ def _self_consistency(study: Study, systems: Sequence[System]) -> Table:
 def _false_passes_in_k(study: Study, systems: Sequence[System]) -> Table:
     rows: list[Row] = []
     for system in systems:
-        for lucky in lucky_passes(study, system):
+        for lucky in false_passes_in_k(study, system):
             rows.append({**asdict(lucky), "system": system.name})
     columns = [
         SYSTEM,

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from judge_lib.render.table import Column
 from judge_lib.reports.study.systems import Study, System
-from judge_lib.stats.bootstrap import RESAMPLES, cluster_means, percentile_interval
+from judge_lib.stats.bootstrap import RESAMPLES, cluster_bootstrap_means, percentile_ci
 from judge_lib.stats.intervals import Interval
 
 T = TypeVar("T")
@@ -36,13 +36,13 @@ def interval_of(draws: Draws) -> Interval | None:
     defined = [draw for draw in draws if draw is not None]
     if len(defined) < 2:
         return None
-    low, high = percentile_interval(defined)
+    low, high = percentile_ci(defined)
     return Interval(low, high) if low < high else None
 
 
 def mean_interval(study: Study, values: Mapping[int, int]) -> Interval | None:
     """Return the interval of the mean of some rows' values."""
-    return interval_of(cluster_means(by_problem(study, values)))
+    return interval_of(cluster_bootstrap_means(by_problem(study, values)))
 
 
 def minus(a: Draws, b: Draws) -> Draws:
@@ -83,4 +83,4 @@ def precision_draws(study: Study, system: System) -> Draws:
     passes = []
     for rows in problems:
         passes.append([right[row] for row in rows if system.votes[row]])
-    return cluster_means(passes)
+    return cluster_bootstrap_means(passes)

@@ -8,11 +8,11 @@ hosts       Which hosts served the replicates, and how they differ.
 
 from judge_lib.paper.audit.studies import Studies
 from judge_lib.paper.audit.supporting import agreement, changes, providers, runs
-from judge_lib.paper.samples import Samples
+from judge_lib.paper.samples import PaperSamples
 from judge_lib.render.table import Table
 
 
-def supporting_tables(samples: Samples, studies: Studies) -> list[Table]:
+def supporting_tables(samples: PaperSamples, studies: Studies) -> list[Table]:
     """Return the tables of tables/supporting/."""
     return [
         agreement.confusion_counts(studies),

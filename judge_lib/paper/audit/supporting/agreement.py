@@ -3,20 +3,20 @@
 from dataclasses import asdict, replace
 
 from judge_lib.paper.audit.studies import SampleStudy, Studies
-from judge_lib.paper.samples import Sample
-from judge_lib.paper.systems import RUNS, SELF_CONSENSUS, SYSTEMS, head_to_head, voters_of
+from judge_lib.paper.samples import PaperSample
+from judge_lib.paper.systems import RUNS, SELF_CONSENSUS, TABLE_SYSTEMS, head_to_head, voters_of
 from judge_lib.paper.tables import (
     CI,
     EFFORT,
     PRECISION_RECALL_F1,
     RESAMPLES,
     SPEARMAN,
-    by_agreement,
     rows_with_intervals,
+    sorted_by_agreement,
 )
 from judge_lib.presets import CHEAP
 from judge_lib.render.table import Column, Row, Table, text_column
-from judge_lib.reports.judges.measures import accuracy, bill, score_figures
+from judge_lib.reports.judges.measures import accuracy, cost_summary, score_metrics
 from judge_lib.reports.study.columns import AGREEMENT, COST, SYSTEM, N
 from judge_lib.reports.study.systems import System
 from judge_lib.scores import benchmark_samples
@@ -28,7 +28,7 @@ _SAMPLE = text_column("sample", "Sample")
 def confusion_counts(studies: Studies) -> Table:
     """Count the four outcomes of Table 1's systems with all-three-pass, and of Table 2's."""
     rows: list[Row] = []
-    for name, voters in (("validation", head_to_head()), ("all", SYSTEMS[2])):
+    for name, voters in (("validation", head_to_head()), ("all", TABLE_SYSTEMS[2])):
         sample = studies[name]
         for system in sample.systems(voters).values():
             counts = accuracy(sample.study, system)
@@ -47,12 +47,12 @@ def confusion_counts(studies: Studies) -> Table:
     return Table("confusion_counts", title, caption, columns, rows)
 
 
-def table1_by_run(sample: Sample) -> Table:
+def table1_by_run(sample: PaperSample) -> Table:
     """Make Table 1 from each run. It tests the paper's method, so it takes Table 1's own path."""
     rows: list[Row] = []
     for run in RUNS:
         own = rows_with_intervals(sample, head_to_head(run), RESAMPLES[1])
-        rows += [{"run": run, **row} for row in by_agreement(own)]
+        rows += [{"run": run, **row} for row in sorted_by_agreement(own)]
     columns = [text_column("run", "Run"), SYSTEM, N, AGREEMENT, CI, *PRECISION_RECALL_F1, SPEARMAN]
     title = "What would Table 1 show in each of the four runs?"
     caption = (
@@ -103,8 +103,8 @@ def prior_sample(sample: SampleStudy) -> Table:
                 "system": key.judge,
                 "reasoning": key.reasoning,
                 **asdict(accuracy(sample.study, run)),
-                "spearman": score_figures(sample.study, run).spearman,
-                "cost": bill(run).cost,
+                "spearman": score_metrics(sample.study, run).spearman,
+                "cost": cost_summary(run).cost,
                 "first_n": at_first.n,
                 "first_pass_agree": at_first.pass_agree,
             }
@@ -125,11 +125,11 @@ def prior_sample(sample: SampleStudy) -> Table:
         "The figures cover the n proofs that have a score. The last two columns give n and "
         "agreement for only the calls that gave a score at their first attempt."
     )
-    return Table("prior_sample", title, caption, columns, by_agreement(rows))
+    return Table("prior_sample", title, caption, columns, sorted_by_agreement(rows))
 
 
 def _without_retries(run: System) -> System:
-    calls = zip(run.votes, run.stumbled, strict=True)
+    calls = zip(run.votes, run.failed_first_attempt, strict=True)
     return replace(run, votes=[None if stumbled else vote for vote, stumbled in calls])
 
 

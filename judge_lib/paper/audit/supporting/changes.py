@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from judge_lib.paper.audit.studies import SampleStudy, Studies
 from judge_lib.paper.audit.supporting.providers import replicate_calls
-from judge_lib.paper.samples import Sample
-from judge_lib.paper.systems import SYSTEMS, Voters, voters_of
+from judge_lib.paper.samples import PaperSample
+from judge_lib.paper.systems import TABLE_SYSTEMS, Voters, voters_of
 from judge_lib.presets import ALL_THREE, CHEAP, GEMINI, OPUS
 from judge_lib.render.table import Column, Row, Table, text_column
 from judge_lib.reports.study.columns import SYSTEM, N
@@ -31,7 +31,7 @@ class _Changes(NamedTuple):
         }
 
 
-def changed_verdicts(validation: Sample, studies: Studies) -> Table:
+def changed_verdicts(validation: PaperSample, studies: Studies) -> Table:
     """Count the changes that sections 6.1 and 6.2 and Appendix A speak of."""
     comparisons = [*_between_systems(studies), *_between_hosts(validation)]
     rows = [changes.row() for changes in comparisons if changes.changed]
@@ -72,14 +72,14 @@ def _between_systems(studies: Studies) -> Iterator[_Changes]:
     on_opuss_proofs = [changed for row, changed in trio.items() if row in opus]
     yield _Changes(ALL_THREE, "orig and rep1", on_opuss_proofs)
 
-    effort = _changed(validation, SYSTEMS[4]["default"], SYSTEMS[4]["high"])
+    effort = _changed(validation, TABLE_SYSTEMS[4]["default"], TABLE_SYSTEMS[4]["high"])
     yield _Changes(GEMINI, "default and high", list(effort.values()))
 
     gemma = _changed(studies["all"], voters_of("deepseek+gpt-oss"), voters_of(ALL_THREE))
     yield _Changes(ALL_THREE, "with and without Gemma", list(gemma.values()))
 
 
-def _between_hosts(validation: Sample) -> Iterator[_Changes]:
+def _between_hosts(validation: PaperSample) -> Iterator[_Changes]:
     for judge in CHEAP:
         at_one_host: list[bool] = []
         at_two_hosts: list[bool] = []

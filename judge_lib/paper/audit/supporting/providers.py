@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean, median
 from typing import NamedTuple
 
-from judge_lib.paper.samples import Sample
-from judge_lib.paper.systems import REPLICATES, run_of
+from judge_lib.paper.samples import PaperSample
+from judge_lib.paper.systems import REPLICATES, run_key
 from judge_lib.presets import CHEAP
-from judge_lib.render.table import Column, Row, Table, ends, text_column
+from judge_lib.render.table import Column, Row, Table, interval_cells, text_column
 from judge_lib.reports.study.columns import SYSTEM, N
 from judge_lib.stats.consensus import PASS_MARK
-from judge_lib.stats.paired import difference
+from judge_lib.stats.paired import paired_difference
 
 _HOST = text_column("provider", "Host")
 _LEAST_PAIRS = 10
@@ -34,26 +34,26 @@ class _Means(NamedTuple):
     agreement: float
 
 
-def replicate_calls(sample: Sample, judge: str) -> dict[int, list[HostedCall]]:
+def replicate_calls(sample: PaperSample, judge: str) -> dict[int, list[HostedCall]]:
     """Return each proof's calls in a judge's replicates."""
     calls: dict[int, list[HostedCall]] = {}
     for run in REPLICATES:
-        for proof, call in sample.calls.get(run_of(judge, run), {}).items():
-            if not call.host or call.score is None:
+        for proof, call in sample.calls.get(run_key(judge, run), {}).items():
+            if not call.provider or call.score is None:
                 continue
             if call.reasoning_tokens is None or call.cost is None:
                 continue
             is_right = (call.score >= PASS_MARK) == (sample.human[proof] >= PASS_MARK)
-            hosted = HostedCall(call.host, call.reasoning_tokens, call.cost, is_right)
+            hosted = HostedCall(call.provider, call.reasoning_tokens, call.cost, is_right)
             calls.setdefault(proof, []).append(hosted)
     return calls
 
 
-def provider_mix(sample: Sample) -> Table:
+def provider_mix(sample: PaperSample) -> Table:
     """Count each judge's calls by host, the busiest first."""
     served: dict[str, Counter[str]] = {}
     for key, calls in sample.calls.items():
-        known_hosts = [call.host for call in calls.values() if call.host]
+        known_hosts = [call.provider for call in calls.values() if call.provider]
         served.setdefault(key.judge, Counter()).update(known_hosts)
     rows: list[Row] = []
     for judge, calls_at in served.items():
@@ -64,7 +64,7 @@ def provider_mix(sample: Sample) -> Table:
     return Table("provider_mix", "Which hosts served the calls?", caption, columns, rows)
 
 
-def hosts(sample: Sample) -> Table:
+def hosts(sample: PaperSample) -> Table:
     """Compare each host with the judge's others, pairing their calls by proof."""
     rows: list[Row] = []
     for judge in CHEAP:
@@ -119,15 +119,20 @@ def _means(calls: Sequence[HostedCall]) -> _Means:
     )
 
 
-def _compared(sample: Sample, pairs: Mapping[int, tuple[_Means, _Means]]) -> Row:
+def _compared(sample: PaperSample, pairs: Mapping[int, tuple[_Means, _Means]]) -> Row:
     """Sum up both sides. The gap's interval is the paired one that `report` uses."""
     at_host = [ours for ours, _ in pairs.values()]
     at_others = [theirs for _, theirs in pairs.values()]
     gains = []
     for proof, (ours, theirs) in pairs.items():
         gains.append((sample.problem_of.get(proof), ours.agreement - theirs.agreement, 1))
-    gap = difference(gains).interval()
-    return {"n": len(pairs), **_side(at_host), **_side(at_others, "others_"), **ends("gap", gap)}
+    gap = paired_difference(gains).interval()
+    return {
+        "n": len(pairs),
+        **_side(at_host),
+        **_side(at_others, "others_"),
+        **interval_cells("gap", gap),
+    }
 
 
 def _side(proofs: Sequence[_Means], prefix: str = "") -> Row:

@@ -4,10 +4,10 @@ from dataclasses import asdict
 from statistics import median
 
 from judge_lib.paper.audit.studies import SampleStudy, Studies
-from judge_lib.paper.samples import Samples, recorded
+from judge_lib.paper.samples import PaperSamples, non_missing
 from judge_lib.paper.tables import EFFORT
 from judge_lib.render.table import Column, Row, Table, text_column
-from judge_lib.reports.judges.measures import accuracy, bill, score_figures
+from judge_lib.reports.judges.measures import accuracy, cost_summary, score_metrics
 from judge_lib.reports.judges.reliability import FAILED_CALLS_COLUMNS, failed_calls
 from judge_lib.reports.study.columns import AGREEMENT, COST, SYSTEM, N
 from judge_lib.reports.study.systems import System
@@ -23,7 +23,7 @@ def _which_run(sample: str, key: RunKey, run: System) -> Row:
         "system": key.judge,
         "reasoning": key.reasoning,
         "run": key.run,
-        "n": len(recorded(run.scores)),
+        "n": len(non_missing(run.scores)),
     }
 
 
@@ -33,8 +33,8 @@ def bias(studies: Studies) -> Table:
     for name in SAMPLES:
         sample = studies[name]
         for key, run in sample.runs.items():
-            mean_bias = score_figures(sample.study, run).bias
-            odd = sum(score not in _OFFERED_SCORES for score in recorded(run.scores))
+            mean_bias = score_metrics(sample.study, run).bias
+            odd = sum(score not in _OFFERED_SCORES for score in non_missing(run.scores))
             rows.append({**_which_run(name, key, run), "bias": mean_bias, "odd": odd})
     columns = [
         *_WHICH_RUN,
@@ -48,15 +48,15 @@ def bias(studies: Studies) -> Table:
     return Table("bias", "Which judges are generous, and which harsh?", caption, columns, rows)
 
 
-def tokens(samples: Samples, studies: Studies) -> Table:
+def tokens(samples: PaperSamples, studies: Studies) -> Table:
     """Show the tokens and the cost of each run on each sample."""
     rows: list[Row] = []
     for name in SAMPLES:
         for key, run in studies[name].runs.items():
             calls = samples[name].calls[key].values()
-            reasoning = recorded(call.reasoning_tokens for call in calls)
-            prompt = recorded(call.prompt_tokens for call in calls)
-            completion = recorded(call.completion_tokens for call in calls)
+            reasoning = non_missing(call.reasoning_tokens for call in calls)
+            prompt = non_missing(call.prompt_tokens for call in calls)
+            completion = non_missing(call.completion_tokens for call in calls)
             bases = {call.cost_basis for call in calls if call.cost_basis}
             rows.append(
                 {
@@ -64,7 +64,7 @@ def tokens(samples: Samples, studies: Studies) -> Table:
                     "reasoning_tokens": median(reasoning) if reasoning else None,
                     "prompt_tokens": sum(prompt) or None,
                     "completion_tokens": sum(completion) or None,
-                    "cost": bill(run).cost,
+                    "cost": cost_summary(run).cost,
                     "basis": ", ".join(sorted(bases)) or None,
                 }
             )

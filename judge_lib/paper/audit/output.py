@@ -11,9 +11,9 @@ from judge_lib.paper.audit.referee import referee_tables
 from judge_lib.paper.audit.referee.rules import cost_drawing
 from judge_lib.paper.audit.studies import read_studies
 from judge_lib.paper.audit.supporting import supporting_tables
-from judge_lib.paper.figures import FIGURES, figure
-from judge_lib.paper.samples import Samples
-from judge_lib.paper.tables import NUMBER_OF, T1, T2, T3, T4, TABLES
+from judge_lib.paper.figures import FIGURES, make_figure
+from judge_lib.paper.samples import PaperSamples
+from judge_lib.paper.tables import T1, T2, T3, T4, TABLE_NUMBERS, TABLES
 from judge_lib.render.figure import Figure, as_ascii
 from judge_lib.render.table import Table, as_csv, as_latex, as_markdown
 
@@ -31,7 +31,7 @@ _OURS = ("tables/**/*.md", "tables/**/*.csv", "tables/**/*.tex", "figures_ascii/
 
 
 @dataclass(frozen=True)
-class Made:
+class Outputs:
     """All that is made from the scores."""
 
     tables: Mapping[str, Table]  # by their paths under tables/, without the ending
@@ -40,10 +40,10 @@ class Made:
     @property
     def numbered(self) -> list[Table]:
         """Tables 1 to 4."""
-        return [self.tables[name] for name in NUMBER_OF]
+        return [self.tables[name] for name in TABLE_NUMBERS]
 
 
-def make_all(samples: Samples) -> Made:
+def make_outputs(samples: PaperSamples) -> Outputs:
     """Make every table, even one for which the scores give no rows, and each figure that can be."""
     studies = read_studies(samples)
     numbered = {number: make(samples) for number, make in TABLES.items()}
@@ -54,12 +54,12 @@ def make_all(samples: Samples) -> Made:
         tables[f"referee/{table.name}"] = table
     tables["claims"] = claims_table(CLAIMS, tables)
 
-    figures = [figure(numbered, number) for number in FIGURES]
+    figures = [make_figure(numbered, number) for number in FIGURES]
     figures.append(cost_drawing(studies["all"]))
-    return Made(tables, [drawn for drawn in figures if drawn])
+    return Outputs(tables, [drawn for drawn in figures if drawn])
 
 
-def every_file(made: Made) -> dict[str, str]:
+def file_contents(made: Outputs) -> dict[str, str]:
     """Return the content of each file, by its path. A table with no rows gets none."""
     filled = {path: table for path, table in made.tables.items() if table.rows}
     files = {"tables/README.md": _readme(filled)}
@@ -88,7 +88,7 @@ def _readme(tables: Mapping[str, Table]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def strangers(files: Mapping[str, str], out: Path) -> list[str]:
+def unexpected_files(files: Mapping[str, str], out: Path) -> list[str]:
     """Return the tables and figures under `out` that are not among these files."""
     present = []
     for pattern in _OURS:
@@ -97,7 +97,7 @@ def strangers(files: Mapping[str, str], out: Path) -> list[str]:
     return sorted(name for name in visible if name not in files)
 
 
-def stale(files: Mapping[str, str], out: Path) -> list[str]:
+def stale_files(files: Mapping[str, str], out: Path) -> list[str]:
     """Return a line for each of these files that is missing under `out`, or differs there."""
     lines = []
     for name, content in files.items():

@@ -14,8 +14,8 @@ from typing import Any
 from urllib.parse import quote
 
 from judge_lib.client import failures
-from judge_lib.client.completion import amount, as_object, words
-from judge_lib.client.failures import Failure, Kind
+from judge_lib.client.completion import as_amount, as_object, as_text
+from judge_lib.client.failures import Failure, FailureKind
 from judge_lib.client.model import Model
 from judge_lib.client.secrets import redacted
 from judge_lib.client.transport import Transport
@@ -33,12 +33,12 @@ _PATIENCE = 10  # seconds for one question
 
 
 @dataclass(frozen=True)
-class Server:
+class ServerInfo:
     """What a server has said about one model. What it has not said is empty or None."""
 
     engine: str = ""  # the program, if it is one that people run themselves
     is_free: bool = False
-    served: str = ""  # the model that answers, by the server's own name for it
+    served_model: str = ""  # the model that answers, by the server's own name for it
     is_listed: bool = True  # whether the server knows that model by the name that we ask for
     weights: str = ""  # what stands behind that name: a path, a digest or an upstream model
     context: int | None = None  # tokens for a prompt and its reply
@@ -46,7 +46,7 @@ class Server:
     highest_price: Price | None = None
 
 
-class Enquiry:
+class Discovery:
     """The questions to one address. Each is asked once, however many models it is about."""
 
     def __init__(self, address: str, key: str) -> None:
@@ -55,7 +55,7 @@ class Enquiry:
         self._key = key
         self._answers: dict[str, dict[str, Any]] = {}
 
-    def about(self, model: Model) -> Server | Failure:
+    def server_info(self, model: Model) -> ServerInfo | Failure:
         """What the server says about the model, or why it cannot be asked yet."""
         if model.api == "openrouter":
             return self._openrouter(model)
@@ -63,7 +63,7 @@ class Enquiry:
             return failure
         listed = _objects(self._get(f"{self._address}/models").get("data"))
         if not listed:
-            return Server()
+            return ServerInfo()
         server = self._by_its_list(model, listed)
         return replace(server, is_free=server.is_free and model.on_loopback)
 
@@ -73,9 +73,15 @@ class Enquiry:
         if url in self._answers:
             return None
         listed = self._try_to_list(url, model)
-        if isinstance(listed, Failure) and listed.kind in (Kind.SERVER_ERROR, Kind.TIMEOUT):
+        if isinstance(listed, Failure) and listed.kind in (
+            FailureKind.SERVER_ERROR,
+            FailureKind.TIMEOUT,
+        ):
             listed = self._try_to_list(url, model)  # One stray error must not hide an engine.
-        if isinstance(listed, Failure) and listed.kind in (Kind.UNREACHABLE, Kind.LOADING):
+        if isinstance(listed, Failure) and listed.kind in (
+            FailureKind.UNREACHABLE,
+            FailureKind.LOADING,
+        ):
             return listed
         self._answers[url] = {} if isinstance(listed, Failure) else listed
         return None
@@ -89,33 +95,33 @@ class Enquiry:
             return body
         return failures.server_failure(status, redacted(body, [self._key], True), model.key_env)
 
-    def _by_its_list(self, model: Model, listed: list[dict[str, Any]]) -> Server:
+    def _by_its_list(self, model: Model, listed: list[dict[str, Any]]) -> ServerInfo:
         entry = _entry_for(model, listed)
         example = entry or listed[0]
-        owner, name = words(example.get("owned_by")), words(example.get("id"))
+        owner, name = as_text(example.get("owned_by")), as_text(example.get("id"))
         # Ollama gives a name's own prefix as its owner, so "vllm/tiny" there is no sign of vLLM.
         if owner == "library" or name.startswith(f"{owner}/"):
             return self._ollama(model, is_certain=owner == "library")
         if owner == "openai" and model.host != "api.openai.com":
             return self._litellm(model)
         engine = _ENGINE_BY_OWNER.get(owner, "")
-        if owner == name and model.on_own_server:
+        if owner == name and model.is_self_hosted:
             engine = "TGI" if "max_total_tokens" in self._get(f"{self._root}/info") else ""
         if not engine:
-            return Server()
+            return ServerInfo()
         if not entry and len(listed) > 1:  # It will refuse the name itself.
-            return Server(engine, is_free=True)
-        server = Server(
+            return ServerInfo(engine, is_free=True)
+        server = ServerInfo(
             engine,
             is_free=True,
-            served=_label(name),
+            served_model=_label(name),
             is_listed=entry is not None,
             weights=_label(example.get("root")),
             context=_count(example.get("max_model_len")),
         )
         return self._with_details(server, example)
 
-    def _with_details(self, server: Server, entry: dict[str, Any]) -> Server:
+    def _with_details(self, server: ServerInfo, entry: dict[str, Any]) -> ServerInfo:
         if server.engine == LLAMA_CPP:
             context = _count(as_object(entry.get("meta")).get("n_ctx"))
             if "status" in entry:  # A router would load the model in order to tell more.
@@ -133,18 +139,18 @@ class Enquiry:
             return replace(server, context=_count(facts.get("max_total_tokens")))
         return server
 
-    def _ollama(self, model: Model, is_certain: bool) -> Server:
-        if not model.on_own_server:
-            return Server()
+    def _ollama(self, model: Model, is_certain: bool) -> ServerInfo:
+        if not model.is_self_hosted:
+            return ServerInfo()
         held = _objects(self._get(f"{self._root}/api/tags").get("models"))
         if not held and not is_certain:
-            return Server()
+            return ServerInfo()
         tag = _entry_for(model, held, "name") or {}
         # Ollama passes such models on to its own paid service.
-        is_forwarded = "remote_host" in tag or model.asked_name.endswith((":cloud", "-cloud"))
+        is_forwarded = "remote_host" in tag or model.requested_name.endswith((":cloud", "-cloud"))
         if is_forwarded:
-            return Server()
-        return Server(OLLAMA, is_free=True, weights=_label(tag.get("digest")), slots=1)
+            return ServerInfo()
+        return ServerInfo(OLLAMA, is_free=True, weights=_label(tag.get("digest")), slots=1)
 
     def ollama_context(self, model: Model) -> int | None:
         """The context in force, which Ollama tells only once it has loaded the model."""
@@ -152,9 +158,9 @@ class Enquiry:
         entry = _entry_for(model, loaded, "name") or {}
         return _count(entry.get("context_length"))
 
-    def _litellm(self, model: Model) -> Server:
+    def _litellm(self, model: Model) -> ServerInfo:
         listed = _objects(self._get(f"{self._address}/model/info").get("data"))
-        deployments = [entry for entry in listed if entry.get("model_name") == model.asked_name]
+        deployments = [entry for entry in listed if entry.get("model_name") == model.requested_name]
         upstreams = set()
         prices = []
         for deployment in deployments:
@@ -167,12 +173,12 @@ class Enquiry:
             # It lists 0 for a model whose price it was not told.
             prices.append(price if price and any(price) else None)
         weights = upstreams.pop() if len(upstreams) == 1 else ""
-        return Server(weights=weights, highest_price=_highest(prices))
+        return ServerInfo(weights=weights, highest_price=_highest(prices))
 
-    def _openrouter(self, model: Model) -> Server:
+    def _openrouter(self, model: Model) -> ServerInfo:
         name = str(model.request().get("model"))
         if not name.endswith(":free"):  # The other suffixes only choose among the same hosts.
-            name = model.asked_name
+            name = model.requested_name
         about = self._get(f"{self._address}/models/{quote(name, safe='/:')}/endpoints")
         prices = []
         for host in _objects(as_object(about.get("data")).get("endpoints")):
@@ -180,16 +186,16 @@ class Enquiry:
             for special in ({}, *_objects(usual.get("overrides"))):  # by length or by the hour
                 pricing = usual | special
                 prices.append(_price(pricing.get("prompt"), pricing.get("completion")))
-        return Server(highest_price=_highest(prices))
+        return ServerInfo(highest_price=_highest(prices))
 
-    def bill_for(self, generation_id: str) -> float | None:
+    def billed_cost(self, generation_id: str) -> float | None:
         """What OpenRouter billed for a call. It knows that only a while after its end."""
         url = f"{self._address}/generation?id={quote(generation_id, safe='')}"
         bill = as_object(self._get(url).get("data"))
-        cost = amount(bill.get("total_cost"))
+        cost = as_amount(bill.get("total_cost"))
         if cost is None or bill.get("is_byok") is not True:
             return cost
-        upstream = amount(bill.get("upstream_inference_cost"))
+        upstream = as_amount(bill.get("upstream_inference_cost"))
         return None if upstream is None else cost + upstream
 
     def _get(self, url: str) -> dict[str, Any]:
@@ -212,7 +218,7 @@ class Enquiry:
 def _entry_for(
     model: Model, listed: list[dict[str, Any]], field: str = "id"
 ) -> dict[str, Any] | None:
-    asked = model.asked_name.removesuffix(":local")
+    asked = model.requested_name.removesuffix(":local")
     for entry in listed:
         aliases = entry.get("aliases")
         names = [entry.get(field), *(aliases if isinstance(aliases, list) else ())]
@@ -226,16 +232,16 @@ def _objects(value: object) -> list[dict[str, Any]]:
 
 
 def _label(value: object) -> str:
-    return printable(words(value)[-500:])
+    return printable(as_text(value)[-500:])
 
 
 def _count(value: object) -> int | None:
-    return int(amount(value) or 0) or None
+    return int(as_amount(value) or 0) or None
 
 
 def _price(a_token_in: Any, a_token_out: Any) -> Price | None:
     try:
-        price_in, price_out = amount(float(a_token_in)), amount(float(a_token_out))
+        price_in, price_out = as_amount(float(a_token_in)), as_amount(float(a_token_out))
     except (TypeError, ValueError, OverflowError):
         return None
     if price_in is None or price_out is None:

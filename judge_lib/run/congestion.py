@@ -12,12 +12,12 @@ import time
 from dataclasses import dataclass, replace
 from http import HTTPStatus
 
-from judge_lib.client.failures import Failure, Kind
+from judge_lib.client.failures import Failure, FailureKind
 from judge_lib.run import clock
 
-FIRST_WORKERS, WORKERS, MAX_WORKERS = 32, 256, 1000
+INITIAL_CONCURRENCY, DEFAULT_MAX_CONCURRENCY, MAX_WORKERS = 32, 256, 1000
 # These say "not now" to every call, so all of them wait.
-TURNED_AWAY = {Kind.RATE_LIMITED, Kind.LOADING, Kind.UNREACHABLE}
+TURNED_AWAY = {FailureKind.RATE_LIMITED, FailureKind.LOADING, FailureKind.UNREACHABLE}
 _SLOW_GROWTH = 0.25  # calls for each answer
 _FIRST_WAIT, _LONGEST_WAIT = 0.5, 30.0  # seconds
 
@@ -106,12 +106,12 @@ class Pace:
 
     def in_its_traffic(self, turn: Turn, failure: Failure) -> Failure:
         """A call's failure, as a rate limit if our other calls may have left it no room."""
-        if failure.kind is Kind.TIMEOUT and self.was_still_queued(turn):
+        if failure.kind is FailureKind.TIMEOUT and self.was_still_queued(turn):
             message = f"{failure.message}, while it waited in the server's queue"
-            return replace(failure, kind=Kind.RATE_LIMITED, message=message)
+            return replace(failure, kind=FailureKind.RATE_LIMITED, message=message)
         is_full = failure.status == HTTPStatus.SERVICE_UNAVAILABLE and self._under_way > 1
-        if failure.kind is Kind.SERVER_ERROR and is_full:
-            return replace(failure, kind=Kind.RATE_LIMITED)
+        if failure.kind is FailureKind.SERVER_ERROR and is_full:
+            return replace(failure, kind=FailureKind.RATE_LIMITED)
         return failure
 
     def leave(self, turn: Turn, failure: Failure | None, was_limited_before: bool) -> None:
@@ -123,7 +123,7 @@ class Pace:
             self.was_reached = True
             self.waves_in_a_row = 0
             return
-        is_limited = failure.kind is Kind.RATE_LIMITED
+        is_limited = failure.kind is FailureKind.RATE_LIMITED
         if is_limited:
             self.make_room()
         is_repeat = is_limited and was_limited_before
@@ -147,7 +147,7 @@ class Pace:
 
     def pause(self, failure: Failure, is_news: bool = True) -> None:
         """The server has turned a call away. Those that were sent with it bring no news."""
-        if failure.kind is not Kind.UNREACHABLE:
+        if failure.kind is not FailureKind.UNREACHABLE:
             self.was_reached = True
         if is_news:
             self._wave += 1
