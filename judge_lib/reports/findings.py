@@ -78,8 +78,8 @@ def on_undecided(place: RankedSystem) -> Iterator[str]:
     if bounds.least < stated.low or bounds.most > stated.high:
         yield (
             f"On all {counted(bounds.graded, 'graded proof')}, of which {place.name} left "
-            f"{bounds.undecided:,} undecided, its agreement could be from {format_value(bounds.least)} to "
-            f"{format_value(bounds.most)}."
+            f"{bounds.undecided:,} undecided, its agreement could be from "
+            f"{format_value(bounds.least)} to {format_value(bounds.most)}."
         )
 
 
@@ -150,7 +150,8 @@ def on_hindsight(
     """If a panel seems to beat the leader, say what picking one is really worth."""
     if round(best.agreement, 3) > round(leader.measured.accuracy.pass_agree or 0, 3):
         yield (
-            f"The best panel among the rules scores {format_value(best.agreement)}, but it was picked in "
+            f"The best panel among the rules scores {format_value(best.agreement)}, "
+            "but it was picked in "
             f"hindsight. Picking a rule on some {selection.unit} and scoring it on the others "
             f"gives {format_value(selection.held_out)}."
         )

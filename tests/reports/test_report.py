@@ -29,7 +29,7 @@ class ThePapersScores(Reports):
         screen = self.screen()
         for part in (
             "the validation sample: 200 proofs of 30 problems",
-            "A pass is 6 or more out of 7.",
+            "Pass = 6+ of 7.",
             "Failing everything would score 0.715",
             "1 all-three-pass 0.901 [0.808, 0.952] 7.75 0.788 $0.81",
             "all-three-pass passes 7.75 of the 143 proofs that the humans failed.",
@@ -127,7 +127,7 @@ class Sheets(Reports):
         self.sheet(human_score=[4, 5.5, 7, 0], a=[4.5, 6.25, 3.9, 0])
         self.assertEqual(self.report("s.csv")["systems"]["a"]["pass_agree"], 0.5)
         self.assertEqual(self.report("s.csv", "--pass-mark", 4)["systems"]["a"]["pass_agree"], 0.75)
-        self.assertIn("A pass is 4 or more", self.screen("s.csv", "--pass-mark", 4))
+        self.assertIn("Pass = 4+ of 7", self.screen("s.csv", "--pass-mark", 4))
 
     def test_a_difference_on_one_problem_is_not_called_real(self):
         problems = ["hard"] * 20 + [f"p{n}" for n in range(20)]
@@ -136,7 +136,7 @@ class Sheets(Reports):
         self.assertRegex(self.said("s.csv"), "^a leads.* a is shown to be better than b")
         self.assertNotIn("within 5 points", self.said("s.csv"))
         self.assertIn("no problem ids", self.screen("s.csv"))
-        self.assertNotIn("cluster by problem", run("report", "s.csv", "--all").out)
+        self.assertNotIn("clustered by problem", run("report", "s.csv", "--all").out)
         [clustered] = self.report(self.sheet(problem_id=problems, **columns))["pairs"]
         self.assertEqual((alone["a"], alone["difference"], alone["differs"]), ("b", -0.5, True))
         self.assertEqual((clustered["differs"], clustered["ci_high"] > 0), (False, True))
@@ -314,9 +314,9 @@ class Sheets(Reports):
             self.sheet(a=range(top + 1), max_points=[top] * (top + 1))
             opening = self.screen("s.csv", "--pass-mark", mark)
             lowest = top + 1 - self.report("s.csv", "--pass-mark", mark)["systems"]["a"]["passed"]
-            self.assertIn(f"in whole points, {lowest:g} or more out of {top}.", opening)
+            self.assertIn(f"Pass = {lowest:g}+ of {top}.", opening)
         self.sheet(a=[9, 9], max_points=[10, 14])
-        self.assertIn("A pass is 6/7 of a proof's top score.", self.screen("s.csv"))
+        self.assertIn("Pass = 6/7 of a proof's maximum.", self.screen("s.csv"))
 
     def test_a_panel_that_beats_the_judges_is_named(self):
         wrong = {name: [7 * (n % 3 != k) for n in range(30)] for k, name in enumerate("abc")}

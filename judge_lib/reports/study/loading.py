@@ -125,8 +125,8 @@ def _reading_notes(part: StudyFolder) -> Iterator[str]:
     if rows := _rows_without_a_score(folder):
         which = name_list([f"row {row}" for row in rows])
         yield (
-            f"{part.display_path.name} has no score or grade at all on {which}. Such a row counts as an "
-            "undecided proof: if it holds a note or units, remove it."
+            f"{part.display_path.name} has no score or grade at all on {which}. Such a row "
+            "counts as an undecided proof: if it holds a note or units, remove it."
         )
 
 
@@ -175,6 +175,11 @@ def _with_unique_names(study: Study, labelled: Sequence[tuple[System, str]]) -> 
 def is_paper_folder(folder: Path) -> bool:
     """Tell whether a folder holds the paper's scores, which alone come with its printed figures."""
     return (folder / "published.csv").is_file()
+
+
+def own_systems(study: Study) -> list[System]:
+    """Return the user's systems: those that were not read from the paper's scores."""
+    return [system for system in study.systems if not is_paper_folder(system.folders[0])]
 
 
 def with_paper_panels(study: Study) -> Study:

@@ -24,7 +24,7 @@ def name_list(names: Sequence[str], conjunction: str = "and") -> str:
 
 
 def proofs_and_problems(proofs: int, problems: int | None) -> str:
-    """Say what a rate covers. The number of problems is 0 or None where they have no ids.
+    """Return what a rate covers. `problems` is 0 or None if there are no problem ids.
 
     >>> proofs_and_problems(200, 30), proofs_and_problems(1, None)
     ('200 proofs of 30 problems', '1 proof')
@@ -34,25 +34,32 @@ def proofs_and_problems(proofs: int, problems: int | None) -> str:
     return f"{counted(proofs, 'proof')} of {counted(problems, 'problem')}"
 
 
+def subtitle(study: Study, *more_counts: str) -> str:
+    """Return the line under a report's title: the proofs, the problems and the pass mark."""
+    counts = [counted(len(study.ids), "proof")]
+    if problems := study.count_problems(study.ids):
+        counts.append(counted(problems, "problem"))
+    return f"{', '.join([*counts, *more_counts])}. {pass_note(study)}"
+
+
 def pass_note(study: Study) -> str:
-    """Say where a pass begins, on the scale that the proofs are graded on."""
+    """Return the lowest passing score, in whole points if the proofs share a scale."""
     scales = set(study.max_points)
     if scales <= {7}:
-        return f"A pass is {study.pass_mark:g} or more out of 7."
-    share = f"A pass is {study.pass_mark:g}/7 of a proof's top score"
+        return f"Pass = {study.pass_mark:g}+ of 7."
     top = max(scales)
     lowest = math.floor(top * study.pass_mark / 7)
     if out_of_seven(lowest, top) < study.pass_mark:
         lowest += 1
     if len(scales) > 1 or lowest > top:
-        return f"{share}."
-    return f"{share}: in whole points, {lowest} or more out of {top:g}."
+        return f"Pass = {study.pass_mark:g}/7 of a proof's maximum."
+    return f"Pass = {lowest}+ of {top:g}."
 
 
 def interval_note(study: Study) -> str:
-    """Return the one statement on whether a study's intervals allow for problems."""
+    """Return the sentence that says whether a study's intervals are clustered by problem."""
     problems = set(study.problems)
     if len(problems) > 1:
-        return "Intervals are at 95% and allow for errors that cluster by problem."
-    cause = "There are no problem ids" if None in problems else "There is one problem"
-    return f"Intervals are at 95%. {cause}, so they take the proofs to be independent."
+        return "95% CIs are clustered by problem."
+    cause = "there are no problem ids" if None in problems else "there is only one problem"
+    return f"95% CIs treat proofs as independent, since {cause}."

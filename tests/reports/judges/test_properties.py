@@ -326,7 +326,7 @@ class Properties(Case):
                 of = f" of {row['problems']} problems?" if any(study.problems) else ""
                 self.assertRegex(printed, f"with the humans on {row['n']} proofs?{of};")
             if not any(study.problems):
-                self.assertNotIn("cluster by problem", printed, seed)
+                self.assertNotIn("clustered by problem", printed, seed)
 
     def test_the_screen_answers_the_question_that_was_asked(self):
         for seed in range(8):
