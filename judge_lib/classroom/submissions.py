@@ -60,7 +60,7 @@ def read_submissions(
 ) -> Submissions:
     """The proofs of one problem, each a text file, given by name or by their folder."""
     teachers = {path: _read(path) for path in (problem, reference) if path}
-    _refuse([fault for document in teachers.values() for fault in document.faults])
+    _refuse([fault for document in teachers.values() for fault in document.errors])
     statement = teachers[problem].text
     if not statement:
         raise InputError(f"{problem}: the problem is empty")
@@ -79,7 +79,7 @@ def read_submissions(
     others = [file for file in found.values() if not file.is_text]
     passed_over |= _attachments(others, graded, teachers)
 
-    faults = [fault for file in graded for fault in graded[file].faults]
+    faults = [fault for file in graded for fault in graded[file].errors]
     faults += _borrowings(graded, reference)
     faults += _without_words(graded)
     faults += _not_text([file for file in others if file not in passed_over])
@@ -145,14 +145,14 @@ def _read(path: Path) -> Document:
     try:
         return Document(read_text(path).strip())
     except InputError as refusal:
-        return Document("", faults=(str(refusal),))
+        return Document("", errors=(str(refusal),))
 
 
 def _read_found(file: _File) -> Document:
     """A link in a student's archive must not send one of the teacher's files to a judge."""
     if file.folder and not file.real.is_relative_to(real_path(file.folder)):
         cause = f"a link that leads out of {file.folder}; copy the file in, or give it by name"
-        return Document("", faults=(f"{file.path}: {cause}",))
+        return Document("", errors=(f"{file.path}: {cause}",))
     return _read(file.path)
 
 
@@ -181,17 +181,17 @@ def _texts_that_are_no_proofs(
     for file, document in texts.items():
         if file.real not in document.parts:  # Files that include each other must stay, and fail.
             parts |= document.parts
-            switched_off |= document.switched_off
+            switched_off |= document.disabled_parts
     projects = {
         file.path.parent
         for file, document in texts.items()
-        if file.path.name == "main.tex" and document.stands_alone
+        if file.path.name == "main.tex" and document.is_standalone
     }
 
     def what_it_is(file: _File, document: Document) -> str:
         if file.real in teachers_parts:
             return "included by the problem or the reference"
-        if document.stands_alone:
+        if document.is_standalone:
             return ""
         if file.real in parts:
             return "part of a document"
@@ -256,7 +256,7 @@ def _borrowings(graded: Mapping[_File, Document], reference: Path | None) -> Ite
         not_theirs[real_path(reference)] = f"the reference, {reference}"
     for file, document in graded.items():
         for part in sorted(document.parts - {file.real}):
-            if part in not_theirs and not document.faults:
+            if part in not_theirs and not document.errors:
                 yield f"{file.path}: it includes {not_theirs[part]}; take that line out"
 
 

@@ -1,4 +1,4 @@
-"""The part of a judge's reasons that the author of a failing proof should read first."""
+"""Finds the paragraph of a judge's reasons that states a failing proof's first error or gap."""
 
 import re
 from itertools import dropwhile
@@ -7,7 +7,7 @@ from judge_lib.parse import POINTS
 
 _BLANK_LINE = re.compile(r"\n\s*\n")
 # A Markdown heading, a rule, or what is left of the score's line, such as "(Partial)".
-_ORNAMENT = re.compile(r"#+(?: .*)?|[-*_=`]*|\(\w+(?: \w+)?\)")
+_DECORATION = re.compile(r"#+(?: .*)?|[-*_=`]*|\(\w+(?: \w+)?\)")
 _BOLD_LABEL = re.compile(r"\*\*[^*.]+\*\*")
 _DISPLAYED_FORMULA = ("$$", "\\[", "\\begin{")
 _ENDS_WITH_FORMULA = re.compile(r"(?:\$\$|\\\]|\\end\{[^{}]*\})[,;]?\Z")
@@ -26,18 +26,18 @@ def first_gap(reasons: str) -> str:
 
 
 def _first_paragraph(text: str) -> str:
-    lines = dropwhile(lambda line: _ORNAMENT.fullmatch(line.strip()), text.splitlines())
+    lines = dropwhile(lambda line: _DECORATION.fullmatch(line.strip()), text.splitlines())
     blocks = [block.strip() for block in _BLANK_LINE.split("\n".join(lines))]
     paragraph = [blocks[0]]
     for block in blocks[1:]:
-        if not _goes_on(paragraph[-1], block):
+        if not _continues_paragraph(paragraph[-1], block):
             break
         paragraph.append(block)
     return "\n\n".join(paragraph).strip()
 
 
-def _goes_on(block: str, following: str) -> bool:
-    """Markdown sets labels, lists and formulas apart with blank lines, even within a sentence."""
+def _continues_paragraph(block: str, following: str) -> bool:
+    """Whether both blocks are one paragraph. Blank lines also surround lists and formulas."""
     leads_in = block.rstrip("*_").endswith(":") or bool(_BOLD_LABEL.fullmatch(block))
     formula_follows = following.startswith(_DISPLAYED_FORMULA)
     sentence_resumes = bool(_ENDS_WITH_FORMULA.search(block)) and following[:1].islower()

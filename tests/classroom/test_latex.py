@@ -21,11 +21,11 @@ class Reading(Case):
 
     def text(self, source, **files):
         found = self.read(source, **files)
-        self.assertEqual(found.faults, ())
+        self.assertEqual(found.errors, ())
         return found.text
 
-    def refused(self, source, why, **files):
-        self.assertRegex(" ".join(self.read(source, **files).faults), why)
+    def rejected(self, source, why, **files):
+        self.assertRegex(" ".join(self.read(source, **files).errors), why)
 
 
 class WhatIsSeen(Reading):
@@ -174,7 +174,7 @@ class WhatIsSeen(Reading):
         self.assertEqual(text, "\\def\\R{R}\n\n$\\R$")
 
 
-class WhatIsRefused(Reading):
+class WhatIsRejected(Reading):
     def test_a_file_that_is_missing_or_outside_is_named(self):
         outside = self.write("other.tex", "OTHER").resolve().as_posix()
         self.write("style.sty", "")
@@ -192,7 +192,7 @@ class WhatIsRefused(Reading):
             (r"\input{p\i}", "cannot be worked out"),
             (r"\newenvironment{e}{\input{a}}{}\begin{e}\end{e}", "cannot be followed"),
         ):
-            self.refused(source, why)
+            self.rejected(source, why)
             self.assertNotIn("OTHER", self.read(source).text)
 
     @unittest.skipIf(os.name == "nt", "links need a privilege")
@@ -206,26 +206,26 @@ class WhatIsRefused(Reading):
             ("o", "o"),
         ):
             Path("in", link).symlink_to(target)
-        self.refused(r"\input{a}", "outside")
-        self.refused(r"\input{d/a}", "outside")
-        self.refused(r"\input{o}", "missing")
+        self.rejected(r"\input{a}", "outside")
+        self.rejected(r"\input{d/a}", "outside")
+        self.rejected(r"\input{o}", "missing")
         self.assertEqual(self.text(r"\input{c}"), "B")
 
     def test_what_latex_would_not_compile(self):
-        self.refused(r"a \iffalse b", r"\\iffalse has no \\fi")
-        self.refused(r"\author{Ann", "a } is missing")
-        self.refused(r"\begin{comment} b", "never ended")
-        self.refused(r"\begin{verbatim} b", "never ended")
-        self.refused(r"\input{a}", "a.tex: it includes main, and so itself", a_tex=r"\input{main}")
+        self.rejected(r"a \iffalse b", r"\\iffalse has no \\fi")
+        self.rejected(r"\author{Ann", "a } is missing")
+        self.rejected(r"\begin{comment} b", "never ended")
+        self.rejected(r"\begin{verbatim} b", "never ended")
+        self.rejected(r"\input{a}", "a.tex: it includes main, and so itself", a_tex=r"\input{main}")
 
     def test_the_limits(self):
         chain = {f"f{n}_tex": rf"\input{{f{n + 1}}}" for n in range(MAX_DEPTH)}
-        self.refused(r"\input{f0}", "20 deep", **chain)
+        self.rejected(r"\input{f0}", "20 deep", **chain)
         self.assertEqual(self.text(r"\input{f2}", **{f"f{MAX_DEPTH}_tex": "A"}), "A")
-        self.refused(r"\def\a#1{\a{}}\a{}", "20 deep")
-        self.refused(r"\input{a}" * 3, "2,000,000 characters", a_tex="word " * 150_000)
-        self.refused(r"\def\a#1{}" + r"\a{}" * 10_001, "10,000 times")
-        self.refused(r"\def\a#1#2{" + "#1" * 9000 + r"}\a{" + "x" * 9000 + "}{}", "grows past")
+        self.rejected(r"\def\a#1{\a{}}\a{}", "20 deep")
+        self.rejected(r"\input{a}" * 3, "2,000,000 characters", a_tex="word " * 150_000)
+        self.rejected(r"\def\a#1{}" + r"\a{}" * 10_001, "10,000 times")
+        self.rejected(r"\def\a#1#2{" + "#1" * 9000 + r"}\a{" + "x" * 9000 + "}{}", "grows past")
 
     def test_no_jumble_of_commands_crashes_it(self):
         words = (
@@ -313,7 +313,7 @@ class RandomDocuments(Case):
         for seed in range(150):
             made = RandomDocument(seed, self.write)
             found = read_document(made.file)
-            self.assertEqual((self.words(found.text), found.faults), (made.seen, ()), seed)
+            self.assertEqual((self.words(found.text), found.errors), (made.seen, ()), seed)
 
     @unittest.skipUnless(os.environ.get("JUDGE_LIB_TEX"), "JUDGE_LIB_TEX is not set")
     def test_pdflatex_shows_the_same_words(self):

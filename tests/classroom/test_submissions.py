@@ -166,7 +166,7 @@ class WhatIsNoProof(Files):
         self.write("in/ann.tex", "Fine.")
         self.write("in/a.tex", r"\input{b}")
         self.write("in/b.tex", r"\input{a}")
-        self.refused("break the circle")
+        self.refused("break the cycle")
 
     @unittest.skipIf(os.name == "nt", "links need a privilege")
     def test_a_link_out_of_the_folder_is_followed_only_if_it_is_named(self):

@@ -1,7 +1,7 @@
-r"""Which branch of a LaTeX test is taken.
+r"""Evaluates LaTeX conditionals, to find which branch is shown.
 
-A switch is on, off or not known. It is known only if the document declares it, and sets it nowhere
-but in text that is surely read, once. Of any other test both branches are kept.
+A switch is a boolean such as `\newif` declares. Its state is known only if the document declares it
+and sets it unconditionally, outside any macro. For every other test, both branches are kept.
 
 A switch is named by its test, as `ifdraft`. One of etoolbox's toggles is named `toggle draft`.
 """
@@ -51,34 +51,34 @@ class Switches:
         may_have_changed = self._any_may_change or switch in self._never_known
         return self._states.get(switch) if is_constant or not may_have_changed else None
 
-    def follow_setter(self, command: str, cursor: Cursor, is_sure: bool) -> bool:
-        """If the command sets a switch, follow it. Say whether that switch is now known."""
+    def follow_setter(self, command: str, cursor: Cursor, is_unconditional: bool) -> bool:
+        """If the command sets a switch, follow it. Return whether that switch is now known."""
         setting = _read_setting(command, cursor)
         if setting is None:
             return False
         switch, state = setting
         if not _PLAIN_NAME.fullmatch(switch):  # Only TeX could tell which switch is meant.
             self._any_may_change = True
-        elif not is_sure:  # It may be set at any later time, as by a class's option.
+        elif not is_unconditional:  # It may be set at any later time, as by a class's option.
             self._never_known.add(switch)
         elif switch in self._states:
             self._states[switch] = state
             return True
         return False
 
-    def doubt_those_set_in(self, definition: str) -> None:
-        """A definition may be used at any time."""
+    def forget_those_set_in(self, definition: str) -> None:
+        """Mark the switches that a definition sets as unknown, since it may run at any time."""
         cursor = Cursor(definition)
         while command := cursor.search(_COMMAND):
-            self.follow_setter(command[0][1:], cursor, is_sure=False)
+            self.follow_setter(command[0][1:], cursor, is_unconditional=False)
 
-    def read_choice(self, chooser: str, cursor: Cursor) -> bool | None:
-        """The state of the switch that one of `BRANCHING_COMMANDS` asks about, in its first argument."""
-        asked = cursor.match(_BOOLEAN if chooser == "ifthenelse" else PLAIN_GROUP)
-        return self.state_of(BRANCHING_COMMANDS[chooser] + asked[1].strip()) if asked else None
+    def read_condition(self, command: str, cursor: Cursor) -> bool | None:
+        """The state of the switch in the first argument of one of `BRANCHING_COMMANDS`."""
+        asked = cursor.match(_BOOLEAN if command == "ifthenelse" else PLAIN_GROUP)
+        return self.state_of(BRANCHING_COMMANDS[command] + asked[1].strip()) if asked else None
 
     def is_test(self, command: str, cursor: Cursor) -> bool:
-        r"""Whether a `\fi` ends it. None ends `\iff`, or a macro such as `\ifthenelse{..}`."""
+        r"""Whether the command is a test that `\fi` closes, unlike `\iff` or `\ifthenelse`."""
         if command in self._states or command in _PRIMITIVE_TESTS:
             return True
         if not command.startswith("if") or command == "iff" or f"\\{command}" in self._defined:
@@ -86,7 +86,7 @@ class Switches:
         return not cursor.is_at("{")
 
     def open_branch(self, test: str, cursor: Cursor, branches: Branches) -> bool:
-        """Move on to the branch that is taken. Say whether the test was decided."""
+        """Move on to the branch that is taken. Return whether the test was decided."""
         state = self.state_of(test)
         if test == "if" and cursor.take(_FALSE_TEST):
             state = False
@@ -99,7 +99,7 @@ class Switches:
         return is_decided
 
     def close_branch(self, closer: str, cursor: Cursor, branches: Branches) -> bool:
-        r"""Follow an `\else` or a `\fi`. Say whether its test was decided."""
+        r"""Follow an `\else` or a `\fi`. Return whether its test was decided."""
         if not branches:
             return False
         if closer == "fi":
@@ -110,7 +110,7 @@ class Switches:
         return branches.pop()
 
     def _skip_branch(self, opener: str, cursor: Cursor) -> str:
-        r"""Move past the `\else` or `\fi` that ends this branch, and say which it was."""
+        r"""Move past the `\else` or `\fi` that ends this branch, and return which it was."""
         depth = 0
         while token := cursor.search(_COMMAND):
             command = token[0][1:]

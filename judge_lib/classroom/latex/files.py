@@ -16,22 +16,22 @@ class DocumentTooLarge(Exception):
 
 
 class IncludeError(Exception):
-    """A name stands for no file that may be read. The message says why, and gives the cure."""
+    """An include names no file that may be read. The message gives the cause and the fix."""
 
 
 class DocumentFiles:
-    """One document's files. It keeps the `parts` that were included, and the `faults` met."""
+    """One document's files. It records the `parts` that were included, and the `errors`."""
 
     def __init__(self, given: Path) -> None:
         self._given = given
         self.main = real_path(given)
         self.folder = self.main.parent
         self.parts: set[Path] = set()
-        self.faults: list[str] = []
+        self.errors: list[str] = []
         self._characters = 0
         self._inclusions = 0
 
-    def admit(self, name: str, suffix: str, bases: Sequence[Path]) -> Path:
+    def resolve_include(self, name: str, suffix: str, bases: Sequence[Path]) -> Path:
         """The file that the name stands for, which is now a part. Raises `IncludeError`."""
         file = find_ignoring_case(name, suffix, bases)
         if file is None and "\\" in name:
@@ -48,17 +48,17 @@ class DocumentFiles:
         return file
 
     def text_of(self, file: Path) -> str:
-        """It is empty if the file cannot be read, which is a fault."""
+        """The file's text. If it cannot be read, record an error and return ""."""
         try:
             text = read_text(self._shown(file))
-        except InputError as refusal:
-            self.faults.append(str(refusal))
+        except InputError as error:
+            self.errors.append(str(error))
             return ""
         self.count(text)
         return text
 
     def count(self, text: str) -> None:
-        """Set a file's text, or a macro's, against the limits. Raises `DocumentTooLarge`."""
+        """Count a file's or a macro's text against the limits. Raises `DocumentTooLarge`."""
         self._characters += len(text)
         self._inclusions += 1
         if self._characters > MAX_TEXT:
@@ -66,8 +66,8 @@ class DocumentFiles:
         if self._inclusions > MAX_INCLUSIONS:
             raise DocumentTooLarge(f"it includes files or macros over {MAX_INCLUSIONS:,} times")
 
-    def fault(self, file: Path, cause: str) -> None:
-        self.faults.append(f"{self._shown(file)}: {cause}")
+    def add_error(self, file: Path, cause: str) -> None:
+        self.errors.append(f"{self._shown(file)}: {cause}")
 
     def _shown(self, file: Path) -> Path:
         """The file's path, starting as the user gave the document's."""
@@ -79,7 +79,7 @@ class DocumentFiles:
 
 
 def real_path(path: Path) -> Path:
-    """The path with its links resolved. `Path.resolve` would raise on a circle of links."""
+    """The path with its links resolved. `Path.resolve` would raise on a cycle of links."""
     return Path(os.path.realpath(path))
 
 
@@ -90,17 +90,19 @@ def find(name: str, suffix: str, bases: Sequence[Path]) -> Path | None:
 
 
 def find_ignoring_case(name: str, suffix: str, bases: Sequence[Path]) -> Path | None:
-    """The file as macOS would find it, where capitals and the coding of accents do not count.
+    """Like `find`, but ignoring case and Unicode normalisation, as macOS does.
 
-    That takes a list of each folder, so it is done only where the exact name finds nothing.
+    That lists each folder, so it is tried only if the exact name finds nothing.
     """
     if file := find(name, suffix, bases):
         return file
-    paths = (_respelled(base, written) for base in bases for written in (name + suffix, name))
+    paths = (
+        _as_spelled_on_disk(base, written) for base in bases for written in (name + suffix, name)
+    )
     return next((real_path(path) for path in paths if os.path.isfile(path)), None)
 
 
-def _respelled(base: Path, name: str) -> Path:
+def _as_spelled_on_disk(base: Path, name: str) -> Path:
     path = base
     for part in Path(name).parts:
         entries = os.listdir(path) if os.path.isdir(path) and os.access(path, os.R_OK) else []

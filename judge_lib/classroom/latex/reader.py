@@ -1,14 +1,9 @@
-"""A LaTeX document, as a reader of the compiled document would see it.
+"""Reads a LaTeX document in one pass, and keeps what the compiled document would show.
 
-That is its body, with its included files in their places, after the definitions that the body
-uses. Comments, switched-off text, the title block and running heads are left out. This is a small
-reader, not a TeX, and it has one rule for what it cannot decide: text that may be shown is kept as
-it was written, and a file that may be included but cannot be read is a fault. So a text that has
-none of these things comes back unchanged, and is not paid for again.
-
-This file goes through the document and says what each command does. `tex_syntax` reads arguments
-and definitions, `tex_switches` decides tests, `tex_files` guards the folder, and `tex_output` puts
-together what was kept.
+The result is the body, with included files inlined, preceded by the definitions that it uses.
+Comments, disabled text, the title block and page headers are removed. This is not a TeX engine, and
+it has one rule for what it cannot evaluate: text that might be shown is kept as written, and a file
+that might be included but cannot be read is an error. Plain text therefore comes back unchanged.
 """
 
 import re
@@ -54,9 +49,9 @@ _LOADERS = {"usepackage": ".sty", "RequirePackage": ".sty", "LoadClass": ".cls"}
 # These come with TeX, and hold no text.
 _INSTALLED = {"glyphtounicode", "xy", "xypic", "epsf", "amssym", "amssym.def", "pdfcolor"}
 
-# The commands of the title block and of running heads, with the number of their arguments.
+# The commands of the title block and of page headers, with the number of their arguments.
 _TITLE = {"title": 1, "subtitle": 1, "date": 1, "hypersetup": 1, "maketitle": 0}
-_ABOUT_THE_AUTHOR = {
+_AUTHOR_DETAILS = {
     **dict.fromkeys(("author", "thanks", "email", "address"), 1),
     **dict.fromkeys(("affiliation", "affil", "institute", "curraddr", "urladdr"), 1),
     **dict.fromkeys(("lhead", "chead", "rhead", "lfoot", "cfoot", "rfoot"), 1),
@@ -72,23 +67,37 @@ _EXAM_SOLUTIONS = {
     *("solutionorlines", "solutionordottedlines", "solutionorgrid"),
 }
 
-_HIDERS = {"excludecomment", "excludeversion"}
-_SHOWERS = {"includecomment", "includeversion", "specialcomment"}
-_DECLARERS = {"newif", "includeonly", *_HIDERS, *_SHOWERS, *conditionals.DECLARERS}
-_CHOOSERS = {"IfFileExists", *conditionals.BRANCHING_COMMANDS}
-# A macro that uses one of these has a say in what is shown.
-_DECIDING = {"iffalse", "boolean", "ifbool", "iftoggle", *_INCLUDERS, *_TITLE, *_ABOUT_THE_AUTHOR}
+_HIDE_ENVIRONMENT = {"excludecomment", "excludeversion"}
+_SHOW_ENVIRONMENT = {"includecomment", "includeversion", "specialcomment"}
+_DECLARERS = {
+    "newif",
+    "includeonly",
+    *_HIDE_ENVIRONMENT,
+    *_SHOW_ENVIRONMENT,
+    *conditionals.DECLARERS,
+}
+_BRANCHING_COMMANDS = {"IfFileExists", *conditionals.BRANCHING_COMMANDS}
+# A macro that uses one of these affects what is shown, so it must be expanded.
+_AFFECT_VISIBILITY = {
+    "iffalse",
+    "boolean",
+    "ifbool",
+    "iftoggle",
+    *_INCLUDERS,
+    *_TITLE,
+    *_AUTHOR_DETAILS,
+}
 
 
 @dataclass(frozen=True)
 class Document:
-    """What was read. With any `faults`, each of which names a file, the `text` is not whole."""
+    """A file's text as a judge will see it. If there are `errors`, the text is incomplete."""
 
     text: str
     parts: frozenset[Path] = frozenset()  # the files that it includes, resolved
-    faults: tuple[str, ...] = ()
-    switched_off: frozenset[Path] = frozenset()  # those that it names but does not include
-    stands_alone: bool = False  # it begins and ends a document, of a class that is not for parts
+    errors: tuple[str, ...] = ()
+    disabled_parts: frozenset[Path] = frozenset()  # those that it names but does not include
+    is_standalone: bool = False  # it begins and ends a document, of a class that is not for parts
     only_defines: bool = False  # it is a file of macros
 
 
@@ -118,7 +127,7 @@ class _Reader:
 
     def __init__(self, file: Path) -> None:
         self._files = DocumentFiles(file)
-        self._named: set[Path | None] = set()  # by any include, switched off or not
+        self._named: set[Path | None] = set()  # by any include, even a disabled one
         self._include_only: set[str] | None = None
 
         self._pieces: list[Piece] = []
@@ -129,9 +138,9 @@ class _Reader:
         self._is_a_part = False
 
         self._defined: set[str] = set()
-        self._macros: dict[str, Macro] = {}  # those that are surely defined so
-        self._deciding = {f"\\{name}" for name in _DECIDING}
-        self._details = _TITLE | _ABOUT_THE_AUTHOR
+        self._macros: dict[str, Macro] = {}  # those that are defined unconditionally
+        self._to_expand = {f"\\{name}" for name in _AFFECT_VISIBILITY}
+        self._metadata = _TITLE | _AUTHOR_DETAILS
         self._authors_macros: set[str] = set()  # Templates keep the author's name in one.
         self._switches = Switches(self._defined)
         self._hidden = {"comment", "titlepage"}  # environments
@@ -141,28 +150,30 @@ class _Reader:
         try:
             self._read_file(_Source(files.main, (files.folder,)))
         except DocumentTooLarge as limit:
-            files.fault(files.main, str(limit))
+            files.add_error(files.main, str(limit))
             self._pieces.clear()
-        shown = with_used_definitions(self._pieces, withheld=self._names_of_the_author())
-        self._refuse_includes_in(shown)
+        shown = with_used_definitions(self._pieces, excluded=self._names_of_the_author())
+        self._reject_includes_in(shown)
         text = joined(shown)
         has_body = self._open_documents > 0
         return Document(
             text,
             parts=frozenset(files.parts),
-            faults=tuple(dict.fromkeys(files.faults)),
-            switched_off=frozenset(filter(None, self._named - {files.main, *files.parts})),
-            stands_alone=has_body and self._has_ended and not self._is_a_part,
+            errors=tuple(dict.fromkeys(files.errors)),
+            disabled_parts=frozenset(filter(None, self._named - {files.main, *files.parts})),
+            is_standalone=has_body and self._has_ended and not self._is_a_part,
             only_defines=bool(self._defined) and not text and not has_body,
         )
 
-    def _refuse_includes_in(self, shown: list[Piece]) -> None:
+    def _reject_includes_in(self, shown: list[Piece]) -> None:
         """A definition that is left was not expanded, so any file that it includes was not read."""
         includers = {f"\\{name}" for name in _INCLUDERS}
         for piece in shown:
             if isinstance(piece, Definition) and names_used(piece.source) & includers:
                 cause = f"{piece.name} includes a file in a way that cannot be followed"
-                self._files.fault(self._files.main, cause + r"; write \input{FILE} in its place")
+                self._files.add_error(
+                    self._files.main, cause + r"; write \input{FILE} in its place"
+                )
 
     # Text
 
@@ -173,7 +184,7 @@ class _Reader:
             self._read(syntax.without_comments(text).removesuffix("\n"), source)
         except LatexError as cause:
             if not source.is_package:  # Packages are programs, and only TeX can follow them all.
-                self._files.fault(source.file, str(cause))
+                self._files.add_error(source.file, str(cause))
 
     def _read(self, text: str, source: _Source) -> None:
         if len(source.chain()) > MAX_DEPTH:
@@ -182,8 +193,8 @@ class _Reader:
         written = 0
         while not self._has_ended and (token := cursor.search(_TOKEN)):
             self._write(text[written : token.start()], source)
-            is_left_out = self._follow(token, source)
-            self._write(GAP if is_left_out else text[token.start() : cursor.at], source)
+            is_removed = self._follow(token, source)
+            self._write(GAP if is_removed else text[token.start() : cursor.at], source)
             written = cursor.at
         if not self._has_ended:
             self._write(cursor.text[written:], source)
@@ -199,7 +210,7 @@ class _Reader:
             self._pieces.append(text)
 
     def _follow(self, token: re.Match[str], source: _Source) -> bool:
-        """Act on a token. Like each method that it calls, it says whether to leave that out."""
+        """Handle a token. Like each handler below, return whether to remove it from the text."""
         if token["command"]:
             return self._command(token["command"], token.start(), source)
         if token["brace"]:
@@ -214,8 +225,8 @@ class _Reader:
 
     def _command(self, name: str, start: int, source: _Source) -> bool:
         cursor = source.cursor
-        if name in self._details:
-            return self._skip_detail(name, cursor)
+        if name in self._metadata:
+            return self._skip_metadata(name, cursor)
         if name in syntax.DEFINERS:
             return self._define(name, start, source)
         if name in _INCLUDERS and f"\\{name}" not in self._macros:
@@ -228,29 +239,29 @@ class _Reader:
             return self._end_file(source)
         if name in _DECLARERS:
             return self._declare(name, source)
-        if name in _CHOOSERS:
-            return self._choose(name, source)
+        if name in _BRANCHING_COMMANDS:
+            return self._follow_branch(name, source)
         if self._switches.is_test(name, cursor):
             return self._switches.open_branch(name, cursor, source.branches)
         if name in ("else", "fi"):
             return self._switches.close_branch(name, cursor, source.branches)
-        if self._switches.follow_setter(name, cursor, self._is_sure(source)):
+        if self._switches.follow_setter(name, cursor, self._is_unconditional(source)):
             return True
         return self._expand(f"\\{name}", source)
 
     def _may_be_skipped(self, source: _Source) -> bool:
         return not all(all(each.branches) for each in source.chain())
 
-    def _is_sure(self, source: _Source) -> bool:
-        """Whether what is set here surely holds from now on. In braces it may not."""
+    def _is_unconditional(self, source: _Source) -> bool:
+        """Whether a setting made here certainly lasts: it is in no group and no unknown branch."""
         return not self._open_braces and not self._may_be_skipped(source)
 
     # The author's details
 
-    def _skip_detail(self, command: str, cursor: Cursor) -> bool:
-        """Without its arguments in braces, the command means something else here."""
+    def _skip_metadata(self, command: str, cursor: Cursor) -> bool:
+        """Skip a title or author command. Without braced arguments it is some other command."""
         start = cursor.at
-        arguments = self._details[command]
+        arguments = self._metadata[command]
         if arguments:
             cursor.optional()
         if any(cursor.group() is None for _ in range(arguments)):
@@ -288,10 +299,10 @@ class _Reader:
         return True
 
     def _begin_exam(self, options: str) -> None:
-        """The exam class has running heads of its own, and a switch for its solutions."""
-        self._details |= _EXAM_HEADS
+        """The exam class has page headers of its own, and a switch for its solutions."""
+        self._metadata |= _EXAM_HEADS
         self._switches.declare(EXAM_ANSWERS, "answers" in map(str.strip, options.split(",")))
-        self._deciding.add(f"\\{EXAM_ANSWERS}")
+        self._to_expand.add(f"\\{EXAM_ANSWERS}")
 
     def _begin(self, environment: str, source: _Source) -> bool:
         if environment == "document":
@@ -345,31 +356,33 @@ class _Reader:
         name = definition.name
         if definer in ("providecommand", "ProvideDocumentCommand") and name in self._defined:
             return True
-        is_sure = self._is_sure(source)
+        is_unconditional = self._is_unconditional(source)
         self._pieces.append(definition.on_its_line() if source.is_package else definition)
         self._defined.add(name)
-        self._switches.doubt_those_set_in(definition.source)
+        self._switches.forget_those_set_in(definition.source)
         if definer == "let" and name.startswith(r"\if"):
             original = definition.source.rpartition("\\")[2]
-            self._switches.declare(name[1:], self._switches.state_of(original) if is_sure else None)
-        if definition.hides_its_body and is_sure:
+            self._switches.declare(
+                name[1:], self._switches.state_of(original) if is_unconditional else None
+            )
+        if definition.hides_its_body and is_unconditional:
             self._hidden.add(name)
         elif name != "titlepage":
             self._hidden.discard(name)
         self._macros.pop(name, None)
-        if definition.macro and is_sure:
+        if definition.macro and is_unconditional:
             self._keep_macro(name, definition.macro)
         return True
 
     def _keep_macro(self, name: str, macro: Macro) -> None:
         self._macros[name] = macro
         uses = names_used(f"{macro.body} {macro.default or ''}") - {name}
-        if macro.drops_an_argument() or uses & self._deciding:
-            self._deciding.add(name)
+        if macro.drops_an_argument() or uses & self._to_expand:
+            self._to_expand.add(name)
 
     def _expand(self, name: str, source: _Source) -> bool:
         """Only a macro that decides what is shown is expanded. The judge can read the others."""
-        if name not in self._deciding or name not in self._macros or source.is_package:
+        if name not in self._to_expand or name not in self._macros or source.is_package:
             return False
         expansion = self._macros[name].expand(source.cursor, MAX_TEXT)
         if expansion is None:
@@ -377,33 +390,33 @@ class _Reader:
         self._read_in_place(expansion, source)
         return True
 
-    # Switched-off text
+    # Disabled text
 
     def _declare(self, declarer: str, source: _Source) -> bool:
         name = (source.cursor.argument() or "").strip()
-        is_sure = self._is_sure(source)
+        is_unconditional = self._is_unconditional(source)
         if declarer == "newif":
             self._switches.declare(name[1:], False)
-            self._deciding.add(name)
+            self._to_expand.add(name)
         elif declarer in conditionals.DECLARERS:
             self._switches.declare(conditionals.DECLARERS[declarer] + name, False)
-            self._deciding.add(rf"\if{name}")
-        elif declarer == "includeonly" and is_sure:
+            self._to_expand.add(rf"\if{name}")
+        elif declarer == "includeonly" and is_unconditional:
             self._include_only = {part.strip().removesuffix(".tex") for part in name.split(",")}
-        elif declarer in _HIDERS and is_sure:
+        elif declarer in _HIDE_ENVIRONMENT and is_unconditional:
             self._hidden.add(name)
         else:
             self._hidden.discard(name)
         return True
 
-    def _choose(self, chooser: str, source: _Source) -> bool:
+    def _follow_branch(self, command: str, source: _Source) -> bool:
         r"""Follow a test whose branches are its arguments, as in `\iftoggle{key}{yes}{no}`."""
         cursor = source.cursor
         start = cursor.at
-        if chooser == "IfFileExists":
+        if command == "IfFileExists":
             state = self._exists(source)
         else:
-            state = self._switches.read_choice(chooser, cursor)
+            state = self._switches.read_condition(command, cursor)
         if state is not None:
             if_true, if_false = cursor.group(), cursor.group()
             if if_true is not None and if_false is not None:
@@ -435,10 +448,10 @@ class _Reader:
         if is_optional and not find(name, ".tex", source.bases):
             return True
         if command in _LISTINGS:
-            self._list(name, source)
+            self._write_listing(name, source)
         else:
-            moves = command not in _INPUTS
-            self._read_included(name, ".tex", source, source.is_package, moves)
+            changes_folder = command not in _INPUTS
+            self._read_included(name, ".tex", source, source.is_package, changes_folder)
         return True
 
     def _file_name(self, written: str) -> str:
@@ -472,22 +485,29 @@ class _Reader:
         if not is_installed and file not in self._files.parts:
             self._read_included(name + suffix, "", source, is_package=True)
 
-    def _list(self, name: str, source: _Source) -> None:
-        if file := self._allowed(name, ".tex", source):
+    def _write_listing(self, name: str, source: _Source) -> None:
+        if file := self._resolve(name, ".tex", source):
             listing = self._files.text_of(file).rstrip("\n")
             self._write(f"\\begin{{verbatim}}\n{listing}\n\\end{{verbatim}}", source)
 
     def _read_included(
-        self, name: str, suffix: str, source: _Source, is_package: bool, moves: bool = False
+        self,
+        name: str,
+        suffix: str,
+        source: _Source,
+        is_package: bool,
+        changes_folder: bool = False,
     ) -> None:
-        """If it `moves`, the file's own includes are first looked for beside it."""
-        file = self._allowed(name, suffix, source)
+        """With `changes_folder`, the file's own includes are first looked for beside it."""
+        file = self._resolve(name, suffix, source)
         if file is None:
             return
         if any(file == each.file for each in source.chain()):
-            self._files.fault(source.file, f"it includes {name}, and so itself; break the circle")
+            self._files.add_error(
+                source.file, f"it includes {name}, and so itself; break the cycle"
+            )
             return
-        bases = (file.parent, *source.bases) if moves else source.bases
+        bases = (file.parent, *source.bases) if changes_folder else source.bases
         open_braces = self._open_braces
         self._write(FILE_BOUNDARY, source)
         self._read_file(_Source(file, bases, is_package, source))
@@ -495,10 +515,10 @@ class _Reader:
         if is_package:
             self._open_braces = open_braces
 
-    def _allowed(self, name: str, suffix: str, source: _Source) -> Path | None:
-        """The file that the name stands for. If it may not be read, that is a fault."""
+    def _resolve(self, name: str, suffix: str, source: _Source) -> Path | None:
+        """The file that the name stands for. If it may not be read, record an error."""
         try:
-            return self._files.admit(name, suffix, source.bases)
+            return self._files.resolve_include(name, suffix, source.bases)
         except IncludeError as cause:
-            self._files.fault(source.file, f"it includes {name[:200]}, {cause}")
+            self._files.add_error(source.file, f"it includes {name[:200]}, {cause}")
             return None

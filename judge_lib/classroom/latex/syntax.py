@@ -1,4 +1,4 @@
-"""The little of TeX's syntax that `latex` needs: comments, arguments and definitions."""
+"""The part of TeX's syntax that the reader needs: comments, arguments and definitions."""
 
 import re
 from dataclasses import dataclass, replace
@@ -53,7 +53,7 @@ DEFINERS = {*_NEW_COMMAND, *_DOCUMENT_COMMAND, *_DEF, *_SHAPES, "let"}
 
 
 class LatexError(ValueError):
-    """LaTeX that cannot be followed. The message says why."""
+    """LaTeX source that cannot be parsed."""
 
 
 def without_comments(source: str) -> str:
@@ -72,7 +72,7 @@ def without_comments(source: str) -> str:
 
 
 class Cursor:
-    """A place in some LaTeX without comments. Each method moves on only past what it finds."""
+    """A position in LaTeX source without comments. A method advances it only if it matches."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -106,11 +106,11 @@ class Cursor:
         return is_there
 
     def group(self) -> str | None:
-        """What stands in the braces that open here."""
+        """The content of the braces that open here, if any do."""
         return self._up_to("}") if self.skip("{") else None
 
     def optional(self) -> str | None:
-        """What stands in the square brackets that open here."""
+        """The content of the square brackets that open here, if any do."""
         return self._up_to("]") if self.skip("[") else None
 
     def argument(self) -> str | None:
@@ -144,7 +144,7 @@ class Macro:
     def drops_an_argument(self) -> bool:
         return any(f"#{number}" not in self.body for number in range(1, self.parameters + 1))
 
-    def expand(self, cursor: Cursor, most: int) -> str | None:
+    def expand(self, cursor: Cursor, max_length: int) -> str | None:
         """The body with the arguments at the cursor, or None if they are not there.
 
         An argument is dropped only if it is in braces. Otherwise it is a letter of the next word.
@@ -163,8 +163,8 @@ class Macro:
                 cursor.at = start
                 return None
             arguments[str(number)] = argument
-        if self.body.count("#") * (cursor.at - start + len(self.default or "")) > most:
-            raise LatexError(f"a macro grows past the limit of {most:,} characters")
+        if self.body.count("#") * (cursor.at - start + len(self.default or "")) > max_length:
+            raise LatexError(f"a macro grows past the limit of {max_length:,} characters")
         return _PARAMETER.sub(lambda found: arguments.get(found[1], found[0]), self.body)
 
 
