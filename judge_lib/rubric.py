@@ -10,7 +10,8 @@ from judge_lib.cli import options
 from judge_lib.cli.driver import RunDriver, show_and_save
 from judge_lib.data.problems import problem_matcher
 from judge_lib.data.proofs import read_proofs
-from judge_lib.reports.leaderboards.rubric import ProofPoints, leaderboard
+from judge_lib.reports.leaderboards.rubric import leaderboard
+from judge_lib.reports.solvers.totals import ProofPoints
 from judge_lib.tasks.rubric import RubricTask, rubric_setup
 from judge_lib.tasks.task import prepared_proof
 

@@ -6,12 +6,8 @@ from judge_lib.reports.leaderboards.critique import (
     solver_by_critic_table,
     stored_critiques,
 )
-from judge_lib.reports.leaderboards.rubric import (
-    leaderboard,
-    max_points_by_problem,
-    points_given_by,
-    rubric_judges,
-)
+from judge_lib.reports.leaderboards.rubric import leaderboard
+from judge_lib.reports.solvers.totals import max_points_by_problem, points_given_by, rubric_judges
 from judge_lib.reports.study.systems import Study
 from judge_lib.reports.study.wording import name_list
 

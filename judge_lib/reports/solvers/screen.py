@@ -8,17 +8,17 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from judge_lib.render.table import Row, Table, format_value, percent
-from judge_lib.reports.leaderboards.rubric import (
-    HumanTotal,
-    human_totals,
-    max_points_by_problem,
-    rubric_judges,
-)
 from judge_lib.reports.solvers import tables
 from judge_lib.reports.solvers.pairs import SolverPair, compare_false_passes, compare_solvers
 from judge_lib.reports.solvers.pass_at_k import PassAtK, each_k, side_by_side
 from judge_lib.reports.solvers.pass_rates import SolverRates, pass_rates
 from judge_lib.reports.solvers.samples import EVERY_PROOF, NO_SOLVER, Solver, solvers_of
+from judge_lib.reports.solvers.totals import (
+    HumanTotal,
+    human_totals,
+    max_points_by_problem,
+    rubric_judges,
+)
 from judge_lib.reports.study.default_judge import main_judge
 from judge_lib.reports.study.human import HumanGrades, SpotCheckProgress
 from judge_lib.reports.study.systems import Study, System
@@ -377,7 +377,7 @@ def _on_the_spot_check(study: Study, grades: HumanGrades, by_step: bool) -> Iter
 def _on_progress(progress: SpotCheckProgress) -> Iterator[str]:
     if progress.superseded:
         older = [f"{path} ({count:,})" for path, count in progress.superseded.items()]
-        yield f"Grades that their grader saved again count once: passed over {name_list(older)}."
+        yield f"Skipped superseded grades in {name_list(older)}."
     if progress.duplicates:
         repeats = counted(progress.duplicates, "drawn proof")
         yield f"{repeats} took the grade of another item with the very same text."

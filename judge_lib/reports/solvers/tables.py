@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from judge_lib.render.table import Column, Row, Table, interval_cells, text_column
-from judge_lib.reports.leaderboards.rubric import HumanTotal
 from judge_lib.reports.solvers.pairs import MAX_SOLVERS_IN_ALL_PAIRS, FalsePassPair, SolverPair
 from judge_lib.reports.solvers.pass_at_k import PassAtK
 from judge_lib.reports.solvers.pass_rates import HumanEstimate, SolverRates
+from judge_lib.reports.solvers.totals import HumanTotal
 from judge_lib.reports.study.columns import A_AND_B, AT_MOST, CI, shown_if
 from judge_lib.reports.study.human import AnnotatorAgreement
 from judge_lib.stats.paired import ALPHA

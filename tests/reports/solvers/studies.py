@@ -10,9 +10,9 @@ from typing import NamedTuple
 from judge_lib.annotation.record import SampleRecord, write_record
 from judge_lib.annotation.sampling import extended_sample
 from judge_lib.data.journal import JOURNAL
-from judge_lib.reports.leaderboards.rubric import human_totals
 from judge_lib.reports.solvers.pass_rates import pass_rates
 from judge_lib.reports.solvers.samples import represented_proofs, solvers_of
+from judge_lib.reports.solvers.totals import human_totals
 from judge_lib.reports.study.human import HumanGrades, add_grades, proof_identities
 from judge_lib.reports.study.systems import Study, System
 

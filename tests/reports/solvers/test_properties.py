@@ -7,10 +7,10 @@ from dataclasses import replace
 from itertools import product
 
 from judge_lib.render.table import as_csv, as_text, for_display
-from judge_lib.reports.leaderboards.rubric import human_totals
 from judge_lib.reports.solvers.pairs import compare_solvers
 from judge_lib.reports.solvers.samples import solvers_of
 from judge_lib.reports.solvers.screen import solver_section
+from judge_lib.reports.solvers.totals import human_totals
 from judge_lib.reports.study.default_judge import main_judge
 from judge_lib.reports.study.systems import panel
 from tests.reports.solvers.studies import (
