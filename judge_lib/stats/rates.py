@@ -1,4 +1,9 @@
-"""A solver's pass rate as humans would find it, the difference of two solvers, and pass@k."""
+"""Estimators for solvers: the human pass rate from a spot check, differences of rates, pass@k.
+
+A judge grades every proof, and humans grade a stratified random sample. Post-stratification on the
+judge's verdict combines the two: `post_strata_of` summarises the proofs, and `post_stratified_mean`
+estimates what humans would give all of them.
+"""
 
 import math
 from bisect import bisect_left
@@ -16,234 +21,270 @@ LEVEL = 1 - paired.ALPHA
 
 @dataclass(frozen=True)
 class RateEstimate:
-    """A value, how far its 95% interval reaches below and above it, and its degrees of freedom."""
+    """A rate, or a difference of rates, with the distances to the two ends of its 95% interval."""
 
     value: float
     below: float
     above: float
-    freedom: float = math.inf
+    degrees_of_freedom: float = math.inf
 
     def interval(self, level: float = LEVEL) -> Interval:
-        """Return the interval at any level, for a rate or a difference of rates."""
-        scale = t_critical(level, self.freedom) / t_critical(LEVEL, self.freedom)
+        """Return the interval at any confidence level, rescaled by Student's t."""
+        scale = self._critical_value(level) / self._critical_value(LEVEL)
         low = self.value - scale * self.below
         high = self.value + scale * self.above
         return Interval(max(low, -1.0), min(high, 1.0))
 
     @property
     def p(self) -> float:
-        """The p-value against 0. It is below 1 - level just where `interval` excludes 0."""
-        reach = self.below if self.value > 0 else self.above
-        t = t_critical(LEVEL, self.freedom) * self.value / reach if reach else 0.0
-        return t_p_value(t, self.freedom)
+        """The p-value against 0. It is below 1 - level exactly when `interval` excludes 0."""
+        margin = self.below if self.value > 0 else self.above
+        t = self._critical_value(LEVEL) * self.value / margin if margin else 0.0
+        return t_p_value(t, self.degrees_of_freedom)
+
+    def _critical_value(self, level: float) -> float:
+        return t_critical(level, self.degrees_of_freedom)
 
 
 def estimate_from_interval(
-    value: float, interval: Interval, freedom: float = math.inf
+    value: float, interval: Interval, degrees_of_freedom: float = math.inf
 ) -> RateEstimate:
-    """Return a value with its 95% interval, which is widened if need be to hold it."""
-    return RateEstimate(value, max(value - interval.low, 0), max(interval.high - value, 0), freedom)
+    """Return a value with its 95% interval, which is widened if necessary to contain the value."""
+    below = max(value - interval.low, 0)
+    above = max(interval.high - value, 0)
+    return RateEstimate(value, below, above, degrees_of_freedom)
 
 
 def independent_difference(a: RateEstimate, b: RateEstimate) -> RateEstimate:
-    """Return A minus B where their errors are independent.
+    """Return A minus B, for estimates whose errors are independent.
 
     This is the square-and-add method of Newcombe (1998), Statistics in Medicine 17, 873-890.
     """
     below = math.hypot(a.below, b.above)
     above = math.hypot(a.above, b.below)
-    return RateEstimate(a.value - b.value, below, above, min(a.freedom, b.freedom))
+    degrees_of_freedom = min(a.degrees_of_freedom, b.degrees_of_freedom)
+    return RateEstimate(a.value - b.value, below, above, degrees_of_freedom)
 
 
-def with_added_uncertainty(estimate: RateEstimate, by: RateEstimate) -> RateEstimate:
-    """Add the uncertainty of `by`, which has another source, to that of `estimate`."""
-    return independent_difference(estimate, RateEstimate(0.0, by.above, by.below, by.freedom))
+def with_added_uncertainty(estimate: RateEstimate, other: RateEstimate) -> RateEstimate:
+    """Return `estimate` with the margins of an independent error source added in quadrature."""
+    noise = RateEstimate(0.0, other.above, other.below, other.degrees_of_freedom)
+    return independent_difference(estimate, noise)
 
 
 def recentred(estimate: RateEstimate, value: float) -> RateEstimate:
-    """Return the estimate at another value, with an interval that holds both values' intervals."""
+    """Return the estimate moved to `value`, with an interval that covers both positions."""
     shift = estimate.value - value
     below = estimate.below + max(-shift, 0)
     above = estimate.above + max(shift, 0)
-    return RateEstimate(value, below, above, estimate.freedom)
+    return RateEstimate(value, below, above, estimate.degrees_of_freedom)
 
 
 class Observation(NamedTuple):
-    """What the judge and a human made of one proof. Both are from 0 to 1."""
+    """One proof's grades from the judge and, if it has one, from a human. Both are from 0 to 1."""
 
-    group: Hashable  # The judges treated the proofs of a group alike.
-    batch: Hashable  # The proofs of a batch had the same chance of being drawn.
+    post_stratum: Hashable  # the judge's verdict, such as "pass"
+    stratum: Hashable  # Proofs of one stratum had the same probability of being sampled.
     judge: float
     human: float | None = None
-    is_random: bool = False  # A grade that was picked by hand counts only for its own proof.
-    weight: float = 1.0
+    is_sampled: bool = False  # A hand-picked grade is not extrapolated to other proofs.
+    weight: float = 1.0  # the proof's weight in the mean
 
 
 @dataclass(frozen=True)
 class PostStratum:
-    """Proofs that the judges treated alike. All sums are of the proofs' weights."""
+    """A summary of the proofs with one judge verdict."""
 
-    graded: float  # the weight of the graded proofs
-    earned: float  # what the humans gave those
-    ungraded: float  # the weight of the others
-    ungraded_squares: float  # the sum of the squares of their weights
+    name: Hashable
+    graded_weight: float  # the total weight of the human-graded proofs
+    graded_sum: float  # the weighted sum of their grades
+    ungraded_weight: float
+    ungraded_squared_weight: float  # the sum of the ungraded proofs' squared weights
     ungraded_count: float
-    rate: float  # what the ungraded proofs are expected to earn, as a share
-    evidence: float  # how many grades of equal weight would make `rate` as sure as it is
-    mean_square: float  # of the grades behind `rate`; for passes and fails it equals `rate`
+    mean: float  # the estimated mean human grade of the ungraded proofs
+    mean_square: float  # likewise for the squared grade; it equals `mean` for pass/fail grades
+    effective_sample_size: float  # of the grades behind `mean`
 
 
-def post_strata_of(marks: Iterable[Observation]) -> list[PostStratum]:
-    """Sum up the proofs for `post_stratified_mean`.
+def sampling_weights(counts: Mapping[Observation, int]) -> dict[Hashable, float]:
+    """Return, by stratum, the number of ungraded proofs that each sampled grade represents."""
+    ungraded, sampled = Counter[Hashable](), Counter[Hashable]()
+    for observation, count in counts.items():
+        if observation.human is None:
+            ungraded[observation.stratum] += count
+        elif observation.is_sampled:
+            sampled[observation.stratum] += count
+    return {stratum: ungraded[stratum] / grades for stratum, grades in sampled.items()}
 
-    A random grade stands for an equal part of its batch's ungraded proofs. A group's rate is the
-    mean of its grades under those weights (Hajek's estimator), and its evidence is Kish's effective
-    sample size. With one batch these are the plain mean and the number of grades. A group with no
-    grade keeps the judge's own verdict.
+
+def post_strata_of(observations: Iterable[Observation]) -> list[PostStratum]:
+    """Group the proofs by the judge's verdict, and summarise each group.
+
+    A post-stratum's mean is that of its sampled grades under their sampling weights (the Hajek
+    estimator), with Kish's effective sample size. With one stratum these are the plain mean and the
+    number of grades. A post-stratum with no sampled grade keeps the judge's own verdict.
     """
-    ungraded, drawn = Counter[Hashable](), Counter[Hashable]()
-    by_group: dict[Hashable, dict[Observation, int]] = {}
-    for mark, times in Counter(marks).items():
-        by_group.setdefault(mark.group, {})[mark] = times
-        if mark.human is None:
-            ungraded[mark.batch] += times
-        elif mark.is_random:
-            drawn[mark.batch] += times
-    stands_for = {batch: ungraded[batch] / grades for batch, grades in drawn.items()}
-    return [_group(own, stands_for) for own in by_group.values()]
+    counts = Counter(observations)
+    weights = sampling_weights(counts)
+    groups: dict[Hashable, dict[Observation, int]] = {}
+    for observation, count in counts.items():
+        groups.setdefault(observation.post_stratum, {})[observation] = count
+    return [_post_stratum(name, group, weights) for name, group in groups.items()]
 
 
-def _group(marks: Mapping[Observation, int], stands_for: Mapping[Hashable, float]) -> PostStratum:
-    graded, earned, ungraded, ungraded_squares, by_judge = [], [], [], [], []
-    pulls, pull_squares, pulled_grades, pulled_squares = [], [], [], []
-    ungraded_count = 0
-    for mark, times in marks.items():
-        weight = times * mark.weight
-        if mark.human is None:
-            ungraded_count += times
-            ungraded.append(weight)
-            ungraded_squares.append(weight * mark.weight)
-            by_judge.append(weight * mark.judge)
+def _post_stratum(
+    name: Hashable, counts: Mapping[Observation, int], weight_of_stratum: Mapping[Hashable, float]
+) -> PostStratum:
+    graded, ungraded, sampled = _WeightedSums(), _WeightedSums(), _WeightedSums()
+    for observation, count in counts.items():
+        if observation.human is None:
+            ungraded.add(observation.judge, observation.weight, count)
             continue
-        graded.append(weight)
-        earned.append(weight * mark.human)
-        if mark.is_random:
-            pull = mark.weight * stands_for[mark.batch]
-            pulls.append(times * pull)
-            pull_squares.append(times * pull * pull)
-            pulled_grades.append(times * pull * mark.human)
-            pulled_squares.append(times * pull * mark.human**2)
-    rate = evidence = mean_square = 0.0
-    if total_pull := math.fsum(pulls):
-        rate = math.fsum(pulled_grades) / total_pull
-        mean_square = math.fsum(pulled_squares) / total_pull
-        evidence = total_pull**2 / math.fsum(pull_squares)
-    elif ungraded:
-        rate = mean_square = math.fsum(by_judge) / math.fsum(ungraded)
+        graded.add(observation.human, observation.weight, count)
+        if observation.is_sampled:
+            weight = observation.weight * weight_of_stratum[observation.stratum]
+            sampled.add(observation.human, weight, count)
+
+    mean = mean_square = effective_sample_size = 0.0
+    if sampled.weight:
+        mean = sampled.values / sampled.weight
+        mean_square = sampled.squared_values / sampled.weight
+        effective_sample_size = sampled.weight**2 / sampled.squared_weight
+    elif ungraded.weight:
+        mean = mean_square = ungraded.values / ungraded.weight
     return PostStratum(
-        graded=math.fsum(graded),
-        earned=math.fsum(earned),
-        ungraded=math.fsum(ungraded),
-        ungraded_squares=math.fsum(ungraded_squares),
-        ungraded_count=ungraded_count,
-        rate=rate,
-        evidence=evidence,
+        name=name,
+        graded_weight=graded.weight,
+        graded_sum=graded.values,
+        ungraded_weight=ungraded.weight,
+        ungraded_squared_weight=ungraded.squared_weight,
+        ungraded_count=ungraded.count,
+        mean=mean,
         mean_square=mean_square,
+        effective_sample_size=effective_sample_size,
     )
 
 
-def post_stratified_mean(groups: Sequence[PostStratum]) -> RateEstimate:
-    """Estimate the mean that humans would give these very proofs, by post-stratification.
+@dataclass
+class _WeightedSums:
+    """Running sums over weighted values."""
 
-    >>> fails = [Observation("fail", 0, 0)] * 48 + [Observation("fail", 0, 0, n < 1, True) for n in range(12)]
-    >>> passes = [Observation("pass", 0, 1)] * 32 + [Observation("pass", 0, 1, n < 7, True) for n in range(8)]
-    >>> estimate = post_stratified_mean(post_strata_of(fails + passes))
+    count: int = 0
+    weight: float = 0.0
+    squared_weight: float = 0.0
+    values: float = 0.0
+    squared_values: float = 0.0
+
+    def add(self, value: float, weight: float, count: int) -> None:
+        self.count += count
+        self.weight += count * weight
+        self.squared_weight += count * weight**2
+        self.values += count * weight * value
+        self.squared_values += count * weight * value**2
+
+
+def post_stratified_mean(post_strata: Sequence[PostStratum]) -> RateEstimate:
+    """Estimate the mean grade that humans would give these proofs (a finite population).
+
+    Here the judge fails 60 proofs and passes 40, and humans grade a fifth of them:
+
+    >>> ungraded = [Observation("fail", 0, 0)] * 48 + [Observation("pass", 0, 1)] * 32
+    >>> fails = [Observation("fail", 0, 0, n < 1, True) for n in range(12)]
+    >>> passes = [Observation("pass", 0, 1, n < 7, True) for n in range(8)]
+    >>> estimate = post_stratified_mean(post_strata_of(ungraded + fails + passes))
     >>> [round(x, 3) for x in (estimate.value, *estimate.interval())]
     [0.4, 0.273, 0.531]
     """
-    return estimate_from_interval(_expected(groups), post_stratified_ci(groups))
+    return estimate_from_interval(_point_estimate(post_strata), post_stratified_ci(post_strata))
 
 
-def post_stratified_ci(groups: Sequence[PostStratum], level: float = LEVEL) -> Interval:
-    """Return the interval of `post_stratified_mean`.
+def post_stratified_ci(post_strata: Sequence[PostStratum], level: float = LEVEL) -> Interval:
+    """Return the interval of `post_stratified_mean`. It has no width once all proofs are graded.
 
-    What a group's ungraded proofs earn is beta-binomial under Jeffreys' prior, so the interval has
-    some width even where the judge made no error in the sample. That prior is half a pass and half
-    a fail beside the real grades, which serves for shares of a proof's points too (a Dirichlet
-    process; Ferguson, 1973). The normal interval is too short near 0 and 1, and is widened to hold
-    Wilson's (1927) for a rate of the same variance.
+    The ungraded proofs of a post-stratum are beta-binomial under Jeffreys' prior, so the interval
+    has some width even if the judge made no error in the sample. That prior adds half a pass and
+    half a fail to the grades, which also works for partial credit (a Dirichlet process; Ferguson,
+    1973). The normal interval is too short near 0 and 1, so it is widened to contain Wilson's
+    (1927) for a rate of the same variance.
     """
-    total = _total(groups)
-    means, variances = [], []
-    for group in groups:
-        mean = (group.rate * group.evidence + 0.5) / (group.evidence + 1)
-        mean_square = (group.mean_square * group.evidence + 0.5) / (group.evidence + 1)
-        spread = group.ungraded**2 / (group.evidence + 1) + group.ungraded_squares
-        means.append(group.earned + group.ungraded * mean)
-        variances.append((mean_square - mean**2) * spread)
-    value = _expected(groups)
-    centre = math.fsum(means) / total
+    total = _total_weight(post_strata)
+    sums, variances = [], []
+    for group in post_strata:
+        n = group.effective_sample_size
+        mean = (group.mean * n + 0.5) / (n + 1)
+        mean_square = (group.mean_square * n + 0.5) / (n + 1)
+        scale = group.ungraded_weight**2 / (n + 1) + group.ungraded_squared_weight
+        sums.append(group.graded_sum + group.ungraded_weight * mean)
+        variances.append((mean_square - mean**2) * scale)
+    value = _point_estimate(post_strata)
+    centre = math.fsum(sums) / total
     variance = math.fsum(variances) / total**2
     if not variance:
         return Interval(value, value)
-    half = t_critical(level, math.inf) * math.sqrt(variance)
+    margin = t_critical(level, math.inf) * math.sqrt(variance)
     trials = centre * (1 - centre) / variance
-    score = wilson_ci(value * trials, trials, level) or Interval(0.0, 1.0)
-    low = min(centre - half, score.low)
-    high = max(centre + half, score.high)
+    wilson = wilson_ci(value * trials, trials, level) or Interval(0.0, 1.0)
+    low = min(centre - margin, wilson.low)
+    high = max(centre + margin, wilson.high)
     return Interval(max(low, 0.0), min(high, 1.0))
 
 
-def _total(groups: Sequence[PostStratum]) -> float:
-    return math.fsum(group.graded + group.ungraded for group in groups)
+def _total_weight(post_strata: Sequence[PostStratum]) -> float:
+    return math.fsum(group.graded_weight + group.ungraded_weight for group in post_strata)
 
 
-def _expected(groups: Sequence[PostStratum]) -> float:
-    earned = math.fsum(group.earned + group.ungraded * group.rate for group in groups)
-    return earned / _total(groups)
+def _point_estimate(post_strata: Sequence[PostStratum]) -> float:
+    sums = (group.graded_sum + group.ungraded_weight * group.mean for group in post_strata)
+    return math.fsum(sums) / _total_weight(post_strata)
 
 
-def grades_to_halve(groups: Sequence[PostStratum]) -> int:
-    """Return how many more random grades would halve the interval, if they go like those so far."""
-    left = round(math.fsum(group.ungraded_count for group in groups))
+def grades_to_halve(post_strata: Sequence[PostStratum]) -> int:
+    """Return how many more random grades would halve `post_stratified_ci`.
+
+    It assumes that the new grades have the same distribution as those so far.
+    """
+    ungraded = round(math.fsum(group.ungraded_count for group in post_strata))
 
     def width(more: int) -> float:
-        low, high = post_stratified_ci([_further_graded(group, more / left) for group in groups])
+        projected = [_with_more_graded(group, more / ungraded) for group in post_strata]
+        low, high = post_stratified_ci(projected)
         return high - low
 
-    return bisect_left(range(left), True, key=lambda more: width(more) <= width(0) / 2)
+    return bisect_left(range(ungraded), True, key=lambda more: width(more) <= width(0) / 2)
 
 
-def _further_graded(group: PostStratum, share: float) -> PostStratum:
-    """Return the group as it would be if that share of its ungraded proofs were graded too."""
+def _with_more_graded(group: PostStratum, share: float) -> PostStratum:
+    """Return the post-stratum as expected once that share of its ungraded proofs is graded."""
     return replace(
         group,
-        graded=group.graded + share * group.ungraded,
-        earned=group.earned + share * group.ungraded * group.rate,
-        ungraded=(1 - share) * group.ungraded,
-        ungraded_squares=(1 - share) * group.ungraded_squares,
+        graded_weight=group.graded_weight + share * group.ungraded_weight,
+        graded_sum=group.graded_sum + share * group.ungraded_weight * group.mean,
+        ungraded_weight=(1 - share) * group.ungraded_weight,
+        ungraded_squared_weight=(1 - share) * group.ungraded_squared_weight,
         ungraded_count=(1 - share) * group.ungraded_count,
-        evidence=group.evidence + share * group.ungraded_count,
+        effective_sample_size=group.effective_sample_size + share * group.ungraded_count,
     )
 
 
 def difference_paired_by_problem(
     a: Sequence[Sequence[float]], b: Sequence[Sequence[float]]
 ) -> RateEstimate:
-    """Return the mean of A's pass rate minus B's over problems, given each one's samples of each.
+    """Return the mean over problems of A's pass rate minus B's. Each has its samples by problem.
 
-    A problem counts for as many pairs as the solver with fewer samples has. Counting the other's
-    would take a run of failures in a few samples for a difference.
+    A problem counts as many pairs as the solver with fewer samples has. Using the larger number
+    would mistake a few unlucky samples for a significant difference.
     """
     both = list(zip(a, b, strict=True))
-    pairs = fmean(min(len(ours), len(theirs)) for ours, theirs in both)
-    gains = [fmean(ours) - fmean(theirs) for ours, theirs in both]
-    summed = paired.paired_difference((problem, gain, pairs) for problem, gain in enumerate(gains))
-    return estimate_from_interval(summed.estimate, summed.interval(), summed.degrees_of_freedom)
+    pairs = fmean(min(len(of_a), len(of_b)) for of_a, of_b in both)
+    differences = [fmean(of_a) - fmean(of_b) for of_a, of_b in both]
+    test = paired.paired_difference(
+        (problem, difference, pairs) for problem, difference in enumerate(differences)
+    )
+    return estimate_from_interval(test.estimate, test.interval(), test.degrees_of_freedom)
 
 
 def pass_at_k(samples: int, passes: int, k: int) -> float:
-    """Return the chance that k of the samples hold a pass: the estimator of Chen et al. (2021).
+    """Return the probability that at least one of k samples passes (Chen et al., 2021).
 
     >>> pass_at_k(4, 1, 2)
     0.5

@@ -364,7 +364,7 @@ def _on_the_spot_check(study: Study, grades: HumanGrades, by_step: bool) -> Iter
         yield f"The grades were read from {name_list(files)}."
     if grades.added_later:
         yield (
-            f"{counted(len(grades.added_later), 'proof')} came later than the draw, or changed since. "
+            f"{counted(len(grades.added_later), 'proof')} came later, or changed since. "
             "The true figures leave those out until `spotcheck` is run again, with the same --out "
             "and a larger --n."
         )
@@ -377,7 +377,7 @@ def _on_the_spot_check(study: Study, grades: HumanGrades, by_step: bool) -> Iter
 def _on_progress(progress: SpotCheckProgress) -> Iterator[str]:
     if progress.superseded:
         older = [f"{path} ({count:,})" for path, count in progress.superseded.items()]
-        yield f"Skipped superseded grades in {name_list(older)}."
+        yield f"Grades that their grader saved again count once: passed over {name_list(older)}."
     if progress.duplicates:
         repeats = counted(progress.duplicates, "drawn proof")
         yield f"{repeats} took the grade of another item with the very same text."
