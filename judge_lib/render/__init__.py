@@ -1,12 +1,10 @@
-"""Results as values, and the writers that show them.
+"""Tables, figures and HTML pages as plain values, and the writers that show them.
 
-table     `Table`, as terminal text, Markdown, CSV and LaTeX
-figure    `Forest` and `Scatter`, and their drawing in ASCII and SVG
-document  what the two HTML pages share
-page      the report's page
-booklet   the grader's page
+Nothing here knows about judges or proofs. Start with `table.py`, which writes a `Table` as terminal
+text, Markdown, CSV or LaTeX. `figure.py` defines the figures, `ascii.py` and `svg.py` draw them,
+and `page.py` builds the report page inside the frame from `document.py`.
 
-In assets/, a text is read by pieces.js, latex.js and markdown.js in turn, and its formulas by
-macros.js and formulas.js. prose.js shows it, and place.js keeps the reader's place. The report
-adds search.js, filters.js, tables.js and report.js; the grader's page, grades.js and grader.js.
+The pages' scripts and styles are in assets/. A proof's text passes through pieces.js, latex.js and
+markdown.js in turn, and its formulas through macros.js and formulas.js. The report page's own
+behaviour starts in report.js.
 """

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from urllib.parse import quote, urlencode
 
 from judge_lib.render.document import Passage, document, escape_html, two_columns
-from judge_lib.render.figure import Figure, as_svg
+from judge_lib.render.figure import Figure
+from judge_lib.render.svg import as_svg
 from judge_lib.render.table import Column, Row, Table, for_display
 from judge_lib.text import printable
 

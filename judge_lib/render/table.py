@@ -9,16 +9,16 @@ from decimal import Decimal
 from itertools import zip_longest
 from typing import Any
 
-from judge_lib.render.figure import Figure, as_ascii
 from judge_lib.text import WIDTH, csv_line, printable
 
 Row = Mapping[str, Any]
 DASH = "-"
-_SHORT_NAME = 20  # A terminal wraps no column to fewer characters than this.
-_PARAGRAPH = 45  # In LaTeX, a table wraps if a cell is longer than this.
+_MIN_WRAP_WIDTH = 20  # A terminal wraps no column to fewer characters than this.
+_LATEX_MAX_CELL = 45  # In LaTeX, a table wraps if a cell is longer than this.
 _LATEX_LINE = 110  # About this many small characters fit across a page.
-_MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
-_LATEX = str.maketrans(
+_PERCENT_STYLE = re.compile(r"\+?\.(?P<decimals>\d)%")
+_MARKDOWN_SPECIALS = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_LATEX_ESCAPES = str.maketrans(
     {
         **{special: "\\" + special for special in "&%$#_{}"},
         **{special: "{" + special + "}" for special in "[]*"},  # Bare, they are options of `\\`.
@@ -34,17 +34,23 @@ _LATEX = str.maketrans(
 
 @dataclass(frozen=True)
 class Column:
-    """One column. `style` is `text`, `int`, `usd`, `p` (a p-value) or a format such as `.3f`."""
+    """One column of a table. `format_value` lists the styles.
+
+    An `interval` column with an empty heading is shown inside the column before it, as in
+    "90.1 [81, 95]". CSV always has separate columns for an interval's two ends.
+    """
 
     key: str
     heading: str
     style: str = ".3f"
     interval: bool = False  # The row holds `KEY_low` and `KEY_high`, which are shown in one cell.
-    placeholder: str = DASH
+    placeholder: str = DASH  # shown where the value is missing
     optional: bool = False  # A terminal leaves the column out if the table would not fit.
-    # On the page, a count leads to the cases that these filters find, such as {"judge": "gemma"}.
+    # On the page, a count links to the proofs that these filters find, such as {"judge": "gemma"}.
     link: Callable[[Row], Mapping[str, str]] | None = None
     hidden: bool = False  # Only the CSV has it, so that a file's columns never vary.
+    marker: Callable[[Row], str] | None = None  # a footnote mark after the value, but not in CSV
+    inline_interval: "Column | None" = None  # set by `for_display`
 
     @property
     def keys(self) -> tuple[str, ...]:
@@ -52,51 +58,66 @@ class Column:
         return (f"{self.key}_low", f"{self.key}_high") if self.interval else (self.key,)
 
     def format_cell(self, row: Row) -> str:
-        """This column's cell of a row, as a reader sees it."""
-        cells = [row.get(key) for key in self.keys]
-        if None in cells:
+        """Return this column's cell of a row, as a reader sees it."""
+        values = [row.get(key) for key in self.keys]
+        if None in values:
             return self.placeholder
-        text = ", ".join(format_value(cell, self.style) for cell in cells)
-        return f"[{text}]" if self.interval else text
+        text = ", ".join(format_value(value, self.style) for value in values)
+        if self.interval:
+            text = f"[{text}]"
+        mark = self.marker(row) if self.marker else ""
+        return f"{text} {mark}" if mark else text
 
 
 @dataclass(frozen=True)
 class Table:
-    """Rows under a title and a caption. `name` names its files and its place on the page."""
+    """Rows under a title. `name` names the table's files and its anchor on the page."""
 
     name: str
     title: str
-    caption: str
+    caption: str  # This goes into LaTeX, so it should be fit for a paper.
     columns: Sequence[Column]
     rows: Sequence[Row]
     preview_rows: int | None = None  # A terminal shows only this many rows.
-    footer: Sequence[Row] = ()  # Rows to compare the others with. They are no data, so no CSV's.
+    footer: Sequence[Row] = ()  # rows for comparison, such as a baseline; CSV leaves them out
+    hint: str = ""  # advice on options, which only a terminal shows
 
 
 def for_display(table: Table) -> Table:
-    """The table as a person sees it: without its hidden columns, and with its footer as rows."""
-    columns = [column for column in table.columns if not column.hidden]
+    """Return the table as a reader sees it: no hidden columns, and its footer as the last rows."""
+    columns: list[Column] = []
+    for column in table.columns:
+        if column.hidden:
+            continue
+        if columns and column.interval and not column.heading:
+            columns[-1] = replace(columns[-1], inline_interval=replace(column, placeholder=""))
+        else:
+            columns.append(column)
     return replace(table, columns=columns, rows=[*table.rows, *table.footer], footer=())
 
 
 def text_column(key: str, heading: str) -> Column:
-    """A column of words, which is aligned to the left."""
+    """Return a column of text, which is aligned to the left."""
     return Column(key, heading, "text")
 
 
 def interval_cells(key: str, interval: tuple[float, float] | None) -> dict[str, float | None]:
-    """The two cells of an interval column."""
+    """Return the two values that a row needs for an interval column."""
     low, high = interval or (None, None)
     return {f"{key}_low": low, f"{key}_high": high}
 
 
 def format_value(value: Any, style: str = ".3f") -> str:
-    """A value in one of the styles of `Column`.
+    """Format a value as `text`, `int`, `usd` or `p` (a p-value), or with a Python format.
 
-    >>> format_value(1234, "int"), format_value(0.0016, "usd"), format_value(32.449, "usd"), format_value(1e-9, "p"), format_value(None)
-    ('1,234', '$0.0016', '$32.45', '<0.0001', '-')
-    >>> format_value(2000.0, ",g"), format_value(-0.0001), format_value(-10.0)
-    ('2,000', '0.000', '-10.000')
+    A percent format such as `.1%` leaves out the % sign, since a table states its unit once.
+
+    >>> format_value(1234, "int"), format_value(0.0016, "usd"), format_value(32.449, "usd")
+    ('1,234', '$0.0016', '$32.45')
+    >>> format_value(1e-9, "p"), format_value(None), format_value(-0.0001)
+    ('<0.0001', '-', '0.000')
+    >>> format_value(0.9175, ".1%"), format_value(0.062, "+.1%"), format_value(0.808, ".0%")
+    ('91.7', '+6.2', '81')
     """
     if value is None:
         return DASH
@@ -108,67 +129,104 @@ def format_value(value: Any, style: str = ".3f") -> str:
         return f"${value:.4f}" if 0 < value < 0.1 else f"${value:,.2f}"
     if style == "p":
         return "<0.0001" if value < 0.0001 else f"{value:.4f}"
-    text = format(value, style)
-    return text if text.strip("+-0.") else format(0.0, style)  # Never show -0.000.
+    if in_percent := _PERCENT_STYLE.fullmatch(style):
+        # Rounding before scaling gives the same digits as the fraction has in other tables.
+        value = round(value, int(in_percent["decimals"]) + 2)
+    text = format(value, style).removesuffix("%")
+    is_zero = not text.strip("+-0.")
+    return format(0.0, style).removesuffix("%") if is_zero else text  # Never show -0.000.
 
 
-def percent(share: float) -> str:
-    """A share for a sentence, rounded as a table rounds it.
+def percent(fraction: float) -> str:
+    """Return a fraction as a percentage for a sentence, rounded as a table rounds it.
 
     >>> percent(0.9175), format_value(0.9175)
     ('91.7%', '0.917')
     """
-    return f"{round(share, 3):.1%}"
+    return format_value(fraction, ".1%") + "%"
 
 
-def files_of(tables: Iterable[Table], figures: Iterable[Figure]) -> dict[str, str]:
-    """The content of each file under `tables/` and `figures_ascii/`."""
-    writers = {"md": as_markdown, "csv": as_csv, "tex": as_latex}
-    files = {f"tables/{t.name}.{kind}": write(t) for t in tables for kind, write in writers.items()}
-    return files | {f"figures_ascii/{figure.name}.txt": as_ascii(figure) for figure in figures}
+def files_of(tables: Iterable[Table], figures: Iterable[Any]) -> dict[str, str]:
+    """Call `files.report_files`, for the callers that still import it from here."""
+    from importlib import import_module
+
+    return dict(import_module("judge_lib.render.files").report_files(tables, figures))
 
 
 def paragraph(text: str, indent: str = "") -> str:
-    """The text wrapped for a terminal, with `indent` before every line but the first."""
+    """Return the text wrapped for a terminal, with `indent` before every line but the first."""
     return textwrap.fill(printable(text), WIDTH, subsequent_indent=indent, break_on_hyphens=False)
 
 
 def as_text(table: Table) -> str:
-    """The table for a terminal. If it is too wide, its longest names are wrapped."""
+    """Return the table for a terminal, with its title above it and its caption below."""
+    below = paragraph(f"{table.caption} {table.hint}".strip())
+    return "\n".join([printable(table.title), "", *table_lines(table), "", below, ""])
+
+
+def table_lines(table: Table) -> list[str]:
+    """Return the heading and the preview rows as lines for a terminal."""
     shown = table.rows[: table.preview_rows]
     if len(table.rows) == len(shown) + 1:  # To say that one row is hidden takes as much room.
         shown = table.rows
-    lines = _aligned(for_display(replace(table, rows=shown)))
+    lines = _aligned_lines(for_display(replace(table, rows=shown)))
     if left_out := len(table.rows) - len(shown):
         lines.append(f"Add --all to see the other {left_out:,} rows.")
-    return "\n".join([printable(table.title), "", *lines, "", paragraph(table.caption), ""])
-
-
-def _aligned(table: Table) -> list[str]:
-    """The lines of a table's heading and rows, within the width of a terminal."""
-    heading, *rows = cells = _cells(table, printable)
-    widths = _widths(cells, least=1)
-    room = WIDTH + 2 - 2 * len(heading)
-    if sum(widths) > room and any(column.optional for column in table.columns):
-        return _aligned(replace(table, columns=[c for c in table.columns if not c.optional]))
-    words = [n for n, column in enumerate(table.columns) if column.style == "text"]
-    while words and sum(widths) > room:
-        widest = max(words, key=widths.__getitem__)
-        if widths[widest] <= _SHORT_NAME:
-            break
-        widths[widest] -= 1
-    lines = []
-    for row in (heading, ["-" * width for width in widths], *rows):
-        wrapped = zip_longest(*map(_wrapped, row, widths), fillvalue="")
-        lines += ["  ".join(map(_padded, line, widths, table.columns)).rstrip() for line in wrapped]
     return lines
 
 
+def _aligned_lines(table: Table) -> list[str]:
+    """Fit the table to a terminal.
+
+    While it is too wide, its optional columns are dropped, then its text is wrapped, and then its
+    last columns continue in a further block.
+    """
+    heading, *rows = cells = _cells(table, printable)
+    widths = _column_widths(cells, minimum=1)
+    if not _fits(widths) and any(column.optional for column in table.columns):
+        required = [column for column in table.columns if not column.optional]
+        return _aligned_lines(replace(table, columns=required))
+    text_columns = [n for n, column in enumerate(table.columns) if column.style == "text"]
+    while text_columns and not _fits(widths):
+        widest = max(text_columns, key=widths.__getitem__)
+        if widths[widest] <= _MIN_WRAP_WIDTH:
+            break
+        widths[widest] -= 1
+
+    lines = []
+    rule = ["-" * width for width in widths]
+    for block in _blocks(widths, repeated=min(text_columns, default=0) + 1):
+        lines.append("")
+        for row in (heading, rule, *rows):
+            wrapped = [_wrapped(row[n], widths[n]) for n in block]
+            for parts in zip_longest(*wrapped, fillvalue=""):
+                pairs = zip(parts, block, strict=True)
+                padded = [_padded(part, widths[n], table.columns[n]) for part, n in pairs]
+                lines.append("  ".join(padded).rstrip())
+    return lines[1:]
+
+
+def _fits(widths: Sequence[int]) -> bool:
+    return sum(widths) + 2 * (len(widths) - 1) <= WIDTH
+
+
+def _blocks(widths: Sequence[int], repeated: int) -> list[list[int]]:
+    """Split the column numbers into blocks that fit. The first `repeated` start every block."""
+    blocks = [list(range(repeated))]
+    for number in range(repeated, len(widths)):
+        block = blocks[-1]
+        if len(block) == repeated or _fits([widths[n] for n in (*block, number)]):
+            block.append(number)
+        else:
+            blocks.append([*range(repeated), number])
+    return blocks
+
+
 def as_markdown(table: Table) -> str:
-    """The table in GitHub's Markdown, in which no cell can become a link or a tag."""
+    """Return the table in GitHub's Markdown, in which no cell can become a link or a tag."""
     table = for_display(table)
     heading, *rows = cells = _cells(table, _markdown)
-    widths = _widths(cells)
+    widths = _column_widths(cells)
     rule = [
         "-" * (width - 1) + ("-" if column.style == "text" else ":")
         for width, column in zip(widths, table.columns, strict=True)
@@ -180,7 +238,7 @@ def as_markdown(table: Table) -> str:
 
 
 def as_csv(table: Table) -> str:
-    """The table as CSV, with keys for headings and numbers to six decimal places."""
+    """Return the table as CSV, with keys for headings and numbers to six decimal places."""
 
     def cell(value: object, column: Column) -> object:
         if value is None:
@@ -195,89 +253,108 @@ def as_csv(table: Table) -> str:
 
 
 def as_latex(table: Table) -> str:
-    """The table in LaTeX, made to fit a page. Its first line names the packages that it needs."""
+    """Return the table in LaTeX, fitted to a page. Its first line names the packages it needs."""
     table = for_display(table)
     cells = _cells(table, printable)
     heading, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in cells)
-    widths = fitted = _widths(cells)
-    if prose := max(widths) > _PARAGRAPH:
-        fitted = _shared_widths(table, cells)
+    natural_widths = widths = _column_widths(cells)
+    packages = "booktabs"
+    wraps = max(natural_widths) > _LATEX_MAX_CELL
+    if wraps:
+        widths = _wrapped_widths(table, cells)
         rows = [re.sub(r"/|\\_", r"\g<0>\\allowbreak{}", row) for row in rows]
-    layout = ""
-    for column, width, room in zip(table.columns, widths, fitted, strict=True):
-        if room < width:
-            layout += rf">{{\raggedright\arraybackslash}}p{{{room / _LATEX_LINE:.2f}\linewidth}}"
-        else:
-            layout += "l" if column.style == "text" else "r"
-    title = re.sub(r"^Table \d+\. ", "", table.title)  # LaTeX numbers its own tables.
-    title += "" if title.endswith("?") else "."
-    caption = rf"\caption{{{_latex(title)} {_latex(table.caption)}}}"
-    label, head = rf"\label{{tab:{table.name}}}", [r"\toprule", heading, r"\midrule"]
-    packages = "booktabs,array" if prose else "booktabs"
-    if len(rows) > (25 if prose else 50):
+        packages += ",array"
+    layout = "".join(map(_latex_column, table.columns, natural_widths, widths))
+    caption = _latex_caption(table)
+    label = rf"\label{{tab:{table.name}}}"
+    head = [r"\toprule", heading, r"\midrule"]
+
+    rows_per_page = 25 if wraps else 50
+    if len(rows) > rows_per_page:
         lines = [rf"% Needs \usepackage{{{packages},longtable}}, and a page of one column"]
         lines += [r"{\footnotesize", rf"\begin{{longtable}}{{{layout}}}", caption + label + r"\\"]
         lines += [*head, r"\endfirsthead", *head, r"\endhead", *rows, r"\bottomrule"]
         return "\n".join([*lines, r"\end{longtable}}", ""])
     body = [rf"\begin{{tabular}}{{{layout}}}", *head, *rows, r"\bottomrule", r"\end{tabular}"]
-    if sum(fitted) + 2 * len(fitted) > _LATEX_LINE:
-        packages, body = f"{packages},graphicx", [r"\resizebox{\linewidth}{!}{%", *body, "}"]
+    if sum(widths) + 2 * len(widths) > _LATEX_LINE:
+        packages += ",graphicx"
+        body = [r"\resizebox{\linewidth}{!}{%", *body, "}"]
     lines = [rf"% Needs \usepackage{{{packages}}}", r"\begin{table*}", r"\centering\footnotesize"]
     return "\n".join([*lines, caption, label, *body, r"\end{table*}", ""])
 
 
-def _shared_widths(table: Table, cells: Sequence[Sequence[str]]) -> list[int]:
-    """Each column keeps room for its longest word, and shares the rest by how much text it has."""
-    least, amounts = [], []
+def _latex_caption(table: Table) -> str:
+    title = re.sub(r"^Table \d+\. ", "", table.title)  # LaTeX numbers its own tables.
+    if not title.endswith("?"):
+        title += "."
+    return rf"\caption{{{_latex(title)} {_latex(table.caption)}}}"
+
+
+def _latex_column(column: Column, natural_width: int, width: int) -> str:
+    if width < natural_width:
+        return rf">{{\raggedright\arraybackslash}}p{{{width / _LATEX_LINE:.2f}\linewidth}}"
+    return "l" if column.style == "text" else "r"
+
+
+def _wrapped_widths(table: Table, cells: Sequence[Sequence[str]]) -> list[int]:
+    """Give each column room for its longest word, and divide the rest by amount of text."""
+    minimums, amounts = [], []
     for column, texts in zip(table.columns, zip(*cells, strict=True), strict=True):
-        words = re.split("[ /_]", " ".join(texts)) if column.style == "text" else texts
-        least.append(max(map(len, words)) + 2)
-        amounts.append(len("".join(texts)) * (column.style == "text"))
-    spare = max(0, _LATEX_LINE - sum(least) - 3 * len(least))
-    return [own + spare * n // max(sum(amounts), 1) for own, n in zip(least, amounts, strict=True)]
+        is_text = column.style == "text"
+        words = re.split("[ /_]", " ".join(texts)) if is_text else texts
+        minimums.append(max(map(len, words)) + 2)
+        amounts.append(len("".join(texts)) if is_text else 0)
+    spare = max(0, _LATEX_LINE - sum(minimums) - 3 * len(minimums))
+    total = max(sum(amounts), 1)
+    return [least + spare * n // total for least, n in zip(minimums, amounts, strict=True)]
 
 
 def _markdown(text: str) -> str:
-    return _MARKDOWN.sub(r"\\\g<0>", printable(text))
+    return _MARKDOWN_SPECIALS.sub(r"\\\g<0>", printable(text))
 
 
 def _latex(text: str) -> str:
-    return printable(text).translate(_LATEX).replace("--", "-{}-")  # Two hyphens make a dash.
+    return (
+        printable(text).translate(_LATEX_ESCAPES).replace("--", "-{}-")
+    )  # Two hyphens make a dash.
 
 
-def _width(text: str) -> int:
-    """The columns that a terminal gives the text: two for a wide letter, none for an accent."""
+def _display_width(text: str) -> int:
+    """Return the text's width in a terminal: two for a wide letter, and none for an accent."""
     if text.isascii():
         return len(text)
     wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
     return len(text) + wide - sum(map(bool, map(unicodedata.combining, text)))
 
 
-def _cells(table: Table, escape: Callable[[str], str]) -> list[list[str]]:
-    """The heading and the rows as a reader sees them, with their words escaped."""
+def _cells(table: Table, escape: Callable[[str], str]) -> list[tuple[str, ...]]:
+    """Return the heading and the rows as a reader sees them, with their text escaped."""
+    columns = []
+    for column in table.columns:
+        cells = [column.format_cell(row) for row in table.rows]
+        if column.style == "text":
+            cells = list(map(escape, cells))
+        if column.inline_interval:
+            intervals = [column.inline_interval.format_cell(row) for row in table.rows]
+            width = max(map(len, intervals), default=0)  # Padding keeps the estimates aligned.
+            cells = [f"{cell} {ci:>{width}}" for cell, ci in zip(cells, intervals, strict=True)]
+        columns.append([escape(column.heading), *cells])
+    return list(zip(*columns, strict=True))
 
-    def shown(column: Column, row: Row) -> str:
-        cell = column.format_cell(row)
-        return escape(cell) if column.style == "text" else cell
 
-    headings = [escape(column.heading) for column in table.columns]
-    rows = ([shown(column, row) for column in table.columns] for row in table.rows)
-    return [headings, *rows]
-
-
-def _widths(cells: Sequence[Sequence[str]], least: int = 3) -> list[int]:
-    return [max(least, *map(_width, column)) for column in zip(*cells, strict=True)]
+def _column_widths(cells: Sequence[Sequence[str]], minimum: int = 3) -> list[int]:
+    return [max(minimum, *map(_display_width, column)) for column in zip(*cells, strict=True)]
 
 
 def _wrapped(cell: str, width: int) -> list[str]:
-    if _width(cell) <= width:
+    if _display_width(cell) <= width:
         return [cell]
-    letters = width * len(cell) // _width(cell)
+    letters = width * len(cell) // _display_width(cell)
     # A model's name stays whole if it can, and otherwise breaks at a hyphen.
     is_long = max(map(len, cell.split(" "))) > letters - 2
     return textwrap.wrap(cell, letters, subsequent_indent="  ", break_on_hyphens=is_long)
 
 
 def _padded(cell: str, width: int, column: Column) -> str:
-    gap = " " * (width - _width(cell))
+    gap = " " * (width - _display_width(cell))
     return cell + gap if column.style == "text" else gap + cell

@@ -1,5 +1,6 @@
 import shutil
 import subprocess
+import sys
 import tempfile
 import unittest
 from dataclasses import replace
@@ -14,8 +15,10 @@ from judge_lib.render.table import (
     as_text,
     format_value,
     interval_cells,
+    table_lines,
     text_column,
 )
+from tests.support import ROOT
 
 COLUMNS = [
     text_column("name", "Name"),
@@ -78,6 +81,53 @@ class Writers(unittest.TestCase):
         table = replace(TABLE, columns=columns, rows=[{"name": "deepseek-v4-flash"}])
         self.assertIn("deepseek-v4-flash", as_text(table))
 
+    def test_a_table_that_is_still_too_wide_continues_in_blocks_that_repeat_the_names(self):
+        problems = [Column(f"p{n}", f"Problem {n}", "int") for n in range(30)]
+        row = {"rank": 1, "name": "solver", **{f"p{n}": 100 + n for n in range(30)}}
+        columns = [Column("rank", "#", "int"), COLUMNS[0], *problems]
+        lines = table_lines(Table("grid", "Grid", "", columns, [row]))
+        self.assertLessEqual(max(map(len, lines)), 100)
+        rows = [line.split() for line in lines[2::4]]
+        self.assertEqual({tuple(cells[:2]) for cells in rows}, {("1", "solver")})
+        self.assertEqual([int(cell) for cells in rows for cell in cells[2:]], list(range(100, 130)))
+
+    def test_readers_see_percentages_marks_and_inline_intervals_and_csv_keeps_fractions(self):
+        columns = [
+            replace(COLUMNS[0], marker=lambda row: "*" if row["name"] == "a" else ""),
+            Column("rate", "Rate (95% CI)", ".1%"),
+            Column("ci", "", ".0%", interval=True),
+        ]
+        rows = [
+            {"name": "a", "rate": 0.9013, **interval_cells("ci", (0.808, 1.0))},
+            {"name": "b", "rate": 0.05, **interval_cells("ci", (0.0, 0.09))},
+            {"name": "c", "rate": None},
+        ]
+        table = Table("t", "T", "", columns, rows)
+        expected = [
+            "Name   Rate (95% CI)",
+            "----  --------------",
+            "a *   90.1 [81, 100]",
+            "b      5.0    [0, 9]",
+            "c        -",
+        ]
+        self.assertEqual(table_lines(table), expected)
+        self.assertIn(r"a {*} & 90.1 {[}81, 100{]}", as_latex(table))
+        self.assertEqual(
+            as_csv(table).splitlines()[:2],
+            ["name,rate,ci_low,ci_high", "a,0.901300,0.808000,1.000000"],
+        )
+
+    def test_only_a_terminal_shows_advice_on_options(self):
+        table = replace(TABLE, hint="Add --judge NAME.")
+        self.assertIn("All 100%. Add --judge NAME.", as_text(table))
+        self.assertNotIn("judge", as_latex(table) + as_markdown(table))
+
+    def test_the_table_writers_load_no_drawing_code(self):
+        program = "import sys, judge_lib.render.table; print(*sys.modules)"
+        loaded = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True)
+        from_render = [name for name in loaded.split() if name.startswith("judge_lib.render.")]
+        self.assertEqual(from_render, ["judge_lib.render.table"])
+
     def test_csv_has_keys_full_numbers_and_no_formula(self):
         expected = "name,ci_low,ci_high,cost\na_b,0.250000,0.500000,32.449000\n'=证,,,0\n"
         self.assertEqual(as_csv(TABLE), expected)
@@ -88,6 +138,7 @@ class Writers(unittest.TestCase):
 
     def test_a_small_number_has_no_minus_zero(self):
         self.assertEqual([format_value(-0.0001), format_value(-0.002)], ["0.000", "-0.002"])
+        self.assertEqual(format_value(-0.0001, "+.1%"), "+0.0")
 
     def test_a_small_latex_table_is_a_plain_float(self):
         expected = [
