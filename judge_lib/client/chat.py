@@ -28,6 +28,9 @@ class CallObserver:
     def on_generation_id(self, generation_id: str) -> None:
         """The server has given the id by which the call's cost can be asked later."""
 
+    def on_provider(self, name: str) -> None:
+        """The stream has named the provider that serves the call."""
+
     def on_output(self) -> None:
         """The model has written more."""
 
@@ -62,7 +65,7 @@ class ChatClient:
             if not reply.failure:
                 self._request = request
                 return self._with_note(reply, limit)
-            if not self._may_be_mended(reply.failure):
+            if reply.text or reply.reasoning or not self._may_be_mended(reply.failure):
                 return reply
             mended = quirks.without_rejected_field(request, reply.failure.message, self._model)
             if mended:
@@ -137,11 +140,12 @@ class ChatClient:
         limits = {name: limit for name in TOKEN_LIMIT_FIELDS if name in request}
         messages = [{"role": "user", "content": prompt}]
         data = json.dumps({**request, **limits, "messages": messages}).encode()
-        completion = CompletionReader(has_written)
+        completion = CompletionReader(has_written, watcher.on_provider)
         status = 200
         headers: dict[str, str] = {}
         receipt = ""
         broken = None
+        response = None
         try:
             with self._transport.open(data, deadline) as response:
                 status = response.status
@@ -151,7 +155,7 @@ class ChatClient:
                     watcher.on_generation_id(receipt)
                 completion.read(response, limit)
         except (OSError, HTTPException, ValueError, RecursionError, MemoryError) as error:
-            broken = failures.connection_failure(error, self._model)
+            broken = failures.connection_failure(error, self._model, response is not None)
             if broken.kind is FailureKind.REJECTED:  # It is too large to keep.
                 return Reply(generation_id=receipt, failure=broken)
         body = redacted(completion.body(), self._secrets, is_error=status != 200)

@@ -45,8 +45,10 @@ def as_text(value: object) -> str:
 class CompletionReader:
     """Gathers a body, plain or streamed, into what a plain one holds, even if it breaks off."""
 
-    def __init__(self, on_output: Callable[[], None]) -> None:
+    def __init__(self, on_output: Callable[[], None], on_provider: Callable[[str], None]) -> None:
         self._on_output = on_output
+        self._on_provider = on_provider
+        self._has_provider = False
         self._done = False
         self._pieces: dict[str, list[str]] = {name: [] for name in _OUTPUTS}
         self._streamed: dict[str, Any] = {}
@@ -114,7 +116,10 @@ class CompletionReader:
             self._streamed["error"] = event or "no reason given"
             self._error_follows = False
             return
+        is_first = not self._streamed
         choice = first_choice(event)
+        if not self._has_provider:
+            self._note_provider(event, choice)
         has_output = False
         for name, value in as_object(choice.get("delta", choice.get("message"))).items():
             if value and name in _OUTPUTS:
@@ -123,9 +128,16 @@ class CompletionReader:
         if has_output:
             self._on_output()
         says_more = choice.get("finish_reason") or event.get("usage") or event.get("error")
-        if says_more or not has_output or not self._streamed:
+        if says_more or not has_output or is_first:
             self._streamed |= {name: value for name, value in event.items() if value}
             self._choice |= {name: value for name, value in choice.items() if value}
+
+    def _note_provider(self, event: dict[str, Any], choice: dict[str, Any]) -> None:
+        provider = as_text(event.get("provider"))
+        if provider and not event.get("error") and not choice.get("error"):
+            self._has_provider = True
+            self._streamed["provider"] = provider
+            self._on_provider(provider)
 
     def body(self) -> dict[str, Any]:
         """What has come so far. Text that is no JSON object is taken for an error's `message`."""

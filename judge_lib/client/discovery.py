@@ -6,9 +6,9 @@ the same, if it reports its costs or has a price.
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from http.client import HTTPException
 from typing import Any
 from urllib.parse import quote
@@ -29,6 +29,8 @@ _ENGINE_BY_OWNER = {
     "sglang": "SGLang",
     "organization_owner": "LM Studio",
 }
+_TRANSIENT = (FailureKind.SERVER_ERROR, FailureKind.TIMEOUT, FailureKind.DROPPED)
+_UNAVAILABLE = (FailureKind.UNREACHABLE, FailureKind.LOADING)
 _PATIENCE = 10  # seconds for one question
 
 
@@ -44,6 +46,7 @@ class ServerInfo:
     context: int | None = None  # tokens for a prompt and its reply
     slots: int | None = None  # how many calls it can be counted on to work on at once
     highest_price: Price | None = None
+    provider_prices: Mapping[str, Price] = field(default_factory=dict, hash=False)
 
 
 class Discovery:
@@ -54,34 +57,31 @@ class Discovery:
         self._root = address.removesuffix("/v1")
         self._key = key
         self._answers: dict[str, dict[str, Any]] = {}
+        self._unavailable: Failure | None = None
 
     def server_info(self, model: Model) -> ServerInfo | Failure:
         """What the server says about the model, or why it cannot be asked yet."""
-        if model.api == "openrouter":
-            return self._openrouter(model)
-        if failure := self._list_models(model):
-            return failure
-        listed = _objects(self._get(f"{self._address}/models").get("data"))
+        is_openrouter = model.api == "openrouter"
+        url = self._endpoints_url(model) if is_openrouter else f"{self._address}/models"
+        self._unavailable = self._unavailable or self._list_models(url, model)
+        if self._unavailable:
+            return self._unavailable
+        data = self._get(url).get("data")
+        if is_openrouter:
+            return _openrouter_info(model, _objects(as_object(data).get("endpoints")))
+        listed = _objects(data)
         if not listed:
             return ServerInfo()
         server = self._by_its_list(model, listed)
         return replace(server, is_free=server.is_free and model.on_loopback)
 
-    def _list_models(self, model: Model) -> Failure | None:
-        """Returns why the server should be asked again later: it is away, or loading."""
-        url = f"{self._address}/models"
+    def _list_models(self, url: str, model: Model) -> Failure | None:
         if url in self._answers:
             return None
         listed = self._try_to_list(url, model)
-        if isinstance(listed, Failure) and listed.kind in (
-            FailureKind.SERVER_ERROR,
-            FailureKind.TIMEOUT,
-        ):
+        if isinstance(listed, Failure) and listed.kind in _TRANSIENT:
             listed = self._try_to_list(url, model)  # One stray error must not hide an engine.
-        if isinstance(listed, Failure) and listed.kind in (
-            FailureKind.UNREACHABLE,
-            FailureKind.LOADING,
-        ):
+        if isinstance(listed, Failure) and listed.kind in _UNAVAILABLE:
             return listed
         self._answers[url] = {} if isinstance(listed, Failure) else listed
         return None
@@ -100,8 +100,8 @@ class Discovery:
         example = entry or listed[0]
         owner, name = as_text(example.get("owned_by")), as_text(example.get("id"))
         # Ollama gives a name's own prefix as its owner, so "vllm/tiny" there is no sign of vLLM.
-        if owner == "library" or name.startswith(f"{owner}/"):
-            return self._ollama(model, is_certain=owner == "library")
+        if owner == "library" or (name.startswith(f"{owner}/") and self._ollama_tags(model)):
+            return self._ollama(model)
         if owner == "openai" and model.host != "api.openai.com":
             return self._litellm(model)
         engine = _ENGINE_BY_OWNER.get(owner, "")
@@ -139,13 +139,15 @@ class Discovery:
             return replace(server, context=_count(facts.get("max_total_tokens")))
         return server
 
-    def _ollama(self, model: Model, is_certain: bool) -> ServerInfo:
+    def _ollama_tags(self, model: Model) -> list[dict[str, Any]]:
+        if not model.is_self_hosted:
+            return []
+        return _objects(self._get(f"{self._root}/api/tags").get("models"))
+
+    def _ollama(self, model: Model) -> ServerInfo:
         if not model.is_self_hosted:
             return ServerInfo()
-        held = _objects(self._get(f"{self._root}/api/tags").get("models"))
-        if not held and not is_certain:
-            return ServerInfo()
-        tag = _entry_for(model, held, "name") or {}
+        tag = _entry_for(model, self._ollama_tags(model), "name") or {}
         # Ollama passes such models on to its own paid service.
         is_forwarded = "remote_host" in tag or model.requested_name.endswith((":cloud", "-cloud"))
         if is_forwarded:
@@ -175,18 +177,11 @@ class Discovery:
         weights = upstreams.pop() if len(upstreams) == 1 else ""
         return ServerInfo(weights=weights, highest_price=_highest(prices))
 
-    def _openrouter(self, model: Model) -> ServerInfo:
+    def _endpoints_url(self, model: Model) -> str:
         name = str(model.request().get("model"))
         if not name.endswith(":free"):  # The other suffixes only choose among the same hosts.
             name = model.requested_name
-        about = self._get(f"{self._address}/models/{quote(name, safe='/:')}/endpoints")
-        prices = []
-        for host in _objects(as_object(about.get("data")).get("endpoints")):
-            usual = as_object(host.get("pricing"))
-            for special in ({}, *_objects(usual.get("overrides"))):  # by length or by the hour
-                pricing = usual | special
-                prices.append(_price(pricing.get("prompt"), pricing.get("completion")))
-        return ServerInfo(highest_price=_highest(prices))
+        return f"{self._address}/models/{quote(name, safe='/:')}/endpoints"
 
     def billed_cost(self, generation_id: str) -> float | None:
         """What OpenRouter billed for a call. It knows that only a while after its end."""
@@ -215,13 +210,45 @@ class Discovery:
             return status, {}
 
 
+def _openrouter_info(model: Model, endpoints: list[dict[str, Any]]) -> ServerInfo:
+    """The prices of the endpoints to which the model's requests can be routed."""
+    pinned = [endpoint for endpoint in endpoints if _is_pinned(endpoint, model)]
+    prices: dict[str, list[Price | None]] = {}
+    for endpoint in pinned or endpoints:
+        provider = as_text(endpoint.get("provider_name"))
+        prices.setdefault(provider, []).extend(_listed_prices(endpoint))
+    highest = {provider: _highest(listed) for provider, listed in prices.items()}
+    known = {provider: price for provider, price in highest.items() if provider and price}
+    return ServerInfo(highest_price=_highest(highest.values()), provider_prices=known)
+
+
+def _is_pinned(endpoint: dict[str, Any], model: Model) -> bool:
+    """Whether the request names this endpoint or its provider, and allows no others."""
+    routing = as_object(model.request().get("provider"))
+    has_fallbacks = routing.get("allow_fallbacks") is not False
+    slugs = routing.get("only") if has_fallbacks else routing.get("order") or routing.get("only")
+    if not isinstance(slugs, list):
+        return False
+    tag = as_text(endpoint.get("tag")).lower()
+    provider = as_text(endpoint.get("provider_name")).lower()
+    names = [as_text(slug).lower() for slug in slugs]
+    return any(name in (tag, provider) or tag.startswith(f"{name}/") for name in names)
+
+
+def _listed_prices(endpoint: dict[str, Any]) -> list[Price | None]:
+    """An endpoint's base price, and those for long prompts or for certain hours."""
+    base = as_object(endpoint.get("pricing"))
+    pricings = [base | override for override in ({}, *_objects(base.get("overrides")))]
+    return [_price(pricing.get("prompt"), pricing.get("completion")) for pricing in pricings]
+
+
 def _entry_for(
-    model: Model, listed: list[dict[str, Any]], field: str = "id"
+    model: Model, listed: list[dict[str, Any]], name_field: str = "id"
 ) -> dict[str, Any] | None:
     asked = model.requested_name.removesuffix(":local")
     for entry in listed:
         aliases = entry.get("aliases")
-        names = [entry.get(field), *(aliases if isinstance(aliases, list) else ())]
+        names = [entry.get(name_field), *(aliases if isinstance(aliases, list) else ())]
         if asked in names or f"{asked}:latest" in names:
             return entry
     return None

@@ -25,11 +25,15 @@ from judge_lib.text import printable
 
 CONTEXT_HINT = "Give the server a larger context (Ollama: OLLAMA_CONTEXT_LENGTH)"
 _FILTERED = r"content.?(policy|filter|management)|moderation|flagged|guardrail|blocked: |\brefusal$"
-_TOO_LONG = r"context.?(size|length|window)|maximum context|(prompt|input|string).{0,24}too.long"
+_TOO_LONG = (
+    r"context.?(size|length|window)|maximum context|(prompt|input|string).{0,24}too.long"
+    r"|`inputs` (tokens|must have less)"
+)
 _NO_CREDIT = (
     r"insufficient.(quota|credit|balance|funds)|credit.balance|(spend|spending|hard).limit"
     r"|budget.{0,16}exceeded|exceeded.{0,16}budget|key limit exceeded"
 )
+_IN_FLIGHT = r"in[-_ ]flight"
 _DAILY_CAP = r"per[- ]day|daily (limit|cap|quota)"
 _BAD_KEY = r"(invalid|incorrect|valid).api.key|api.key.(is )?(not valid|invalid)|no connected db"
 _BAD_MODEL = (
@@ -51,6 +55,7 @@ class FailureKind(Enum):
     LOADING = "loading"
     RATE_LIMITED = "rate_limited"  # Fewer calls at once may succeed.
     TIMEOUT = "timeout"
+    DROPPED = "dropped"  # The connection was reset or closed before the reply had ended.
     TOO_LONG = "too_long"  # The prompt does not fit the server's context.
     FILTERED = "filtered"  # Moderation or a content filter stopped the call.
     REJECTED = "rejected"  # The server refused this request for some other reason.
@@ -103,7 +108,7 @@ class _Error:
 
 
 def _status_inside(facts: Mapping[str, Any]) -> int:
-    for name in ("code", "http_status", "status"):
+    for name in ("code", "http_status", "http_status_code", "status"):
         code = str(facts.get(name))
         if re.fullmatch("[45][0-9][0-9]", code):
             return int(code)
@@ -128,8 +133,7 @@ def server_failure(status: int, body: dict[str, Any], key_env: str) -> Failure:
     return Failure(
         kind,
         f"{message}. {cure}" if cure else message,
-        may_be_billed=kind
-        is FailureKind.TIMEOUT,  # After a gateway's time-out the model may go on.
+        may_be_billed=kind is FailureKind.TIMEOUT and status != 200,
         retry_after=wait,
         status=error.status,
         from_one_provider=error.from_one_host,
@@ -153,7 +157,7 @@ def _kind_and_cure(error: _Error, key_env: str) -> tuple[FailureKind, str]:
         return FailureKind.TOO_LONG, "Lower --max-tokens, or raise the server's limit or context"
     if error.wait is not None and error.wait > IDLE_TIMEOUT:  # It has a daily cap, or the like.
         return FailureKind.FATAL, f"The server asks for a wait of {error.wait:,.0f} seconds"
-    if status == 402 and "in_flight" in error.limit_source:
+    if status == 402 and re.search(_IN_FLIGHT, error.limit_source or error.said):
         return FailureKind.RATE_LIMITED, ""
     over_own_cap = status == 403 and bool(error.limit_source)
     over_daily_cap = status == 429 and says(_DAILY_CAP)
@@ -203,7 +207,7 @@ def _seconds_to_wait(facts: Mapping[str, Any]) -> float | None:
     return wait if 0 <= wait < math.inf else None
 
 
-def connection_failure(error: Exception, model: Model) -> Failure:
+def connection_failure(error: Exception, model: Model, got_headers: bool = False) -> Failure:
     """The failure for an exception from the transport."""
     # urllib wraps only what goes wrong before the request has been sent, which costs nothing.
     sent = not isinstance(error, URLError)
@@ -217,16 +221,14 @@ def connection_failure(error: Exception, model: Model) -> Failure:
         return Failure(FailureKind.RATE_LIMITED, "memory ran out. Use fewer --workers", True)
     if isinstance(cause, BodyTooLarge):
         return Failure(FailureKind.REJECTED, str(cause), True)
-    if sent and isinstance(cause, TimeoutError):
+    if sent and isinstance(cause, TimeoutError) and not cause.errno:
         message = f"no output for {IDLE_TIMEOUT:g} seconds. To wait longer, give --timeout"
         if model.timeout:
             message = f"no whole reply within {model.timeout:g} seconds"
         return Failure(FailureKind.TIMEOUT, message, True)
-    broke = "the connection broke before the reply had ended"
-    if sent:
-        return Failure(FailureKind.TIMEOUT, broke, True)
-    if isinstance(cause, BrokenPipeError | ConnectionResetError):
-        return Failure(FailureKind.SERVER_ERROR, broke)
+    if sent or isinstance(cause, BrokenPipeError | ConnectionResetError):
+        message = "the connection broke before the reply had ended"
+        return Failure(FailureKind.DROPPED, message, may_be_billed=got_headers)
     address = model.base_url
     if isinstance(cause, ssl.SSLCertVerificationError):
         return Failure(

@@ -1,6 +1,6 @@
 """What came back from a chat completion, and what makes it unusable whatever the task."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from judge_lib.client import failures, quirks
@@ -93,20 +93,15 @@ def parse_reply(
 def _failure_in(status: int, body: dict[str, Any], key_env: str) -> Failure | None:
     choice = first_choice(body)
     if choice.get("error"):
-        failure = failures.server_failure(status, choice, key_env)
-    elif status != 200 or body.get("error") or body.get("object") == "error":
-        failure = failures.server_failure(status, body, key_env)
-    elif not choice:
-        said = str(body.get("message") or body)
-        excerpt = _label(" ".join(said.split()))
-        return Failure(
-            FailureKind.SERVER_ERROR, f"the reply is no chat completion: {excerpt}", True
-        )
-    else:
+        return failures.server_failure(status, body | {"error": choice["error"]}, key_env)
+    if status != 200 or body.get("error") or body.get("object") == "error":
+        return failures.server_failure(status, body, key_env)
+    if choice:
         return None
-    message = as_object(choice.get("message"))
-    has_written = any(as_text(text) for name, text in message.items() if name != "role")
-    return replace(failure, may_be_billed=True) if has_written else failure
+    text = str(body.get("message") or body)
+    excerpt = _label(" ".join(text.split()))
+    message = f"the reply is no chat completion: {excerpt}"
+    return Failure(FailureKind.SERVER_ERROR, message, may_be_billed=True)
 
 
 def _label(value: object) -> str:

@@ -39,10 +39,11 @@ def redacted(value: Any, keys: Sequence[str], is_error: bool, depth: int = 0) ->
     if depth > _DEEPEST:
         return None
     if isinstance(value, dict):
-        return {
-            name: redacted(item, keys, is_error or name == "error", depth + 1)
-            for name, item in value.items()
-        }
+        fields = {}
+        for name, item in value.items():
+            safe_name = redacted(name, keys, is_error)
+            fields[safe_name] = redacted(item, keys, is_error or name == "error", depth + 1)
+        return fields
     if isinstance(value, list):
         return [redacted(item, keys, is_error, depth + 1) for item in value]
     if not isinstance(value, str):
