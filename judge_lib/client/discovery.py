@@ -100,11 +100,12 @@ class Discovery:
         example = entry or listed[0]
         owner, name = as_text(example.get("owned_by")), as_text(example.get("id"))
         # Ollama gives a name's own prefix as its owner, so "vllm/tiny" there is no sign of vLLM.
-        if owner == "library" or (name.startswith(f"{owner}/") and self._ollama_tags(model)):
+        owner_is_prefix = name.startswith(f"{owner}/")
+        if owner == "library" or (owner_is_prefix and self._ollama_tags(model)):
             return self._ollama(model)
         if owner == "openai" and model.host != "api.openai.com":
             return self._litellm(model)
-        engine = _ENGINE_BY_OWNER.get(owner, "")
+        engine = "" if owner_is_prefix else _ENGINE_BY_OWNER.get(owner, "")
         if owner == name and model.is_self_hosted:
             engine = "TGI" if "max_total_tokens" in self._get(f"{self._root}/info") else ""
         if not engine:

@@ -96,7 +96,8 @@ class _Error:
         self.wait = _seconds_to_wait(facts)
         self.limit_source = str(facts.get("limit_source") or "")
         # With the user's own key at the host, its error is about the user's own account.
-        self.from_one_host = bool(facts.get("provider_name")) and facts.get("is_byok") is not True
+        provider = facts.get("provider_name") or (status == 200 and body.get("provider"))
+        self.from_one_provider = bool(provider) and facts.get("is_byok") is not True
         said = " ".join(str(facts[name]) for name in ("message", "raw", "param") if facts.get(name))
         if not said:
             said = "no reason given" if "message" in error else json.dumps(error)
@@ -122,7 +123,7 @@ def server_failure(status: int, body: dict[str, Any], key_env: str) -> Failure:
     if kind is FailureKind.TRUNCATED and status != 200:  # The model has written nothing.
         kind = FailureKind.REJECTED
     wait = error.wait
-    if error.from_one_host and kind in (
+    if error.from_one_provider and kind in (
         FailureKind.FATAL,
         FailureKind.REJECTED,
         FailureKind.TOO_LONG,
@@ -136,7 +137,7 @@ def server_failure(status: int, body: dict[str, Any], key_env: str) -> Failure:
         may_be_billed=kind is FailureKind.TIMEOUT and status != 200,
         retry_after=wait,
         status=error.status,
-        from_one_provider=error.from_one_host,
+        from_one_provider=error.from_one_provider,
     )
 
 

@@ -107,16 +107,16 @@ class Streams(ChatCase):
         reply = self.ask(writing(HEAD, b"\n \n: wait\n", body))
         self.assertEqual((reply.text, reply.failure, self.starts), ("text", None, [1]))
 
-    def test_a_connection_that_drops_is_a_time_out_that_may_be_billed(self):
+    def test_a_connection_that_drops_may_be_billed_only_after_the_headers(self):
+        self.assertFails(self.ask(writing()), FailureKind.DROPPED, False, "broke")
         for answer in (
-            writing(),
             writing(HEAD, b"\n\n"),
             writing(HEAD, event(content="<points>7 out of 7</points>")),
             writing(HEAD, event(content="a"), b'data: {"choi\n\n', event("stop"), DONE),
             writing(HEAD, b'{"choices": ['),
             (200, b'{"choices": [', {"Content-Length": 99}),
         ):
-            self.assertFails(self.ask(answer), FailureKind.TIMEOUT, True, "broke")
+            self.assertFails(self.ask(answer), FailureKind.DROPPED, True, "broke")
 
     def test_a_finish_reason_or_the_end_marker_is_enough(self):
         reply = self.ask(writing(HEAD, event(content="a"), event("stop")))
@@ -132,22 +132,18 @@ class Streams(ChatCase):
         )
         self.assertEqual((reply.refusal, reply.is_truncated), ("I will not", False))
 
-    def test_a_call_that_may_be_billed_is_never_sent_again_unrecorded(self):
+    def test_a_request_is_not_adjusted_and_resent_once_the_model_has_written(self):
         failed = data(error={"code": 400, "message": "the stream failed"})
-        self.assertFails(
-            self.ask(writing(HEAD, event(content="a"), failed)), FailureKind.REJECTED, True
-        )
+        reply = self.ask(writing(HEAD, event(content="a"), failed))
+        self.assertFails(reply, FailureKind.REJECTED, False)
         self.assertEqual(len(self.server.requests), 1)
 
-    def test_an_error_in_a_stream(self):
+    def test_an_error_in_a_stream_is_not_billed_even_after_output(self):
         failed = data(error={"code": 429, "message": "slow down"})
-        self.assertFails(
-            self.ask(writing(HEAD, failed)), FailureKind.RATE_LIMITED, False, "slow down"
-        )
+        for output in (event(content="a"), b""):
+            reply = self.ask(writing(HEAD, output, failed))
+            self.assertFails(reply, FailureKind.RATE_LIMITED, False, "slow down")
         self.assertEqual(self.starts, [])
-        self.assertFails(
-            self.ask(writing(HEAD, event(content="a"), failed)), FailureKind.RATE_LIMITED, True
-        )
 
     def test_rubbish_is_a_server_error(self):
         for body in (b"<html>hello</html>", b"[" * 100_000, b"[" * 900 + b"]" * 900, b"{}"):
@@ -392,7 +388,7 @@ class KnownServers(ChatCase):
         for said in (b'{"message": "gone"}', b"gone"):
             broke = b"event: error\ndata: %b\n\n" % said
             reply = self.ask(writing(HEAD, event(content="<points>0</points>"), broke, DONE))
-            self.assertFails(reply, FailureKind.SERVER_ERROR, True, "gone")
+            self.assertFails(reply, FailureKind.SERVER_ERROR, False, "gone")
 
     def test_a_round_count_is_a_coincidence_once_a_longer_prompt_has_fitted(self):
         asked = self.chat(lambda request: scored(7, prompt_tokens=len(request.prompt.split())))

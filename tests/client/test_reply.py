@@ -81,9 +81,10 @@ class Errors(unittest.TestCase):
             failure = failure_for(status, message, **fields)
             self.assertEqual((failure.kind, failure.may_be_billed), (kind, False), message)
 
-    def test_a_gateways_time_out_may_be_billed(self):
-        for failure in (*map(failure_for, (408, 504, 524)), failure_for(200, code=504)):
-            self.assertEqual((failure.kind, failure.may_be_billed), (FailureKind.TIMEOUT, True))
+    def test_a_gateways_time_out_may_be_billed_unless_it_is_an_error_in_the_stream(self):
+        for status, billed in ((408, True), (504, True), (524, True), (200, False)):
+            failure = failure_for(status, code=504)
+            self.assertEqual((failure.kind, failure.may_be_billed), (FailureKind.TIMEOUT, billed))
 
     def test_a_wait_is_read_wherever_it_stands(self):
         passing = failure_for(404, availability={"retryable": True, "retry_after": 7})
@@ -108,11 +109,11 @@ class Errors(unittest.TestCase):
             failure = parse_reply(status, body, 1).failure
             self.assertEqual((failure.kind, failure.message), (FailureKind.REJECTED, "400: why"))
 
-    def test_partial_text_beside_an_error_is_a_failure_that_may_be_billed(self):
+    def test_partial_text_beside_an_error_is_an_unbilled_failure(self):
         body = completion("<points>7</points>", "error")
         body["choices"][0]["error"] = {"code": 502, "message": "gone\x1b[2J"}
         failure = parse_reply(200, body, 1).failure
-        self.assertEqual((failure.message, failure.may_be_billed), ("502: gone\\x1b[2J", True))
+        self.assertEqual((failure.message, failure.may_be_billed), ("502: gone\\x1b[2J", False))
 
     def test_no_json_value_raises_and_a_reply_is_always_json(self):
         generator = random.Random(0)
