@@ -1,4 +1,4 @@
-"""The figures of one system: against the humans, its pass rate, and its cost.
+"""The metrics of one system: its agreement with human grades, its pass rate, and its cost.
 
 Where a system has repeats, each proof counts as the mean over the runs that voted on it. So every
 proof weighs the same, and a count can be a fraction.
@@ -16,15 +16,16 @@ from judge_lib.stats.consensus import Vote
 from judge_lib.stats.intervals import Interval, clustered_rate_ci
 
 # Proofs, counted by problem, the human's verdict, `System.passes` and `System.undecided`.
-Cells = Mapping[tuple[Hashable, Vote, float | None, float | None], int]
-_PARTS = 720_720  # Any share of up to 16 runs is a whole number of these, so ties are exact.
+ProofCounts = Mapping[tuple[Hashable, Vote, float | None, float | None], int]
+# This is divisible by 1 to 16, so means over runs are counted in integers and ties are exact.
+_UNITS_PER_PROOF = 720_720
 
 
 @dataclass(frozen=True)
 class Accuracy:
     """A system against the humans, on the `n` proofs that it decided and a human graded.
 
-    `stats.metrics` defines each figure. One that is undefined is None.
+    `stats.metrics` defines each metric. One that is undefined is None.
     """
 
     n: int
@@ -67,7 +68,7 @@ class VerdictCounts:
 
 @dataclass(frozen=True)
 class SystemMetrics:
-    """A system's figures on some proofs, with the intervals of `stats.intervals.rate`."""
+    """A system's metrics on some proofs, with 95% CIs that are clustered by problem."""
 
     name: str
     runs: int
@@ -79,7 +80,7 @@ class SystemMetrics:
     spend: CostSummary
 
     def as_row(self) -> Row:
-        """Return the figures under the keys that tables and `--json` use."""
+        """Return the metrics under the keys that tables and `--json` use."""
         return {
             "system": self.name,
             "runs": self.runs,
@@ -100,7 +101,7 @@ class SystemMetrics:
 
 @dataclass(frozen=True)
 class AgreementBounds:
-    """A system's agreement on some graded proofs, however those that it left undecided would go.
+    """The lowest and highest agreement that is possible if the undecided proofs are counted.
 
     These are the worst-case bounds of Manski (1989), which assume nothing about missing values.
     """
@@ -140,36 +141,36 @@ def share_correct(human: bool, share_passing: float) -> float:
 
 
 def accuracy(study: Study, system: System) -> Accuracy:
-    """Return a system's figures against the humans, without the work of their intervals."""
+    """Return a system's confusion counts and metrics. It is faster than `measure`: no intervals."""
     counts = Counter(zip(study.human, system.passes, strict=True))
     return accuracy_of((human, share, n) for (human, share), n in counts.items())
 
 
 def accuracy_of(verdicts: Iterable[tuple[Vote, float | None, int]]) -> Accuracy:
-    """Return the figures of (the human's verdict, the share of runs that passed, proofs)."""
-    graded, passed = Counter[bool](), Counter[bool]()  # in parts, by the human's verdict
+    """Return the metrics, given (human verdict, share of runs that passed, number of proofs)."""
+    graded, passed = Counter[bool](), Counter[bool]()  # in units, by the human's verdict
     for human, share, proofs in verdicts:
         if human is not None and share is not None:
-            graded[human] += _PARTS * proofs
-            passed[human] += round(share * _PARTS) * proofs
-    parts = metrics.Confusion(
+            graded[human] += _UNITS_PER_PROOF * proofs
+            passed[human] += round(share * _UNITS_PER_PROOF) * proofs
+    counts = metrics.Confusion(
         true_pass=passed[True],
         false_pass=passed[False],
         false_fail=graded[True] - passed[True],
         true_fail=graded[False] - passed[False],
     )
     return Accuracy(
-        n=parts.n // _PARTS,
-        true_pass=rounded_count(parts.true_pass / _PARTS),
-        false_pass=rounded_count(parts.false_pass / _PARTS),
-        false_fail=rounded_count(parts.false_fail / _PARTS),
-        true_fail=rounded_count(parts.true_fail / _PARTS),
-        pass_agree=metrics.agreement(parts),
-        precision=metrics.precision(parts),
-        recall=metrics.recall(parts),
-        f1=metrics.f1(parts),
-        kappa=metrics.kappa(parts),
-        false_pass_rate=metrics.false_pass_rate(parts),
+        n=counts.n // _UNITS_PER_PROOF,
+        true_pass=rounded_count(counts.true_pass / _UNITS_PER_PROOF),
+        false_pass=rounded_count(counts.false_pass / _UNITS_PER_PROOF),
+        false_fail=rounded_count(counts.false_fail / _UNITS_PER_PROOF),
+        true_fail=rounded_count(counts.true_fail / _UNITS_PER_PROOF),
+        pass_agree=metrics.agreement(counts),
+        precision=metrics.precision(counts),
+        recall=metrics.recall(counts),
+        f1=metrics.f1(counts),
+        kappa=metrics.kappa(counts),
+        false_pass_rate=metrics.false_pass_rate(counts),
     )
 
 
@@ -183,8 +184,8 @@ def cost_summary(system: System) -> CostSummary:
 
 
 def measure(study: Study, system: System) -> SystemMetrics:
-    """Return a system's figures on a study's proofs."""
-    cells: Cells = study.count(system.passes, system.undecided)
+    """Return a system's metrics on a study's proofs."""
+    cells: ProofCounts = study.count(system.passes, system.undecided)
     verdicts, agreements, false_passes = [], [], []
     for (problem, human, share, _), proofs in cells.items():
         if human is None or share is None:
@@ -205,14 +206,14 @@ def measure(study: Study, system: System) -> SystemMetrics:
     )
 
 
-def _pass_rate(cells: Cells) -> VerdictCounts:
+def _pass_rate(cells: ProofCounts) -> VerdictCounts:
     least, most = [], []
-    for (problem, _, share, left_open), proofs in cells.items():
-        if left_open is None:  # The system was not given these proofs.
+    for (problem, _, share, undecided), proofs in cells.items():
+        if undecided is None:  # The system was not given these proofs.
             continue
-        surely = (share or 0) * (1 - left_open)
-        least.append((problem, surely, proofs))
-        most.append((problem, surely + left_open, proofs))
+        passed = (share or 0) * (1 - undecided)
+        least.append((problem, passed, proofs))
+        most.append((problem, passed + undecided, proofs))
     given = sum(proofs for *_, proofs in least)
     passes = math.fsum(share * proofs for _, share, proofs in least)
     passes_at_most = math.fsum(share * proofs for _, share, proofs in most)
@@ -230,7 +231,7 @@ def _pass_rate(cells: Cells) -> VerdictCounts:
 
 
 def agreement_bounds(study: Study, system: System, rows: Sequence[int]) -> AgreementBounds:
-    """Return what the undecided could do to a system's agreement on some graded proofs."""
+    """Return the bounds of a system's agreement on `rows`, all of which have a human grade."""
     counts = Counter(zip(pick(study.human, rows), pick(system.passes, rows), strict=True))
     decided = accuracy_of((human, share, n) for (human, share), n in counts.items())
     undecided = len(rows) - decided.n
@@ -239,8 +240,8 @@ def agreement_bounds(study: Study, system: System, rows: Sequence[int]) -> Agree
 
 
 def score_metrics(study: Study, system: System) -> ScoreMetrics:
-    """Return each figure's mean over a judge's runs, which weigh by the proofs that they scored."""
-    runs = [_on_both(run.scores, study.points) for run in system.runs]
+    """Return each metric's mean over a judge's runs, weighted by their numbers of scores."""
+    runs = [_complete_pairs(run.scores, study.points) for run in system.runs]
 
     def over_runs(metric: Callable[[list[float], list[float]], float | None]) -> float | None:
         figures = [(metric(scores, points), len(scores)) for scores, points in runs]
@@ -255,7 +256,7 @@ def score_metrics(study: Study, system: System) -> ScoreMetrics:
     )
 
 
-def _on_both(
+def _complete_pairs(
     scores: Sequence[float | None], points: Sequence[float | None]
 ) -> tuple[list[float], list[float]]:
     """Return the two columns without the rows on which either is None."""
@@ -268,7 +269,7 @@ def _on_both(
 
 
 def worst_problem(study: Study, system: System) -> WorstProblem | None:
-    """Return where a system's false passes gather, or None if no problem with an id has one."""
+    """Return the problem with most false passes, or None if no problem with an id has one."""
     shares_of: dict[str, list[float]] = {}
     proofs = zip(study.label("problem_id"), study.human, system.passes, strict=True)
     for problem, human, share in proofs:

@@ -1,4 +1,4 @@
-"""How far a system can be relied on: its failed calls, its repeats, and its match with others."""
+"""A system's failed calls, its consistency across repeats, and its agreement with other systems."""
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
@@ -56,9 +56,9 @@ def failed_calls(study: Study, judge: System) -> FailedCalls:
     """Count a judge's failures, and what they would cost it without retries."""
     right = []
     proofs = zip(study.human, judge.votes, judge.failed_first_attempt, strict=True)
-    for human, vote, stumbled in compress(proofs, judge.given):
+    for human, vote, failed in compress(proofs, judge.given):
         if human is not None:
-            right.append(vote == human and not stumbled)
+            right.append(vote == human and not failed)
     calls, failures = sum(judge.calls), sum(judge.failed_first_attempt)
     return FailedCalls(
         calls=calls,
@@ -78,38 +78,40 @@ def _decided_by_every_run(study: Study, system: System) -> Study:
 
 
 def consistency(study: Study, system: System) -> Consistency:
-    """Measure how steady a system with repeats is."""
-    part = _decided_by_every_run(study, system)
-    ballots = zip(*(run.votes for run in part.systems), strict=True)
-    steady = [len(set(ballot)) == 1 for ballot in ballots]
-    tally = [(problem, same, 1) for problem, same in zip(part.problems, steady, strict=True)]
-    each_run = [accuracy(part, run).pass_agree for run in part.systems]
+    """Return how often the runs of a system with repeats give the same verdict."""
+    decided = _decided_by_every_run(study, system)
+    ballots = zip(*(run.votes for run in decided.systems), strict=True)
+    consistent = [len(set(ballot)) == 1 for ballot in ballots]
+    observations = [
+        (problem, same, 1) for problem, same in zip(decided.problems, consistent, strict=True)
+    ]
+    each_run = [accuracy(decided, run).pass_agree for run in decided.systems]
     agreements = [agreement for agreement in each_run if agreement is not None]
     return Consistency(
-        runs=len(part.systems),
-        n=len(steady),
-        self_consistency=metrics.mean(steady),
-        interval=clustered_rate_ci(tally),
+        runs=len(decided.systems),
+        n=len(consistent),
+        self_consistency=metrics.mean(consistent),
+        interval=clustered_rate_ci(observations),
         run_range=Interval(min(agreements), max(agreements)) if agreements else None,
     )
 
 
 def false_passes_in_k(study: Study, system: System) -> list[FalsePassesInK]:
     """Count, for each k, the wrong proofs that would pass if they were submitted k times."""
-    part = _decided_by_every_run(study, system)
-    wrong = part.human.count(False)
+    decided = _decided_by_every_run(study, system)
+    wrong = decided.human.count(False)
     if not wrong:
         return []
     counts = []
-    for k in range(1, len(part.systems) + 1):
-        any_of_k = panel("", part.systems[:k], 1)
-        passed = round(accuracy(part, any_of_k).false_pass)
+    for k in range(1, len(decided.systems) + 1):
+        any_of_k = panel("", decided.systems[:k], 1)
+        passed = round(accuracy(decided, any_of_k).false_pass)
         counts.append(FalsePassesInK(k, wrong, passed, passed / wrong))
     return counts
 
 
 def failure_table(study: Study, judges: Iterable[System]) -> Table:
-    """Show each judge's `failed_calls`."""
+    """Return the table of each judge's `failed_calls`."""
     rows = [{"system": judge.name, **asdict(failed_calls(study, judge))} for judge in judges]
     columns = [
         SYSTEM,
@@ -124,18 +126,18 @@ def failure_table(study: Study, judges: Iterable[System]) -> Table:
 
 
 def consistency_table(study: Study, systems: Iterable[System]) -> Table:
-    """Show the `consistency` of each of some systems with repeats."""
+    """Return the table of the `consistency` of systems with repeats."""
     rows: list[Row] = []
     for system in systems:
-        steady = consistency(study, system)
+        consistent = consistency(study, system)
         rows.append(
             {
                 "system": system.name,
-                "runs": steady.runs,
-                "n": steady.n,
-                "self_consistency": steady.self_consistency,
-                **interval_cells("ci", steady.interval),
-                **interval_cells("run", steady.run_range),
+                "runs": consistent.runs,
+                "n": consistent.n,
+                "self_consistency": consistent.self_consistency,
+                **interval_cells("ci", consistent.interval),
+                **interval_cells("run", consistent.run_range),
             }
         )
     columns = [
@@ -154,7 +156,7 @@ def consistency_table(study: Study, systems: Iterable[System]) -> Table:
 
 
 def false_passes_in_k_table(study: Study, systems: Iterable[System]) -> Table:
-    """Show the `false_passes_in_k` of each of some systems with repeats."""
+    """Return the table of the `false_passes_in_k` of systems with repeats."""
     rows = [
         {"system": system.name, **asdict(count)}
         for system in systems
@@ -175,7 +177,7 @@ def false_passes_in_k_table(study: Study, systems: Iterable[System]) -> Table:
 
 
 def between_judges_table(study: Study) -> Table:
-    """Show how far the systems agree with each other, which needs no human."""
+    """Return the table of agreement between systems, which needs no human grades."""
     rows: list[Row] = []
     no_points: list[float | None] = [None] * len(study.ids)
     for a, b in combinations(study.systems, 2):

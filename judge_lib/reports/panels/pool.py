@@ -1,4 +1,4 @@
-"""The consensus rules that some judges can form, and a quick way to try them on recorded votes."""
+"""The candidate consensus rules of some judges, and their fast simulation from stored votes."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -10,11 +10,11 @@ from judge_lib.reports.study.systems import Study, System, panel, pick, rows_by
 from judge_lib.stats.consensus import majority_threshold
 
 MAX_JUDGES = 5
-SEARCH = (
+SEARCH_NOTE = (
     f"The panels are formed from the {MAX_JUDGES} judges that agree most: each pair (both must "
     "pass), and each trio (a majority, or all)."
 )
-AskingOrder = tuple[System, ...]  # judges, as they are asked
+AskingOrder = tuple[System, ...]  # judges, in the order in which they are called
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,13 @@ class Rule:
     @property
     def kind(self) -> str:
         """The rule in a word."""
-        return kind_of(len(self.members), self.needed)
+        return rule_kind(len(self.members), self.needed)
 
 
-def kind_of(members: int, needed: int) -> str:
-    """Name the rule that needs so many of so many votes.
+def rule_kind(members: int, needed: int) -> str:
+    """Return the word for a rule that needs `needed` passes from `members` judges.
 
-    >>> kind_of(1, 1), kind_of(2, 2), kind_of(3, 2), kind_of(3, 1)
+    >>> rule_kind(1, 1), rule_kind(2, 2), rule_kind(3, 2), rule_kind(3, 1)
     ('alone', 'all', 'majority', 'at least 1')
     """
     if members == 1:
@@ -44,11 +44,11 @@ def kind_of(members: int, needed: int) -> str:
 
 
 class JudgePool:
-    """The proofs that a human graded and every judge decided.
+    """Some judges' votes on the proofs that a human graded and that all of them decided.
 
-    Proofs with the same verdicts are merged into one row, which has the sum of their costs, so that
-    many rules are quick to try. Proofs in different `folds` are kept apart. A rule that one of the
-    `panels` follows goes by that panel's name.
+    Proofs with the same verdicts are merged into one weighted row, so that many rules are quick to
+    simulate. Proofs in different `folds` are not merged. A rule that one of the `panels` follows is
+    given that panel's name.
     """
 
     def __init__(
@@ -59,15 +59,15 @@ class JudgePool:
         folds: Sequence[int] | None = None,
     ) -> None:
         folds = folds or [0] * len(study.ids)
-        groups = _alike_proofs(study, judges, folds)
-        firsts = [rows[0] for rows in groups]
-        self.human = pick(study.human, firsts)
-        self.folds = pick(folds, firsts)
+        groups = _group_identical_proofs(study, judges, folds)
+        first_rows = [rows[0] for rows in groups]
+        self.human = pick(study.human, first_rows)
+        self.folds = pick(folds, first_rows)
         self.sizes = [len(rows) for rows in groups]
-        # This order breaks every tie. It knows neither the judges' names nor the humans' grades.
+        # This order breaks every tie. It depends on neither names nor human grades.
         in_order = sorted(judges, key=lambda judge: judge.sort_key)
         self.judges = [_merged(judge, groups) for judge in in_order]
-        self._bills: dict[tuple[AskingOrder, int], CostSummary] = {}
+        self._costs: dict[tuple[AskingOrder, int], CostSummary] = {}
         self.named: dict[Rule, tuple[str, AskingOrder]] = {}
         for system in panels:
             if order := self._members_of(system):
@@ -84,13 +84,13 @@ class JudgePool:
         shared_runs = min(len(judge.runs) for judge in order)
         return order if shared_runs == len(system.runs) else ()
 
-    def rules(self, merit: Callable[[Rule], float]) -> Iterator[Rule]:
-        """Yield the rules among the judges of most merit, the simplest first.
+    def rules(self, score: Callable[[Rule], float]) -> Iterator[Rule]:
+        """Yield the rules among the judges with the highest `score`, the simplest first.
 
         Three judges give the eight systems of the paper's Table 2.
         """
-        by_merit = sorted(self.judges, key=lambda judge: -merit(single_judge_rule(judge)))
-        shortlist = [judge for judge in self.judges if judge in by_merit[:MAX_JUDGES]]
+        best_first = sorted(self.judges, key=lambda judge: -score(single_judge_rule(judge)))
+        shortlist = [judge for judge in self.judges if judge in best_first[:MAX_JUDGES]]
         for size in (1, 2, 3):
             for members in combinations(shortlist, size):
                 for needed in range(majority_threshold(size), size + 1):
@@ -105,35 +105,37 @@ class JudgePool:
         return panel("", [judge for judge in self.judges if judge in rule.members], rule.needed)
 
     def accuracy(self, rule: Rule) -> Accuracy:
-        """Return a rule's figures against the humans."""
+        """Return a rule's metrics against the humans."""
         return accuracy_of(zip(self.human, self.as_system(rule).passes, self.sizes, strict=True))
 
     def cost(self, order: AskingOrder, needed: int) -> CostSummary:
-        """Return what it costs to ask these judges in turn, until the decision is fixed."""
-        if (order, needed) not in self._bills:
-            self._bills[order, needed] = cost_summary(panel("", order, needed))
-        return self._bills[order, needed]
+        """Return what it costs to call these judges in turn, with early stopping."""
+        if (order, needed) not in self._costs:
+            self._costs[order, needed] = cost_summary(panel("", order, needed))
+        return self._costs[order, needed]
 
     def name_and_order(self, rule: Rule) -> tuple[str, AskingOrder]:
-        """Return a rule's one name. One that no panel follows is asked in its cheapest order."""
+        """Return a rule's name and calling order: its panel's, or else the cheapest order."""
         if rule in self.named:
             return self.named[rule]
 
-        def expense(order: AskingOrder) -> tuple[float, int]:
+        def cost_then_calls(order: AskingOrder) -> tuple[float, int]:
             paid = self.cost(order, rule.needed)
             return round(paid.cost or 0, 9), paid.calls
 
-        order = min(self.orders(rule), key=expense)
+        order = min(self.orders(rule), key=cost_then_calls)
         names = ", ".join(judge.name for judge in order)
         return (names if rule.kind == "alone" else f"{rule.kind} of {names}"), order
 
 
 def single_judge_rule(judge: System) -> Rule:
-    """Return the rule that takes one judge's word."""
+    """Return the rule that consists of one judge."""
     return Rule(frozenset([judge]), 1)
 
 
-def _alike_proofs(study: Study, judges: Sequence[System], folds: Sequence[int]) -> list[list[int]]:
+def _group_identical_proofs(
+    study: Study, judges: Sequence[System], folds: Sequence[int]
+) -> list[list[int]]:
     runs = [run for judge in judges for run in judge.runs]
     columns = [folds, study.human, *(run.votes for run in runs)]
     columns += [judge.given for judge in judges if judge.repeats]

@@ -1,4 +1,4 @@
-"""The consensus rules that some judges can form: how good each is, and what it would cost."""
+"""The agreement and cost of each consensus rule, simulated from stored votes."""
 
 import math
 from collections.abc import Collection, Iterator, Sequence
@@ -8,7 +8,7 @@ from operator import le
 from judge_lib.render.figure import Point, Scatter
 from judge_lib.render.table import Column, Row, Table, text_column
 from judge_lib.reports.judges.measures import Accuracy, CostSummary, accuracy, cost_summary
-from judge_lib.reports.panels.pool import SEARCH, JudgePool, Rule, kind_of, single_judge_rule
+from judge_lib.reports.panels.pool import SEARCH_NOTE, JudgePool, Rule, rule_kind, single_judge_rule
 from judge_lib.reports.panels.selection import CrossValidation
 from judge_lib.reports.study.columns import (
     AGREEMENT,
@@ -29,7 +29,7 @@ _NEEDS = text_column("needs", "Must pass")
 
 @dataclass(frozen=True)
 class SimulatedRule:
-    """A rule in one order of asking, with the bill for the calls that it would have made."""
+    """A rule in one calling order, with the cost of the calls that it would have made."""
 
     name: str  # the same in every order
     judges: Sequence[str]
@@ -53,14 +53,14 @@ class SimulatedRule:
 
     @property
     def is_panel(self) -> bool:
-        """Whether it takes more than one judge's word."""
+        """Whether it has more than one judge."""
         return len(self.judges) > 1
 
     def as_row(self) -> Row:
-        """Return the figures under the keys that tables and `--json` use."""
+        """Return the metrics under the keys that tables and `--json` use."""
         return {
             "system": self.name,
-            "rule": kind_of(len(self.judges), self.needed),
+            "rule": rule_kind(len(self.judges), self.needed),
             "order": " > ".join(self.judges),
             "judges": list(self.judges),
             "needs": f"{self.needed} of {len(self.judges)}",
@@ -86,12 +86,12 @@ def simulate_rules(
     rules = list(pool.rules(lambda rule: pool.accuracy(rule).pass_agree or 0))
     rules += map(single_judge_rule, pool.judges)
     rules += [rule for rule, (name, _) in pool.named.items() if name in own_names]
-    replayed: list[SimulatedRule] = []
+    simulated: list[SimulatedRule] = []
     for rule in dict.fromkeys(rules):
-        replayed += _in_every_order(pool, rule, own_names)
-    formed = {rule.name for rule in replayed}
-    replayed += [_as_it_ran(study, system) for system in own_panels if system.name not in formed]
-    return sorted(replayed, key=lambda rule: (-rule.agreement, rule.cost))
+        simulated += _in_every_order(pool, rule, own_names)
+    formed = {rule.name for rule in simulated}
+    simulated += [_as_it_ran(study, system) for system in own_panels if system.name not in formed]
+    return sorted(simulated, key=lambda rule: (-rule.agreement, rule.cost))
 
 
 def _in_every_order(
@@ -121,7 +121,7 @@ def _in_every_order(
 
 
 def _as_it_ran(study: Study, system: System) -> SimulatedRule:
-    """Return a panel that the judges cannot form again, as one that stopped early."""
+    """Return the recorded result of a panel that cannot be simulated, as after early stopping."""
     return SimulatedRule(
         name=system.name,
         judges=[member.name for member in system.members],
@@ -136,17 +136,17 @@ def _as_it_ran(study: Study, system: System) -> SimulatedRule:
 
 
 def _pareto_front(rules: Sequence[SimulatedRule]) -> list[SimulatedRule]:
-    """Return Pareto's front: the rules that none beats on one count and matches on the others."""
+    """Return the Pareto front on agreement, false passes and cost."""
     losses = [(-rule.agreement, rule.accuracy.false_pass, rule.cost) for rule in rules]
 
-    def is_beaten(own: tuple[float, ...]) -> bool:
+    def is_dominated(own: tuple[float, ...]) -> bool:
         return any(other != own and all(map(le, other, own)) for other in losses)
 
-    return [rule for rule, own in zip(rules, losses, strict=True) if not is_beaten(own)]
+    return [rule for rule, own in zip(rules, losses, strict=True) if not is_dominated(own)]
 
 
 def best_panel(rules: Sequence[SimulatedRule]) -> SimulatedRule:
-    """Return the panel that agrees most, of the rules that `replay` gave."""
+    """Return the panel that agrees most, of the rules that `simulate_rules` gave."""
     return next(rule for rule in rules if rule.is_panel and rule.is_usual_order)
 
 
@@ -206,7 +206,7 @@ def asking_order_table(rules: Sequence[SimulatedRule]) -> Table:
         f"The first runs' calls on n = {_proofs(rules):,} proofs are replayed, with each panel "
         "stopping once its decision is fixed, as a live one does. Every vote is the cost without "
         "stopping. Costs leave out any unpriced calls, for which none was recorded. "
-        f"{SEARCH} They are picked and scored on the same proofs."
+        f"{SEARCH_NOTE} They are picked and scored on the same proofs."
     )
     return Table("cost_replay", "Cost of each rule and asking order", caption, columns, rows)
 

@@ -1,7 +1,7 @@
-"""How well a rule does on problems that had no part in choosing it.
+"""The cross-validated agreement of the best consensus rule, with folds of whole problems.
 
-The method is cross-validation of the whole choice (Stone, 1974). The shortlist of judges is part of
-that choice, so it too is made without the proofs that are scored (Cawley and Talbot, 2010).
+Each fold is scored by the rule that does best on the other folds (Stone, 1974). The shortlist of
+judges is part of that choice, so it too is made without the fold (Cawley and Talbot, 2010).
 """
 
 import math
@@ -11,7 +11,7 @@ from functools import cache
 
 from judge_lib.render.table import Column, Row, Table, text_column
 from judge_lib.reports.judges.measures import share_correct
-from judge_lib.reports.panels.pool import SEARCH, JudgePool, Rule
+from judge_lib.reports.panels.pool import SEARCH_NOTE, JudgePool, Rule
 from judge_lib.reports.study.columns import AGREEMENT, N
 from judge_lib.reports.study.systems import Study, System, pick, rows_by
 
@@ -64,11 +64,11 @@ def cross_validate(
         return math.fsum(hits(rule).values())
 
     def best_without(fold: int | None) -> Rule:
-        def merit(rule: Rule) -> float:
+        def score(rule: Rule) -> float:
             unseen = 0.0 if fold is None else hits(rule)[fold]
             return round(all_hits(rule) - unseen, 6)
 
-        return max(pool.rules(merit), key=merit)
+        return max(pool.rules(score), key=score)
 
     n = sum(pool.sizes)
     choices = {fold: best_without(fold) for fold in sorted(rows_of_fold)}
@@ -90,7 +90,7 @@ def _folds(study: Study) -> tuple[str, list[int]]:
 
 
 def cross_validation_table(selection: CrossValidation) -> Table:
-    """Show the agreement on held-out proofs, and the rules that were chosen."""
+    """Return the table of the cross-validated agreement, and the rules that were chosen."""
 
     def row(how: str, rule: ChosenRule) -> Row:
         figures = {"n": selection.n, "pass_agree": rule.pass_agree, "folds": rule.folds}
@@ -110,6 +110,6 @@ def cross_validation_table(selection: CrossValidation) -> Table:
     caption = (
         "A rule that is picked and scored on the same proofs looks better than it is. In the first "
         f"row the {selection.unit} are split into {selection.folds} parts. Each part is scored by "
-        f"the best rule on the others, or in a tie the simplest. {SEARCH}"
+        f"the best rule on the others, or in a tie the simplest. {SEARCH_NOTE}"
     )
     return Table("rule_selection", "Honest rule selection", caption, columns, rows)

@@ -7,7 +7,7 @@ from judge_lib.render.table import Column, Row, text_column
 
 
 def count_column(key: str, heading: str, kind: str) -> Column:
-    """Return a column of counts, which on the page lead to the cases of that kind."""
+    """Return a column of counts, which on the page link to the proofs of that `kind`."""
 
     def link(row: Row) -> dict[str, str]:
         group = {"group": row["group"]} if "group" in row else {}
@@ -38,6 +38,6 @@ def false_pass_column(rows: Iterable[Row]) -> Column:
     return FALSE_PASSES if is_whole else replace(FALSE_PASSES, style=",.2f")
 
 
-def shown_if(is_telling: bool, *columns: Column) -> list[Column]:
-    """Return the columns, hidden from a reader if they tell nothing. A CSV file still has them."""
-    return [replace(column, hidden=not is_telling) for column in columns]
+def shown_if(is_informative: bool, *columns: Column) -> list[Column]:
+    """Return the columns, hidden unless they are informative. A CSV file always has them."""
+    return [replace(column, hidden=not is_informative) for column in columns]

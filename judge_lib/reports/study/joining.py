@@ -58,22 +58,22 @@ def join_proofs(
         labels={column: [""] * len(ids) for column in sorted(columns)},
         originals=originals,
     )
-    parts: list[StudyFolder] = []
+    sources: list[StudyFolder] = []
     for folder in folders:
         rows = [row_of[name] for name in folder.instances.position]
-        part = StudyFolder(folder, study.display_path(folder.path), rows)
-        if parts:
-            _check_no_conflicts(study, part, parts)
-        _merge_into(study, part)
-        parts.append(part)
-    return _with_distinct_problem_ids(study, parts), parts
+        source = StudyFolder(folder, study.display_path(folder.path), rows)
+        if sources:
+            _check_no_conflicts(study, source, sources)
+        _merge_into(study, source)
+        sources.append(source)
+    return _with_distinct_problem_ids(study, sources), sources
 
 
-def _merge_into(study: Study, part: StudyFolder) -> None:
+def _merge_into(study: Study, source: StudyFolder) -> None:
     """Add what a folder knows of its proofs to what earlier ones knew."""
-    own = part.folder.instances
+    own = source.folder.instances
     for row, score, said, most in zip(
-        part.rows, own.human, own.verdict, own.max_points, strict=True
+        source.rows, own.human, own.verdict, own.max_points, strict=True
     ):
         if study.human_scores[row] is None:
             study.human_scores[row], study.max_points[row] = score, most
@@ -82,28 +82,28 @@ def _merge_into(study: Study, part: StudyFolder) -> None:
     for column, cells in own.labels.items():
         known = study.labels[column]
         for index, cell in cells.items():
-            row = part.rows[index]
+            row = source.rows[index]
             known[row] = known[row] or cell
 
 
-def _check_no_conflicts(study: Study, part: StudyFolder, earlier: Sequence[StudyFolder]) -> None:
-    for index, row in enumerate(part.rows):
-        for what, old, new in _fields_to_compare(study, row, part, index):
+def _check_no_conflicts(study: Study, source: StudyFolder, earlier: Sequence[StudyFolder]) -> None:
+    for index, row in enumerate(source.rows):
+        for what, old, new in _fields_to_compare(study, row, source, index):
             if old is None or new is None or old == new:
                 continue
             name = study.ids[row]
             other = next(each for each in earlier if name in each.folder.instances.position)
             raise InputError(
                 f"the id {shown(name)} has one {what} in {other.display_path} and another in "
-                f"{part.display_path}; report them apart, or give different proofs their own ids"
+                f"{source.display_path}; report them apart, or give different proofs their own ids"
             )
 
 
 def _fields_to_compare(
-    study: Study, row: int, part: StudyFolder, index: int
+    study: Study, row: int, source: StudyFolder, index: int
 ) -> Iterator[tuple[str, object, object]]:
     """Yield what is known of a proof, as the study has it and as the folder does."""
-    own = part.folder.instances
+    own = source.folder.instances
     old, new = study.human_scores[row], own.human[index]
     if old is not None and new is not None:
         most, own_most = study.max_points[row], own.max_points[index]
@@ -112,17 +112,17 @@ def _fields_to_compare(
     if "proof_hash" in own.labels:
         yield "proof", study.labels["proof_hash"][row] or None, own.labels["proof_hash"].get(index)
     # In a loop two solvers may well write the same text, which then has one id.
-    if "solver" in own.labels and not part.is_from_grader:
+    if "solver" in own.labels and not source.is_from_grader:
         yield "solver", study.labels["solver"][row] or None, own.labels["solver"].get(index)
 
 
-def _with_distinct_problem_ids(study: Study, parts: Sequence[StudyFolder]) -> Study:
+def _with_distinct_problem_ids(study: Study, sources: Sequence[StudyFolder]) -> Study:
     """Add a hash of its statement to each problem id that stands for more than one."""
     names = study.label("problem_id")
     statement_of_row: dict[int, str] = {}
-    for part in parts:
-        for index, statement in _statement_hashes(part.folder).items():
-            statement_of_row.setdefault(part.rows[index], statement)
+    for source in sources:
+        for index, statement in _statement_hashes(source.folder).items():
+            statement_of_row.setdefault(source.rows[index], statement)
     statements_of: dict[str, set[str]] = {}
     for row, statement in statement_of_row.items():
         statements_of.setdefault(names[row], set()).add(statement)

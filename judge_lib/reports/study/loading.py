@@ -36,16 +36,16 @@ def load_study(
     """Read score folders and flat sheets. In a sheet, the column `by` is a label, not a judge.
 
     The path `scores` means the paper's folder, unless there is something of that name here.
-    `originals` has the user's own path for each one that is a copy.
+    `originals` maps each temporary copy among the paths to the path that the user gave.
     """
     distinct = {path.resolve(): path for path in map(_located, paths)}.values()
-    namesakes = Counter(path.name for path in distinct)
+    name_counts = Counter(path.name for path in distinct)
     folders = []
     for path in distinct:
         if path.is_dir():
             folders.append(scores.read_folder(path))
         else:
-            name = path.name if namesakes[path.name] == 1 else path.as_posix()
+            name = path.name if name_counts[path.name] == 1 else path.as_posix()
             folders.append(read_sheet(path, by, name))
     return study_of(folders, pass_mark, sample, originals)
 
@@ -61,26 +61,26 @@ def study_of(
     originals: Mapping[Path, Path] | None = None,
 ) -> Study:
     """Make one study of folders that have been read."""
-    study, parts = join_proofs(folders, originals or {})
+    study, sources = join_proofs(folders, originals or {})
     study = replace(study, pass_mark=pass_mark)
     systems, labels, biased = [], [], []
     notes = list(study.notes)
-    everything = join_shards(parts)
-    for sharded in everything:
-        notes += missing_shard_notes(sharded)
-        if system := system_of(sharded, study):
+    groups = join_shards(sources)
+    for group in groups:
+        notes += missing_shard_notes(group)
+        if system := system_of(group, study):
             systems.append(system)
-            labels.append(sharded.label)
+            labels.append(group.label)
         else:
-            source = f" ({sharded.label})" if len(folders) > 1 else ""
-            biased.append(_name_with_effort(sharded, everything) + source)
+            suffix = f" ({group.label})" if len(folders) > 1 else ""
+            biased.append(_name_with_effort(group, groups) + suffix)
     if biased:
         notes.append(
-            f"There are no figures for {', '.join(biased)}. The panel stopped early at pass mark "
-            "6, so the votes that it took are a biased sample. `call --every-vote` takes the rest."
+            f"No results for {', '.join(biased)}: early stopping (at pass mark 6) left a biased "
+            "sample of votes. `call --every-vote` collects the rest."
         )
-    for part in parts:
-        notes += _reading_notes(part)
+    for source in sources:
+        notes += _reading_notes(source)
     study = replace(study, systems=systems, notes=list(dict.fromkeys(notes)))
     if sample != "all":
         study = study.subset(_rows_in_sample(study, sample))
@@ -91,10 +91,10 @@ def study_of(
     return replace(study, systems=_with_unique_names(study, in_sample))
 
 
-def _name_with_effort(sharded: ShardGroup, everything: Sequence[ShardGroup]) -> str:
+def _name_with_effort(group: ShardGroup, groups: Sequence[ShardGroup]) -> str:
     """Return a judge's name, and its effort too if it ran at several."""
-    entry = sharded.entry
-    judges = [each.entry for each in everything if isinstance(each.entry, JudgeEntry)]
+    entry = group.entry
+    judges = [each.entry for each in groups if isinstance(each.entry, JudgeEntry)]
     efforts = {judge.reasoning for judge in judges if judge.name == entry.name}
     if isinstance(entry, JudgeEntry) and len(efforts) > 1:
         return f"{entry.name}@{entry.reasoning}"
@@ -106,11 +106,11 @@ def _without_empty_repeats(system: System) -> System:
     return replace(system, repeats=[run for run in system.repeats if any(run.given)])
 
 
-def _reading_notes(part: StudyFolder) -> Iterator[str]:
-    """Say how a sheet's columns and rows were read, wherever the sheet did not settle it."""
-    folder, proofs = part.folder, part.folder.instances
+def _reading_notes(source: StudyFolder) -> Iterator[str]:
+    """Yield a warning for each guess that was made in reading a sheet."""
+    folder, proofs = source.folder, source.folder.instances
     if holds_critiques(folder):
-        summary = part.display_path / "summary.csv"
+        summary = source.display_path / "summary.csv"
         yield f"To see whether the critics found the flaws, add --all, or open {summary}."
     if not folder.path.is_file():
         return
@@ -125,13 +125,13 @@ def _reading_notes(part: StudyFolder) -> Iterator[str]:
     if rows := _rows_without_a_score(folder):
         which = name_list([f"row {row}" for row in rows])
         yield (
-            f"{part.display_path.name} has no score or grade at all on {which}. Such a row "
+            f"{source.display_path.name} has no score or grade at all on {which}. Such a row "
             "counts as an undecided proof: if it holds a note or units, remove it."
         )
 
 
 def _rows_without_a_score(sheet: ScoreFolder) -> list[int]:
-    """Return the rows that nothing shows to be proofs, numbered as a spreadsheet does."""
+    """Return the rows with no score and no human grade, numbered as in a spreadsheet."""
     first, *others = sheet.runs.values()
     blank = [index for index, score in enumerate(first.score) if score is None]
     columns: list[Sequence[object]] = [sheet.instances.human, sheet.instances.verdict]
@@ -173,7 +173,7 @@ def _with_unique_names(study: Study, labelled: Sequence[tuple[System, str]]) -> 
 
 
 def is_paper_folder(folder: Path) -> bool:
-    """Tell whether a folder holds the paper's scores, which alone come with its printed figures."""
+    """Tell whether a folder holds the paper's scores, which alone come with published.csv."""
     return (folder / "published.csv").is_file()
 
 
@@ -183,35 +183,30 @@ def own_systems(study: Study) -> list[System]:
 
 
 def with_paper_panels(study: Study) -> Study:
-    """Add the paper's panels for each folder that holds their members but not the panel itself."""
-    formed: list[System] = []
+    """Simulate the paper's panels in each folder that holds their members but did not run them."""
+    simulated: list[System] = []
     for indexes in rows_by(system.folders[0] for system in study.systems).values():
-        formed += _papers_panels([study.systems[index] for index in indexes])
-    taken = Counter(map(_bare_name, (*study.systems, *formed)))
-    for index, system in enumerate(formed):
+        simulated += _paper_panels([study.systems[index] for index in indexes])
+    taken = Counter(system.base_name for system in (*study.systems, *simulated))
+    for index, system in enumerate(simulated):
         if taken[system.name] > 1:
             folder = system.folders[0]
-            source = "scores" if is_paper_folder(folder) else study.display_path(folder)
-            formed[index] = replace(system, name=f"{system.name} ({source})")
-    return replace(study, systems=[*study.systems, *formed])
+            origin = "scores" if is_paper_folder(folder) else study.display_path(folder)
+            simulated[index] = replace(system, name=f"{system.name} ({origin})")
+    return replace(study, systems=[*study.systems, *simulated])
 
 
-def _papers_panels(of_one_folder: Sequence[System]) -> Iterator[System]:
+def _paper_panels(of_one_folder: Sequence[System]) -> Iterator[System]:
     judge_named: dict[str, System] = {}
     for system in of_one_folder:
         if system.key is None or system.is_critic:
             continue
         judge = system.key.judge
-        at_papers_effort = judge in CHEAP and system.key.reasoning == PRESETS[judge].effort
-        if at_papers_effort or system.key.judge not in judge_named:
+        at_paper_effort = judge in CHEAP and system.key.reasoning == PRESETS[judge].effort
+        if at_paper_effort or system.key.judge not in judge_named:
             judge_named[system.key.judge] = system
-    present = set(map(_bare_name, of_one_folder))
+    present = {system.base_name for system in of_one_folder}
     for name, (members, rule) in PANELS.items():
         if name not in present and set(members) <= judge_named.keys():
             needed = len(members) if rule == "all" else majority_threshold(len(members))
             yield panel(name, [judge_named[member] for member in members], needed)
-
-
-def _bare_name(system: System) -> str:
-    """Return a system's name without the label that tells it from its namesakes."""
-    return system.name.partition(" (")[0]

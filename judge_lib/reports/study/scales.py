@@ -1,4 +1,4 @@
-"""Scores that may not be on the scale that they seem to be on."""
+"""Detects scores that may be fractions or verdicts, and not points out of 7."""
 
 from collections.abc import Iterator
 
@@ -10,47 +10,48 @@ _TOO_MANY_TO_BE_POINTS = 6  # So many scores of only 0 and 1 are more likely ver
 
 
 def _scores_up_to_one(study: Study) -> dict[str, set[float]]:
-    """Return the distinct scores of each grader who gave more than 0, but never more than 1."""
-    graders = {_HUMANS: study.points}
+    """Return the distinct scores of each judge, or of the humans, whose highest is in (0, 1]."""
+    scores_of = {_HUMANS: study.points}
     for system in study.systems:
-        if system.folders[0].is_file():  # Only a sheet's scores come without their scale.
-            graders[system.name] = system.scores
-    doubtful = {}
-    for name, scores in graders.items():
+        if system.folders[0].is_file():  # A folder records its scale; a sheet does not.
+            scores_of[system.name] = system.scores
+    ambiguous = {}
+    for name, scores in scores_of.items():
         highest = max(filter(None, scores), default=0)
         if 0 < highest <= 1:
-            doubtful[name] = {score for score in scores if score is not None}
-    return doubtful
+            ambiguous[name] = {score for score in scores if score is not None}
+    return ambiguous
 
 
 def check_scales(study: Study, source: str) -> None:
-    """Refuse scores that look like shares of 1, and a sheet of scores that look like verdicts."""
-    doubtful = _scores_up_to_one(study)
-    shares = [name for name, scores in doubtful.items() if scores - {0, 1}]
-    if shares:
+    """Raise InputError if scores look like fractions of 1, or a sheet's look like verdicts."""
+    ambiguous = _scores_up_to_one(study)
+    fractional = [name for name, scores in ambiguous.items() if scores - {0, 1}]
+    if fractional:
         raise InputError(
-            f"{source}: every score of {', '.join(shares)} is from 0 to 1, but scores are read as "
-            "out of 7. Multiply them by 7; or, if they are out of 7 already, give --pass-mark 6"
+            f"{source}: every score of {', '.join(fractional)} is from 0 to 1, but scores are "
+            "read as out of 7. Multiply them by 7; or, if they are out of 7 already, give "
+            "--pass-mark 6"
         )
     in_sheet = any(system.folders[0].is_file() for system in study.systems)
     if not in_sheet or len(study.ids) < _TOO_MANY_TO_BE_POINTS:
         return
-    all_judges = all(system.name in doubtful for system in study.systems)
-    if all_judges or _HUMANS in doubtful:
-        cure = "give --pass-mark 1" if all_judges else "name their column human_verdict"
+    all_judges = all(system.name in ambiguous for system in study.systems)
+    if all_judges or _HUMANS in ambiguous:
+        fix = "give --pass-mark 1" if all_judges else "name their column human_verdict"
         raise InputError(
-            f"{source}: every score of {', '.join(doubtful)} is 0 or 1, which may be verdicts or "
-            f"points. For verdicts {cure}; for points out of 7 give --pass-mark 6"
+            f"{source}: every score of {', '.join(ambiguous)} is 0 or 1, which may be verdicts or "
+            f"points. For verdicts {fix}; for points out of 7 give --pass-mark 6"
         )
 
 
 def scale_notes(study: Study) -> Iterator[str]:
-    """Say where the scores, or the "human" grades, may not be what they seem."""
-    doubtful = _scores_up_to_one(study)
-    if doubtful and study.pass_mark > 1:
+    """Yield warnings if scores may be verdicts, or if "human" grades are a model's."""
+    ambiguous = _scores_up_to_one(study)
+    if ambiguous and study.pass_mark > 1:
         yield (
-            f"No score of {', '.join(doubtful)} is above 1, and they were read as points out of 7. "
-            "If they are verdicts, see --pass-mark 1, or the column human_verdict."
+            f"No score of {', '.join(ambiguous)} is above 1, and they were read as points out of "
+            "7. If they are verdicts, see --pass-mark 1, or the column human_verdict."
         )
     by_a_model = study.label(LABELLED_BY).count("model")
     if by_a_model == len(study.ids):

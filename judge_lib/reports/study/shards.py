@@ -1,7 +1,7 @@
-"""The judges and panels that ran in some folders.
+"""Decides which folders hold parts of the same judge or panel, and merges them into one system.
 
-Folders with equal settings hold one system if they are its shards, which share no proof, or the
-ranks of a training run, which may. Any other folder holds a system of its own.
+Folders with equal settings are merged if they share no proof (shards), or if `Grader` wrote them
+(the ranks of a distributed training run). Any other folder holds a system of its own.
 """
 
 import json
@@ -23,63 +23,66 @@ _MAX_MISSING_NAMED = 10
 
 @dataclass(eq=False)
 class ShardGroup:
-    """A judge or a panel, its settings as text if they are known, and its folders."""
+    """The folders that hold one judge or panel."""
 
     entry: JudgeEntry | PanelEntry
-    settings: str
-    parts: list[StudyFolder] = field(default_factory=list)
+    settings: str  # as JSON, or "" if the folder does not record them
+    sources: list[StudyFolder] = field(default_factory=list)
     rows: set[int] = field(default_factory=set)
 
     @property
     def label(self) -> str:
         """The label of its first folder."""
-        return self.parts[0].label
+        return self.sources[0].label
 
-    def can_take(self, part: StudyFolder) -> bool:
-        """Tell whether a folder of the same settings holds more of this system."""
-        are_ranks = part.is_from_grader and self.parts[0].is_from_grader
-        return are_ranks or self.rows.isdisjoint(part.rows)
+    def can_include(self, source: StudyFolder) -> bool:
+        """Tell whether a folder with the same settings belongs to this system."""
+        are_ranks = source.is_from_grader and self.sources[0].is_from_grader
+        return are_ranks or self.rows.isdisjoint(source.rows)
 
     @cached_property
     def duplicate_rows(self) -> dict[StudyFolder, set[int]]:
-        """Each folder's proofs that count in another, so that a shared proof counts once.
+        """For each folder, the rows to skip so that a proof in several folders counts once.
 
-        It counts in the first folder by path that has a score for it, or else in the first.
+        The proof counts in the first folder by path that scored it, or else in the first of all.
         """
-        left: dict[StudyFolder, set[int]] = {part: set() for part in self.parts}
-        if sum(len(part.rows) for part in self.parts) == len(self.rows):
-            return left
-        by_path = sorted(self.parts, key=lambda part: part.display_path)
+        duplicates: dict[StudyFolder, set[int]] = {source: set() for source in self.sources}
+        if sum(len(source.rows) for source in self.sources) == len(self.rows):
+            return duplicates
+        by_path = sorted(self.sources, key=lambda source: source.display_path)
         home: dict[int, StudyFolder] = {}
-        for part in by_path:
-            for row in _scored_rows(part):
-                home.setdefault(row, part)
-        for part in by_path:
-            left[part] = {row for row in part.rows if home.setdefault(row, part) is not part}
-        return left
+        for source in by_path:
+            for row in _scored_rows(source):
+                home.setdefault(row, source)
+        for source in by_path:
+            for row in source.rows:
+                if home.setdefault(row, source) is not source:
+                    duplicates[source].add(row)
+        return duplicates
 
 
-def _scored_rows(part: StudyFolder) -> Iterator[int]:
-    for run in part.folder.runs.values():
+def _scored_rows(source: StudyFolder) -> Iterator[int]:
+    for run in source.folder.runs.values():
         for index, score in zip(run.row_of, run.score, strict=True):
             if score is not None:
-                yield part.rows[index]
+                yield source.rows[index]
 
 
-def join_shards(parts: Sequence[StudyFolder]) -> list[ShardGroup]:
-    """List each judge and panel with its folders. Those of the same label are joined first."""
-    joined: list[ShardGroup] = []
-    for part in parts:
-        for entry, settings in _entries(part.folder):
-            alike = [each for each in joined if settings and each.settings == settings]
-            homes = [each for each in alike if each.can_take(part)]
-            if not homes:
-                joined.append(ShardGroup(entry, settings))
-                homes = joined[-1:]
-            home = min(homes, key=lambda each: bool(each.parts) and each.label != part.label)
-            home.parts.append(part)
-            home.rows.update(part.rows)
-    return joined
+def join_shards(sources: Sequence[StudyFolder]) -> list[ShardGroup]:
+    """Group the folders by system. A folder that fits several groups joins one with its label."""
+    groups: list[ShardGroup] = []
+    for source in sources:
+        for entry, settings in _entries(source.folder):
+            same_settings = [group for group in groups if settings and group.settings == settings]
+            fitting = [group for group in same_settings if group.can_include(source)]
+            if fitting:
+                chosen = min(fitting, key=lambda group: group.label != source.label)
+            else:
+                chosen = ShardGroup(entry, settings)
+                groups.append(chosen)
+            chosen.sources.append(source)
+            chosen.rows.update(source.rows)
+    return groups
 
 
 def _entries(folder: ScoreFolder) -> Iterator[tuple[JudgeEntry | PanelEntry, str]]:
@@ -87,7 +90,7 @@ def _entries(folder: ScoreFolder) -> Iterator[tuple[JudgeEntry | PanelEntry, str
     manifest = folder.manifest
     settings = {}
     for judge in manifest.judges if manifest else ():
-        # A job's own server takes any free port. Format 2 calls it "own"; format 1 has its address.
+        # Each shard's local server may have its own port. Format 1 stored the whole address.
         server = _LOOPBACK.sub("own", str(judge.settings.get("server")))
         described = [judge.name, judge.reasoning, judge.settings | {"server": server}]
         settings[judge.name, judge.reasoning] = json.dumps(described, sort_keys=True)
@@ -100,27 +103,27 @@ def _entries(folder: ScoreFolder) -> Iterator[tuple[JudgeEntry | PanelEntry, str
         yield manifest.panel, json.dumps([manifest.panel.needed, *members])
 
 
-def missing_shard_notes(sharded: ShardGroup) -> Iterator[str]:
-    """Say which shards of a run were not given."""
+def missing_shard_notes(group: ShardGroup) -> Iterator[str]:
+    """Yield a warning that names the shards of a run that were not given."""
     present_of: dict[int, set[int]] = {}
-    for part in sharded.parts:
-        if shard := _shard_of(part):
+    for source in group.sources:
+        if shard := _shard_of(source):
             index, count = shard
             present_of.setdefault(count, set()).add(index)
     for count, present in present_of.items():
         absent = (f"{index}/{count}" for index in range(1, count + 1) if index not in present)
         if names := ", ".join(islice(absent, _MAX_MISSING_NAMED)):
             more = " and more" if count - len(present) > _MAX_MISSING_NAMED else ""
-            run = sharded.label
+            run = group.label
             yield f"Missing from the run {run}: shard {names}{more}. Those proofs are left out."
 
 
-def _shard_of(part: StudyFolder) -> tuple[int, int] | None:
-    manifest = part.folder.manifest
+def _shard_of(source: StudyFolder) -> tuple[int, int] | None:
+    manifest = source.folder.manifest
     if not manifest:
         return None
     # A run.json of format 1 does not name its shard, but the folder's usual name does.
-    in_name = _SHARD_IN_NAME.search(part.display_path.resolve().name)
+    in_name = _SHARD_IN_NAME.search(source.display_path.resolve().name)
     return manifest.shard or ((int(in_name[1]), int(in_name[2])) if in_name else None)
 
 
@@ -129,25 +132,25 @@ def holds_critiques(folder: ScoreFolder) -> bool:
     return folder.manifest is not None and folder.manifest.task == "critique"
 
 
-def system_of(sharded: ShardGroup, study: Study) -> System | None:
+def system_of(group: ShardGroup, study: Study) -> System | None:
     """Return a judge or a panel as it ran, or None if early stopping left it a biased sample."""
-    if isinstance(sharded.entry, PanelEntry):
-        return _panel(sharded.entry, sharded, study)
-    return _judge(sharded.entry, sharded, study)
+    if isinstance(group.entry, PanelEntry):
+        return _panel(group.entry, group, study)
+    return _judge(group.entry, group, study)
 
 
-def _judge(entry: JudgeEntry, sharded: ShardGroup, study: Study) -> System | None:
-    """Return a judge with its repeats, without those that it was asked only after other votes."""
+def _judge(entry: JudgeEntry, group: ShardGroup, study: Study) -> System | None:
+    """Return a judge with its repeats. Runs that early stopping left incomplete are dropped."""
     judge = (entry.name, entry.reasoning)
     names, conditional = set[str](), set[str]()
-    for folder in (part.folder for part in sharded.parts):
+    for folder in (source.folder for source in group.sources):
         names.update(key.run for key in folder.runs if (key.judge, key.reasoning) == judge)
         for other in folder.manifest.judges if folder.manifest else ():
             if (other.name, other.reasoning) == judge:
                 conditional.update(other.conditional_runs)
     runs = []
     for name in sorted(names or {"orig"}, key=lambda name: (name != "orig", len(name), name)):
-        run = _run(RunKey(*judge, name), sharded, study)
+        run = _run(RunKey(*judge, name), group, study)
         if name not in conditional or _was_always_asked(run):
             runs.append(run)
     return replace(runs[0], repeats=runs[1:]) if runs else None
@@ -158,16 +161,16 @@ def _was_always_asked(run: System) -> bool:
     return all(calls or vote is not None for given, calls, vote in proofs if given)
 
 
-def _panel(entry: PanelEntry, sharded: ShardGroup, study: Study) -> System | None:
-    """Return a panel, unless at this pass mark it needs votes that it never took."""
-    members = [_run(key, sharded, study) for key in entry.order]
-    system = panel(entry.name, members, entry.needed, replay=False)
+def _panel(entry: PanelEntry, group: ShardGroup, study: Study) -> System | None:
+    """Return a panel, or None if this pass mark needs votes that early stopping skipped."""
+    members = [_run(key, group, study) for key in entry.order]
+    system = panel(entry.name, members, entry.needed, simulated=False)
     decided = len(system.votes) - system.votes.count(None)
     stopped_at_another_mark = entry.stopped_early and study.pass_mark != PASS_MARK
     return None if stopped_at_another_mark and decided < sum(system.given) else system
 
 
-def _run(key: RunKey, sharded: ShardGroup, study: Study) -> System:
+def _run(key: RunKey, group: ShardGroup, study: Study) -> System:
     n = len(study.ids)
     run = System(
         key.judge,
@@ -178,28 +181,29 @@ def _run(key: RunKey, sharded: ShardGroup, study: Study) -> System:
         costs=[0.0] * n,
         unpriced=[0] * n,
         failed_first_attempt=[False] * n,
-        folders=[part.folder.path for part in sharded.parts],
+        folders=[source.folder.path for source in group.sources],
         key=key,
-        is_critic=holds_critiques(sharded.parts[0].folder),
+        base_name=key.judge,
+        is_critic=holds_critiques(group.sources[0].folder),
     )
-    for part in sharded.parts:
-        # A run was meant to cover its whole folder, even if it stopped. The paper's runs were not.
-        for row in part.rows if part.folder.manifest else ():
+    for source in group.sources:
+        # A folder with a run.json lists the proofs to grade, so one without a call is undecided.
+        for row in source.rows if source.folder.manifest else ():
             run.given[row] = True
-        if key in part.folder.runs:
-            _add_calls(run, key, part, sharded.duplicate_rows[part])
-        for index in part.folder.instances.labels.get("empty_proof", ()):
-            run.given[part.rows[index]] = True
-            run.scores[part.rows[index]] = 0.0
+        if key in source.folder.runs:
+            _add_calls(run, key, source, group.duplicate_rows[source])
+        for index in source.folder.instances.labels.get("empty_proof", ()):
+            run.given[source.rows[index]] = True
+            run.scores[source.rows[index]] = 0.0
     votes = [None if score is None else score >= study.pass_mark for score in run.scores]
     return replace(run, votes=votes)
 
 
-def _add_calls(run: System, key: RunKey, part: StudyFolder, skipped: set[int]) -> None:
-    calls, max_points = part.folder.runs[key], part.folder.instances.max_points
+def _add_calls(run: System, key: RunKey, source: StudyFolder, skipped: set[int]) -> None:
+    calls, max_points = source.folder.runs[key], source.folder.instances.max_points
     columns = (calls.row_of, calls.score, calls.cost, calls.cost_basis, calls.first_attempt_failure)
     for index, score, cost, basis, failure in zip(*columns, strict=True):
-        row = part.rows[index]
+        row = source.rows[index]
         if row in skipped:
             continue
         run.given[row] = True

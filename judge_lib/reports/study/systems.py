@@ -1,6 +1,7 @@
-"""A study: some proofs, what the humans said of them, and the systems that decide pass or fail.
+"""A study: some proofs, their human grades, and the systems (judges and panels) that graded them.
 
-A proof is known by its row. Every list here has one entry for each of the study's proofs.
+The data are stored by column: every list here has one entry for each proof, and a proof's index in
+those lists is called its row.
 """
 
 import math
@@ -22,20 +23,20 @@ from judge_lib.stats.metrics import ratio
 
 LABELLED_BY = "labelled_by"  # This label is "model" where the "human" grade is a model's.
 T = TypeVar("T")
-Ballot = tuple[Vote, ...]  # several votes on one proof
+Votes = tuple[Vote, ...]  # several votes on one proof
 VoteSortKey = tuple[list[bytes], float]
 
 
 def pick(cells: Sequence[T], rows: Iterable[int]) -> list[T]:
     """Return the cells of those rows."""
     rows = tuple(rows)
-    if len(rows) < 2:  # For these `itemgetter`, which is twice as quick, gives no tuple.
+    if len(rows) < 2:  # `itemgetter` is twice as fast, but returns a tuple only for two or more.
         return [cells[row] for row in rows]
     return list(itemgetter(*rows)(cells))
 
 
 def rows_by(keys: Iterable[T]) -> dict[T, list[int]]:
-    """Return the rows on which each key stands."""
+    """Group row numbers by their key."""
     rows: dict[T, list[int]] = {}
     for row, key in enumerate(keys):
         rows.setdefault(key, []).append(row)
@@ -52,20 +53,21 @@ class System:
     """A judge, or a panel of judges. The lists describe its first run."""
 
     name: str
-    given: list[bool]  # A proof that was given and has no vote is undecided.
+    given: list[bool]  # whether it was meant to grade the proof; if so, no vote means undecided
     votes: list[Vote]
     scores: list[float | None]  # out of 7; a panel has none
     calls: list[int]
     costs: list[float]  # what was recorded, in dollars
-    unpriced: list[int]  # calls whose cost was not recorded, or not wholly
-    failed_first_attempt: list[bool]  # The first attempt gave no score.
-    repeats: Sequence["System"] = ()
-    members: Sequence["System"] = ()  # a panel's, in asking order
+    unpriced: list[int]  # calls whose cost was not recorded, or only in part
+    failed_first_attempt: list[bool]  # whether the first attempt gave no score
+    repeats: Sequence["System"] = ()  # its further runs
+    members: Sequence["System"] = ()  # a panel's judges, in calling order
     folders: Sequence[Path] = ()  # where it was read from: several, if it ran in shards
     key: RunKey | None = None  # a judge's name in those folders
-    is_critic: bool = False  # It was asked to find flaws, so it is no member for a panel.
+    is_critic: bool = False  # It was asked to find flaws, so it joins no panel.
     needed: int = 1  # how many of a panel's members must pass a proof
-    is_simulated: bool = False  # Nobody ran this panel: it is formed from its members' votes.
+    is_simulated: bool = False  # a panel that was never run, but simulated from stored votes
+    base_name: str = ""  # the name before anything was added to make it unique
 
     @property
     def runs(self) -> list["System"]:
@@ -74,16 +76,16 @@ class System:
 
     @cached_property
     def passes(self) -> Sequence[float | None]:
-        """For each proof, the share of the runs with a vote that passed it."""
+        """For each proof, the share of its votes that are passes, or None if it has no vote."""
         if not self.repeats:
             return self.votes
-        ballots = zip(*(run.votes for run in self.runs), strict=True)
-        return list(map(cache(_share_passing), ballots))
+        all_votes = zip(*(run.votes for run in self.runs), strict=True)
+        return list(map(cache(_share_passing), all_votes))
 
     @cached_property
     def undecided(self) -> Sequence[float | None]:
-        """For each proof, the share of the runs given it that have no vote; None if none was."""
-        if not self.repeats and all(self.given):  # This usual case has a quicker way.
+        """For each proof, the share of runs that left it undecided; None if none was given it."""
+        if not self.repeats and all(self.given):  # a fast path for the usual case
             return [vote is None for vote in self.votes]
         columns = [*(run.given for run in self.runs), *(run.votes for run in self.runs)]
         return list(map(cache(_share_undecided), zip(*columns, strict=True)))
@@ -97,21 +99,21 @@ class System:
 
     @cached_property
     def sort_key(self) -> VoteSortKey:
-        """A sort key made of the votes and the cost. It breaks ties, so that no name does."""
+        """A key of the votes and the cost, which breaks ties independently of the name."""
         code = {None: 0, False: 1, True: 2}.__getitem__
         votes = [bytes(map(code, run.votes)) + bytes(run.given) for run in self.runs]
         return votes, math.fsum(self.costs)
 
     @cached_property
     def mean_votes(self) -> Sequence[float]:
-        """For each proof, the mean of the scores that were taken, over 7; 0 if it is undecided."""
+        """For each proof, its mean score divided by 7, or 0 if it is undecided."""
         voters = self.members or [self]
         scores = zip(*(run.scores for voter in voters for run in voter.runs), strict=True)
         means = zip(map(cache(_mean_vote), scores), self.passes, strict=True)
         return [0.0 if share is None else mean for mean, share in means]
 
     def subset(self, rows: Sequence[int]) -> "System":
-        """Return the system on those rows only, which are numbered afresh."""
+        """Return the system restricted to those rows, which are renumbered from 0."""
         return replace(
             self,
             given=pick(self.given, rows),
@@ -126,11 +128,11 @@ class System:
         )
 
 
-def _share_passing(votes: Ballot) -> float | None:
+def _share_passing(votes: Votes) -> float | None:
     return ratio(votes.count(True), len(votes) - votes.count(None))
 
 
-def _share_undecided(given_then_votes: Ballot) -> float | None:
+def _share_undecided(given_then_votes: Votes) -> float | None:
     runs = len(given_then_votes) // 2
     given, votes = given_then_votes[:runs], given_then_votes[runs:]
     asked_for = list(compress(votes, given))
@@ -157,8 +159,8 @@ def system_from_verdicts(name: str, votes: list[Vote]) -> System:
     )
 
 
-def panel(name: str, members: Sequence[System], needed: int, *, replay: bool = True) -> System:
-    """Form the panel that passes a proof on `needed` votes.
+def panel(name: str, members: Sequence[System], needed: int, *, simulated: bool = True) -> System:
+    """Return the panel that passes a proof if at least `needed` of its members do.
 
     Its first run is made of its members' first runs, its second of their second, and so on. A run
     covers the proofs that every member was given in it.
@@ -168,41 +170,41 @@ def panel(name: str, members: Sequence[System], needed: int, *, replay: bool = T
     the others fail would count, and those that they pass would not. So there a run counts only on
     the proofs on which every member voted.
 
-    With `replay` nobody ran the panel, and it pays only for the calls that it would make if it
-    stopped once its decision was fixed, as `call` does. Otherwise it pays for all of them.
+    A `simulated` panel is charged only for the calls that it would make with early stopping. A
+    panel that really ran is charged for every recorded call of its members.
     """
     members_runs = list(zip(*(member.runs for member in members), strict=False))
     is_averaged = len(members_runs) > 1
-    first, *repeats = (_panel_run(name, runs, needed, replay, is_averaged) for runs in members_runs)
-    return replace(first, repeats=repeats)
+    runs = [_panel_run(name, voters, needed, simulated, is_averaged) for voters in members_runs]
+    return replace(runs[0], repeats=runs[1:])
 
 
-@lru_cache(maxsize=1024)  # The many rules that a report tries all meet the same few ballots.
-def _members_asked(ballot: Ballot, needed: int) -> tuple[bool, ...]:
-    """Tell of each member whether a panel that stops early would ask it."""
-    positions = positions_asked(ballot, needed)
-    return tuple(position in positions for position in range(len(ballot)))
+@lru_cache(maxsize=1024)  # The rule search meets the same few combinations of votes many times.
+def _members_asked(votes: Votes, needed: int) -> tuple[bool, ...]:
+    """Return, for each member, whether a panel with early stopping would call it."""
+    positions = positions_asked(votes, needed)
+    return tuple(position in positions for position in range(len(votes)))
 
 
 def _panel_run(
-    name: str, members: Sequence[System], needed: int, replay: bool, needs_every_vote: bool
+    name: str, members: Sequence[System], needed: int, simulated: bool, needs_every_vote: bool
 ) -> System:
-    ballots = list(zip(*(member.votes for member in members), strict=True))
+    all_votes = list(zip(*(member.votes for member in members), strict=True))
     given = list(map(all, zip(*(member.given for member in members), strict=True)))
 
     @cache
-    def vote(was_given: bool, ballot: Ballot) -> Vote:
-        is_incomplete = needs_every_vote and None in ballot
-        return decide(ballot, needed) if was_given and not is_incomplete else None
+    def vote(was_given: bool, votes: Votes) -> Vote:
+        is_incomplete = needs_every_vote and None in votes
+        return decide(votes, needed) if was_given and not is_incomplete else None
 
     @cache
-    def pays_for(was_given: bool, ballot: Ballot) -> Sequence[bool]:
-        if was_given and replay:
-            return _members_asked(ballot, needed)
-        return [was_given] * len(ballot)
+    def pays_for(was_given: bool, votes: Votes) -> Sequence[bool]:
+        if was_given and simulated:
+            return _members_asked(votes, needed)
+        return [was_given] * len(votes)
 
     calls, unpriced, costs = [0] * len(given), [0] * len(given), [0.0] * len(given)
-    paid_by_member = zip(*map(pays_for, given, ballots), strict=True)
+    paid_by_member = zip(*map(pays_for, given, all_votes), strict=True)
     for member, paid in zip(members, paid_by_member, strict=False):
         calls = list(map(add, calls, map(mul, member.calls, paid)))
         costs = list(map(add, costs, map(mul, member.costs, paid)))
@@ -210,7 +212,7 @@ def _panel_run(
     return System(
         name,
         given=given,
-        votes=list(map(vote, given, ballots)),
+        votes=list(map(vote, given, all_votes)),
         scores=[None] * len(given),
         calls=calls,
         costs=costs,
@@ -219,7 +221,8 @@ def _panel_run(
         members=members,
         folders=members[0].folders,
         needed=needed,
-        is_simulated=replay,
+        is_simulated=simulated,
+        base_name=name,
     )
 
 
@@ -233,33 +236,36 @@ class _Numbering(dict[Any, int]):
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """Proofs and systems. `reports.study.load_study` reads one."""
+    """Proofs and systems. `loading.load_study` reads one."""
 
     ids: list[str]
     human_scores: list[float | None]  # out of `max_points`
-    human_verdicts: list[Vote]  # for proofs to which people gave no points
+    human_verdicts: list[Vote]  # for proofs that people passed or failed without points
     max_points: list[float]
     labels: Mapping[str, list[str]]  # the other columns, such as solver; empty cells are ""
     systems: Sequence[System] = ()
     pass_mark: float = PASS_MARK
-    notes: Sequence[str] = ()  # what a reader must know about what was read
-    originals: Mapping[Path, Path] = field(default_factory=dict)  # of folders read from a copy
+    notes: Sequence[str] = ()  # warnings about the input
+    originals: Mapping[Path, Path] = field(default_factory=dict)  # a temporary copy's source
 
     @cached_property
     def points(self) -> list[float | None]:
         """The human's score of each proof, out of 7."""
         scores = zip(self.human_scores, self.max_points, strict=True)
-        return [None if score is None else out_of_seven(score, most) for score, most in scores]
+        return [None if score is None else out_of_seven(score, top) for score, top in scores]
 
     @cached_property
     def human(self) -> list[Vote]:
         """Whether the human passed each proof."""
         grades = zip(self.points, self.human_verdicts, strict=True)
-        return [said if points is None else points >= self.pass_mark for points, said in grades]
+        return [passed if points is None else points >= self.pass_mark for points, passed in grades]
 
     @cached_property
     def problems(self) -> Sequence[Hashable]:
-        """Each proof's problem. One with no id stands alone, but if none has an id all are None."""
+        """Each proof's cluster: its problem id, or its own row if it has none.
+
+        If no proof has a problem id, every cluster is None.
+        """
         names = self.label("problem_id")
         if not any(names):
             return [None] * len(names)
@@ -277,13 +283,13 @@ class Study:
         """Return the user's own path to a folder, which may have been read from a copy."""
         return self.originals.get(folder, folder)
 
-    def system_named(self, name: str) -> System:
-        """Return the system that `--judge` names."""
+    def system_named(self, name: str, option: str = "--judge") -> System:
+        """Return the system of that name. An error blames the command's `option`."""
         for system in self.systems:
             if system.name == name:
                 return system
         names = ", ".join(system.name for system in self.systems)
-        raise InputError(f"--judge {name}: there is no such system; choose from {names}")
+        raise InputError(f"{option} {name}: there is no such system; choose from {names}")
 
     @cached_property
     def _rows_of_problems(self) -> list[list[int]]:
@@ -292,7 +298,8 @@ class Study:
     def count(self, *columns: Sequence[Any]) -> dict[Any, int]:
         """Count the proofs by their problem, the human's verdict and their cells in `columns`.
 
-        Problems with the same counts are merged, so that thousands take no longer than a few.
+        A key is (problem, verdict, *cells). Problems with equal counts are merged into one
+        `IdenticalProblems`, so that later steps take no longer for thousands than for a few.
         """
         # Each kind of proof gets a number, because numbers are quicker to sort and count.
         number_of = _Numbering()
@@ -301,14 +308,14 @@ class Study:
         problems = (sorted([numbers[row] for row in rows]) for rows in self._rows_of_problems)
         counts = {}
         for problem, times in Counter(map(tuple, problems)).items():
-            alike = IdenticalProblems(times)
-            for number, proofs_in_each in Counter(problem).items():
-                key = (alike, *kinds[number])
-                counts[key] = proofs_in_each * times
+            identical = IdenticalProblems(times)
+            for number, per_problem in Counter(problem).items():
+                key = (identical, *kinds[number])
+                counts[key] = per_problem * times
         return counts
 
     def subset(self, rows: Sequence[int]) -> "Study":
-        """Return the study of those rows only, which ascend and are numbered afresh."""
+        """Return the study restricted to those ascending rows, which are renumbered from 0."""
         if len(rows) == len(self.ids):
             return self
         return replace(

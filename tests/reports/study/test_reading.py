@@ -202,7 +202,7 @@ class Folders(Reports):
             self.assertEqual(first_row, counts, out)
 
     def test_a_judge_without_figures_is_not_taken_for_its_namesake(self):
-        self.assertIn("no figures for a@high,", self.said(ROOT / "tests/fixtures/format1/call"))
+        self.assertIn("No results for a@high,", self.said(ROOT / "tests/fixtures/format1/call"))
 
     def test_out_writes_the_leaderboards(self):
         for task, names in (("rubric", ["totals"]), ("critique", ["summary", "by_solver"])):
