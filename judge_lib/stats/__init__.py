@@ -1,9 +1,12 @@
-"""Statistics: ordinary sequences in, numbers out. They are the same on every Python.
+"""The statistics of the package, as pure functions of numbers. Start with `metrics`.
 
-metrics     agreement, precision, recall, kappa and Spearman
-consensus   the one rule: at least k of these n votes
-bootstrap   the paper's resampled intervals
-intervals   the interval that reports show, which allows for problems
-paired      whether two systems differ, and Holm's correction
-rates       a solver's true pass rate, differences between solvers, and pass@k
+The paper's Tables 1 to 4 need only the first three modules. docs/statistics.md gives the formula
+and the measured coverage of each interval.
+
+metrics     agreement, precision, recall, Cohen's kappa and Spearman's rank correlation
+consensus   the k-of-n voting rule, and early stopping
+bootstrap   the percentile bootstrap, over proofs or over clusters
+intervals   Wilson's and Tango's score intervals, clustered by problem
+paired      paired tests of two systems, non-inferiority, and Holm's correction
+rates       a solver's human pass rate by post-stratification, and pass@k
 """

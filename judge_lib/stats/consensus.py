@@ -1,15 +1,19 @@
-"""The one consensus rule: at least k of these n votes."""
+"""The consensus rule of every panel: a proof passes if at least k of its n votes are passes.
+
+`decide` applies the rule. `votes_to_ask` and `positions_asked` implement early stopping, which
+skips the members whose votes could no longer change the decision.
+"""
 
 from collections.abc import Sequence
 
 Vote = bool | None  # pass, fail, or no vote
-PASS_MARK = 6.0
+PASS_MARK = 6.0  # A score out of 7 is a pass if it is at least this.
 
 
 def decide(votes: Sequence[Vote], needed: int) -> Vote:
-    """Pass on `needed` passes, and fail once they are out of reach.
+    """Return True if `needed` votes are passes, and False if that many are no longer possible.
 
-    The answer is None, undecided, while the missing votes could still change it.
+    The result is None, undecided, while the missing votes could still change it.
 
     >>> decide([True, True, None], 2), decide([True, True, None], 3), decide([False, None, None], 3)
     (True, None, False)
@@ -32,14 +36,14 @@ def majority_threshold(members: int) -> int:
 def votes_to_ask(votes: Sequence[Vote], needed: int) -> int:
     """Return how many more votes are certain to be needed, whatever they turn out to be.
 
-    That many can be asked for at once, and none is wasted. It is 0 once the panel has decided.
+    That many can be requested concurrently without waste. It is 0 once the panel has decided.
 
     >>> votes_to_ask([None, None, None], 2), votes_to_ask([True, False, None], 2)
     (2, 1)
     """
-    passes_short = needed - votes.count(True)
-    fails_short = len(votes) - needed + 1 - votes.count(False)
-    return max(0, min(passes_short, fails_short))
+    passes_missing = needed - votes.count(True)
+    fails_missing = len(votes) - needed + 1 - votes.count(False)
+    return max(0, min(passes_missing, fails_missing))
 
 
 def min_votes_to_decide(members: int, needed: int) -> int:
@@ -52,7 +56,7 @@ def min_votes_to_decide(members: int, needed: int) -> int:
 
 
 def positions_asked(votes: Sequence[Vote], needed: int) -> list[int]:
-    """Return the members that a panel asks if it goes from the left and stops once it has decided.
+    """Return the positions of the members that a panel calls, in order, with early stopping.
 
     >>> positions_asked([True, False, True], 3)
     [0, 1]

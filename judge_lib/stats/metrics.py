@@ -13,9 +13,9 @@ These take two sequences of scores:
 
     mean_absolute_error   how far the judge's scores are from the human's
     bias                  how far above the human's they are
-    spearman              how alike the two rank the proofs; `spearman_of_counts` is its fast form
+    spearman              how alike the two rank the proofs; `spearman_of_counts` is a faster form
 
-A figure that is undefined, such as the precision of a judge that passes nothing, is None.
+A metric that is undefined, such as the precision of a judge that passes nothing, is None.
 """
 
 import math
@@ -35,7 +35,7 @@ def mean(values: Sequence[float]) -> float | None:
 
 
 class Confusion(NamedTuple):
-    """The judge's verdicts, counted by whether they are true, meaning that the human agrees."""
+    """A confusion matrix. The human's verdict is the truth, and a pass is the positive class."""
 
     true_pass: int
     false_pass: int
@@ -49,7 +49,7 @@ class Confusion(NamedTuple):
 
 
 def confusion(judge: Iterable[bool], human: Iterable[bool]) -> Confusion:
-    """Count the four outcomes of two graders' verdicts on the same proofs. True is a pass.
+    """Return the confusion matrix of two sequences of verdicts. True is a pass.
 
     >>> confusion([True, True, False], [True, False, False])
     Confusion(true_pass=1, false_pass=1, false_fail=0, true_fail=1)
@@ -106,7 +106,7 @@ def false_pass_rate(counts: Confusion) -> float | None:
 def kappa(counts: Confusion) -> float | None:
     """Return Cohen's (1960) kappa, which is (observed - chance) / (1 - chance).
 
-    Chance is the agreement of two graders who keep their pass rates but pass proofs at random.
+    Chance is the agreement if judge and human kept their pass rates but passed proofs at random.
 
     >>> kappa(Confusion(true_pass=3, false_pass=1, false_fail=2, true_fail=4))
     0.4
@@ -155,7 +155,7 @@ def ranks(values: Sequence[float]) -> list[float]:
 def spearman(judge: Sequence[float], human: Sequence[float]) -> float | None:
     """Return Spearman's (1904) rank correlation, which is Pearson's correlation of the ranks.
 
-    It is undefined if either grader gives every proof the same score.
+    It is undefined if either side gives every proof the same score.
 
     >>> round(spearman([0, 1, 6, 7], [0, 0, 7, 7]), 4)
     0.8944
@@ -171,7 +171,7 @@ def spearman(judge: Sequence[float], human: Sequence[float]) -> float | None:
 def spearman_of_counts(counts: Mapping[tuple[float, float], int]) -> float | None:
     """Return `spearman`, given how many proofs have each (judge's score, human's score).
 
-    Scores take few values, so this is the fast stand-in for use on thousands of resamples.
+    Scores take few values, so this form is much faster on thousands of resamples.
 
     >>> round(spearman_of_counts({(0, 0): 1, (1, 0): 1, (6, 7): 1, (7, 7): 1}), 4)
     0.8944
@@ -189,8 +189,9 @@ def spearman_of_counts(counts: Mapping[tuple[float, float], int]) -> float | Non
 
 
 def _centred_ranks(ties: Mapping[float, int]) -> dict[float, float]:
-    """Return each value's average rank less the mean rank, given how often each value occurs."""
-    n, below = sum(ties.values()), 0
+    """Return each value's average rank minus the mean rank, given how often each value occurs."""
+    n = sum(ties.values())
+    below = 0
     centred = {}
     for value in sorted(ties):
         centred[value] = below + (ties[value] - n) / 2

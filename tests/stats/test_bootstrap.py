@@ -1,20 +1,22 @@
+import math
 import random
 import unittest
 from collections import Counter
-from itertools import chain
+from itertools import chain, product
 from statistics import fmean
 
 from judge_lib.stats.bootstrap import (
     bootstrap,
     bootstrap_proportion_ci,
     cluster_bootstrap_means,
+    exact_bootstrap_proportion_ci,
     paired_win_probability,
     percentile_ci,
 )
 
 
 class TheTextbookMethod(unittest.TestCase):
-    def test_it_draws_every_unit_equally_often_and_with_replacement(self):
+    def test_it_samples_every_unit_equally_often_and_with_replacement(self):
         resamples = bootstrap("abc", "".join, 2700)
         self.assertEqual((len(resamples), {len(each) for each in resamples}), (2700, {3}))
         seen = Counter(resamples)
@@ -26,9 +28,9 @@ class TheTextbookMethod(unittest.TestCase):
         self.assertEqual(twice, [2 * total for total in bootstrap([1, 2, 5], sum, 50)])
 
     def test_the_level_sets_the_ends(self):
-        draws = random.Random(1).sample(range(201), 201)
-        self.assertEqual(percentile_ci(draws), (5, 195))
-        self.assertEqual(percentile_ci(draws, 0.90), (10, 190))
+        values = random.Random(1).sample(range(201), 201)
+        self.assertEqual(percentile_ci(values), (5, 195))
+        self.assertEqual(percentile_ci(values, 0.90), (10, 190))
 
 
 class FastAgainstTextbook(unittest.TestCase):
@@ -39,15 +41,22 @@ class FastAgainstTextbook(unittest.TestCase):
             for fast, end in zip(bootstrap_proportion_ci(hits, n), textbook, strict=True):
                 self.assertAlmostEqual(fast, end, delta=1.01 / n if 0 < hits < n else 0)
 
-    def test_clusters_give_the_same_draws(self):
+    def test_the_exact_interval_is_the_quantiles_of_all_possible_resamples(self):
+        for successes, n in ((0, 4), (4, 4), (1, 5), (3, 6), (5, 6)):
+            rows = [1] * successes + [0] * (n - successes)
+            means = sorted(map(fmean, product(rows, repeat=n)))
+            quantiles = tuple(means[math.ceil(q * len(means)) - 1] for q in (0.025, 0.975))
+            self.assertEqual(exact_bootstrap_proportion_ci(successes, n), quantiles)
+
+    def test_cluster_means_equal_the_textbook_ones(self):
         generator = random.Random(2)
         for _ in range(4):
             sizes = generator.choices(range(1, 9), k=12)
             clusters = [generator.choices([-1, 0, 1, 1], k=size) for size in sizes]
-            draws = bootstrap(clusters, lambda drawn: fmean(chain(*drawn)))
-            self.assertEqual(cluster_bootstrap_means(clusters), draws)
+            values = bootstrap(clusters, lambda drawn: fmean(chain(*drawn)))
+            self.assertEqual(cluster_bootstrap_means(clusters), values)
 
-    def test_the_share_ahead_is_within_resampling_noise(self):
+    def test_the_win_probability_is_within_resampling_noise(self):
         for only_a, only_b, n in ((14, 10, 200), (2, 3, 9), (0, 0, 9), (4, 0, 9), (3, 3, 6)):
             gains = [1] * only_a + [-1] * only_b + [0] * (n - only_a - only_b)
             textbook = fmean(total > 0 for total in bootstrap(gains, sum))

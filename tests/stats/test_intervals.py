@@ -1,4 +1,4 @@
-"""The interval that allows for problems, and the paired test that agrees with it."""
+"""The interval clustered by problem, and the paired test that agrees with it."""
 
 import math
 import random
@@ -8,7 +8,7 @@ from collections import Counter
 from judge_lib.stats import intervals, paired
 
 
-def tally(hits, sizes):
+def observations(hits, sizes):
     for problem, (k, size) in enumerate(zip(hits, sizes, strict=True)):
         yield from ((problem, 1, k), (problem, 0, size - k))
 
@@ -27,21 +27,21 @@ class WorkedValues(unittest.TestCase):
         self.assertIsNone(intervals.clustered_rate_ci([]))
         self.assertIsNone(intervals.clustered_rate_ci([("a", 1, 0), ("b", 1, 0)]))
 
-    def test_problems_that_look_alike_still_get_the_floor(self):
+    def test_problems_that_are_identical_still_get_the_floor(self):
         # D = 1 + (5 - 1) / 4 = 2, and t(3) / z = 3.18245 / 1.95996, so k = 5.27297.
-        found = intervals.clustered_rate_ci(tally([4] * 4, [5] * 4))
+        found = intervals.clustered_rate_ci(observations([4] * 4, [5] * 4))
         self.assertEqual(rounded(found), rounded(intervals.wilson_ci(16 / 5.27297, 20 / 5.27297)))
 
     def test_errors_on_one_problem_widen_it_by_the_jackknife(self):
         # v = (3 * 1.25 ** 2 + 3.75 ** 2) / 15 ** 2 = 1 / 12, and D = 20 v / (0.75 * 0.25) = 80 / 9.
         self.assertAlmostEqual(intervals.design_effect({(5, 5): 3, (0, 5): 1}, 3 / 16), 80 / 9)
         k = 80 / 9 * (2.35336 / 1.64485) ** 2
-        found = intervals.clustered_rate_ci(tally([5, 5, 5, 0], [5] * 4), 0.90)
+        found = intervals.clustered_rate_ci(observations([5, 5, 5, 0], [5] * 4), 0.90)
         self.assertEqual(rounded(found), rounded(intervals.wilson_ci(15 / k, 20 / k, 0.90)))
 
     def test_student(self):
-        for freedom, expected in ((2, 4.303), (5, 2.571), (29, 2.045), (200, 1.972), (999, 1.962)):
-            self.assertAlmostEqual(intervals.t_critical(0.95, freedom), expected, places=3)
+        for df, expected in ((2, 4.303), (5, 2.571), (29, 2.045), (200, 1.972), (999, 1.962)):
+            self.assertAlmostEqual(intervals.t_critical(0.95, df), expected, places=3)
         self.assertAlmostEqual(intervals.t_critical(0.99, 300), 2.592, places=3)
 
     def test_tangos_ends_are_where_the_score_test_just_rejects(self):
@@ -68,7 +68,7 @@ class WorkedValues(unittest.TestCase):
         self.assertEqual((found.estimate, found.degrees_of_freedom), (0.15, 3))
         self.assertAlmostEqual(found.design_effect, 20 * 14.75 / 225 / 0.2275)
 
-    def test_problems_that_are_alike_may_be_counted_together(self):
+    def test_problems_that_are_identical_may_be_counted_together(self):
         three, other = intervals.IdenticalProblems(3), [("d", 0, 4), ("d", 1, 1)]
         apart = [(name, value, 1 + value) for name in "abc" for value in (0, 1)] + other
         merged = [(three, 0, 3), (three, 1, 6), *other]
@@ -100,7 +100,7 @@ class Simulations(unittest.TestCase):
             covered = Counter()
             for _ in range(300):
                 hits = [round(33 * self.random.betavariate(3.4, 0.6)) for _ in range(problems)]
-                ours = intervals.clustered_rate_ci(tally(hits, [33] * problems))
+                ours = intervals.clustered_rate_ci(observations(hits, [33] * problems))
                 plain = intervals.wilson_ci(sum(hits), 33 * problems)
                 covered.update(
                     ours=ours.low < 0.85 < ours.high, plain=plain.low < 0.85 < plain.high
@@ -108,7 +108,7 @@ class Simulations(unittest.TestCase):
             self.assertGreater(covered["ours"] / 300, 0.93)
             self.assertLess(covered["plain"] / 300, 0.75)
 
-    def test_equal_judges_rarely_differ_and_unequal_ones_do(self):
+    def test_the_test_keeps_its_size_and_has_power(self):
         equal = [paired.paired_difference(self.gains(30, 33, 0)) for _ in range(400)]
         self.assertLess(sum(found.p < 0.05 for found in equal) / 400, 0.06)
         self.assertGreater(
@@ -117,7 +117,7 @@ class Simulations(unittest.TestCase):
         unequal = [paired.paired_difference(self.gains(30, 33, 0.12)) for _ in range(50)]
         self.assertGreater(sum(found.p < 0.05 for found in unequal), 45)
 
-    def test_an_interval_excludes_zero_just_where_holm_rejects(self):
+    def test_an_interval_excludes_zero_exactly_where_holm_rejects(self):
         outcomes = Counter()
         for _ in range(60):
             problems = self.random.choice([1, 8, 30])

@@ -32,13 +32,13 @@ class WorkedValues(unittest.TestCase):
         rho = metrics.spearman([0, 1, 3, 6, 7], [1, 0, 7, 3, 6])
         self.assertAlmostEqual(rho, 1 - 6 * (1 + 1 + 4 + 1 + 1) / (125 - 5))
 
-    def test_undefined_figures_are_none(self):
+    def test_undefined_metrics_are_none(self):
         self.assertEqual(of_counts(Confusion(0, 0, 0, 0)), [None] * 6)
         self.assertEqual(of_counts(Confusion(0, 0, 0, 5)), [1, None, None, None, 0, None])
         self.assertIsNone(metrics.spearman([7, 7, 7], [0, 3, 7]))
         self.assertEqual((metrics.spearman([], []), metrics.bias([], [])), (None, None))
 
-    def test_sequences_of_unequal_length_are_refused(self):
+    def test_sequences_of_unequal_length_are_rejected(self):
         for function in (metrics.confusion, metrics.bias, metrics.spearman):
             self.assertRaises(ValueError, function, [1, 0, 1], [1, 0])
 
