@@ -81,6 +81,7 @@ class Table:
     preview_rows: int | None = None  # A terminal shows only this many rows.
     footer: Sequence[Row] = ()  # rows for comparison, such as a baseline; CSV leaves them out
     hint: str = ""  # advice on options, which only a terminal shows
+    split_columns: bool = False  # In a terminal, columns that do not fit continue further down.
 
 
 def for_display(table: Table) -> Table:
@@ -178,8 +179,8 @@ def table_lines(table: Table) -> list[str]:
 def _aligned_lines(table: Table) -> list[str]:
     """Fit the table to a terminal.
 
-    While it is too wide, its optional columns are dropped, then its text is wrapped, and then its
-    last columns continue in a further block.
+    While it is too wide, its optional columns are dropped, then its text is wrapped, and then, with
+    `split_columns`, its last columns continue in a further block.
     """
     heading, *rows = cells = _cells(table, printable)
     widths = _column_widths(cells, minimum=1)
@@ -193,9 +194,12 @@ def _aligned_lines(table: Table) -> list[str]:
             break
         widths[widest] -= 1
 
-    lines = []
+    blocks = [list(range(len(widths)))]
+    if table.split_columns:
+        blocks = _blocks(widths, repeated=min(text_columns, default=0) + 1)
     rule = ["-" * width for width in widths]
-    for block in _blocks(widths, repeated=min(text_columns, default=0) + 1):
+    lines = []
+    for block in blocks:
         lines.append("")
         for row in (heading, rule, *rows):
             wrapped = [_wrapped(row[n], widths[n]) for n in block]

@@ -81,11 +81,11 @@ class Writers(unittest.TestCase):
         table = replace(TABLE, columns=columns, rows=[{"name": "deepseek-v4-flash"}])
         self.assertIn("deepseek-v4-flash", as_text(table))
 
-    def test_a_table_that_is_still_too_wide_continues_in_blocks_that_repeat_the_names(self):
+    def test_a_wide_grid_continues_in_blocks_that_repeat_the_names(self):
         problems = [Column(f"p{n}", f"Problem {n}", "int") for n in range(30)]
         row = {"rank": 1, "name": "solver", **{f"p{n}": 100 + n for n in range(30)}}
         columns = [Column("rank", "#", "int"), COLUMNS[0], *problems]
-        lines = table_lines(Table("grid", "Grid", "", columns, [row]))
+        lines = table_lines(Table("grid", "Grid", "", columns, [row], split_columns=True))
         self.assertLessEqual(max(map(len, lines)), 100)
         rows = [line.split() for line in lines[2::4]]
         self.assertEqual({tuple(cells[:2]) for cells in rows}, {("1", "solver")})
