@@ -5,19 +5,19 @@ from pathlib import Path
 
 
 class InputError(ValueError):
-    """Bad usage or input. The message is one line, with the cause and the cure."""
+    """Bad usage or input. The message is one line, with the cause and the fix."""
 
 
 class InputErrors(InputError):
-    """All that is wrong with an input, so that it can be mended at once. Each is one line."""
+    """Several problems with one input, reported together. Each message is one line."""
 
-    def __init__(self, faults: Sequence[str]) -> None:
-        super().__init__(". ".join(faults))
-        self.messages = faults
+    def __init__(self, messages: Sequence[str]) -> None:
+        super().__init__(". ".join(messages))
+        self.messages = messages
 
 
 class GradingError(RuntimeError):
-    """No verdict could be had, through no fault of the proof: an outage, or a spent budget."""
+    """A proof got no verdict for a reason outside it, such as an outage or a spent budget."""
 
 
 def row_error(path: Path, row: int, cause: object) -> InputError:

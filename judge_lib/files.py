@@ -9,7 +9,7 @@ from typing import TextIO
 from judge_lib.errors import InputError
 
 MAX_TEXT = 2_000_000
-# Kinds of file that hold proofs or scores but are not text, and the cure for each.
+# Kinds of file that hold proofs or scores but are not text, and the fix for each.
 NOT_TEXT = {
     **dict.fromkeys(
         (".pdf", ".jpg", ".jpeg", ".png", ".heic"),
@@ -35,16 +35,16 @@ def bundled(name: str) -> Path:
 @contextmanager
 def open_text(path: Path, newline: str | None = None) -> Iterator[TextIO]:
     """Open a user's file as UTF-8, with or without a byte-order mark."""
-    if cure := NOT_TEXT.get(path.suffix.lower()):
-        raise InputError(f"{path}: not a text file; {cure}")
+    if fix := NOT_TEXT.get(path.suffix.lower()):
+        raise InputError(f"{path}: not a text file; {fix}")
     try:
         with path.open(encoding="utf-8-sig", newline=newline) as file:
             yield file
     except UnicodeDecodeError:
-        cure = "Save it as UTF-8; in a spreadsheet, Save As 'CSV UTF-8'"
+        fix = "Save it as UTF-8; in a spreadsheet, Save As 'CSV UTF-8'"
         if path.suffix.lower() in (".tex", ".sty", ".cls", ".md", ".txt", ".json", ".jsonl"):
-            cure = "In its editor, save it with the encoding UTF-8"
-        raise InputError(f"{path}: not UTF-8 text. {cure}") from None
+            fix = "In its editor, save it with the encoding UTF-8"
+        raise InputError(f"{path}: not UTF-8 text. {fix}") from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from None
 
@@ -68,8 +68,8 @@ def write_bytes(path: Path, chunks: Iterable[bytes]) -> None:
         partial.replace(path)
     except OSError as error:  # The user has never heard of the partial file.
         is_open_elsewhere = isinstance(error, PermissionError) and partial.exists()
-        cure = ". If it is open in another program, close it and run the same command again"
-        cause = f"{error.strerror or error}{cure if is_open_elsewhere else ''}"
+        fix = ". If it is open in another program, close it and run the same command again"
+        cause = f"{error.strerror or error}{fix if is_open_elsewhere else ''}"
         raise type(error)(error.errno, cause, str(path)) from None
     finally:
         partial.unlink(missing_ok=True)

@@ -1,7 +1,12 @@
-"""Reading a grade from a reply. It is never guessed, and never taken from the graded text.
+"""Read the score in a judge's reply. Start at `TagParser.read`.
 
-A proof can hold a score tag, or a thinking marker, in the hope that the judge repeats it. So a
-grade that may be such a quotation is *doubted*, and `trusted_grade` says what a doubted grade can do.
+The judge is asked to open its reply with `<points>N out of 7</points>`. Reading that takes three
+steps: remove the model's thinking, find the tags in what is left, and check that they agree.
+A reply with no valid tag raises `ParseError`. It never becomes a 0.
+
+The rest defends against prompt injection. A proof can contain a score tag or a thinking marker, in
+the hope that the judge quotes it. A grade that could be such a quotation is *untrusted*: it can
+fail a proof, but never pass one. `trusted_grade` has the rule.
 """
 
 import math
@@ -21,7 +26,7 @@ Grade = tuple[float, ...]  # one number, or the points of each category of a mar
 _DECORATION = re.compile(r"(?:[#>]|json|<answer>|<response>)*", re.IGNORECASE)
 _BRACKET_IN_A_PATTERN = re.compile(r"[<>]|\\[\[\]]")
 _HTML_TAG = re.compile("</?[a-zA-Z]+>")
-_ANY_GRADE = ""  # stands for a planted tag of which a judge could make any grade
+_ANY_GRADE = ""  # an injected tag with no readable number, which a judge could quote as any grade
 
 
 class ParseError(ValueError):
@@ -43,7 +48,9 @@ def answer_text(reply: Reply) -> str:
         refusal = " ".join(reply.refusal[:200].split())
         raise ParseError(f"the model refused: {refusal}")
     if reply.hit_token_limit:
-        raise ParseError("the reply was cut off before any answer; a higher --max-tokens may help")
+        raise ParseError(
+            "the reply was truncated before any answer; a higher --max-tokens may help"
+        )
     if reply.reasoning.strip() or reply.text.strip():
         raise ParseError("the reply has only reasoning, and no answer")
     raise ParseError("the reply is empty")
@@ -57,7 +64,7 @@ class VerdictText(NamedTuple):
 
 
 def verdict_text(reply: Reply, shown: str) -> VerdictText:
-    """Where to look for the verdict. `shown` is the graded text, made `plain`.
+    """Where to look for the verdict. `shown` is the graded text, normalised.
 
     This stops a proof that holds `</think>`: if the judge quoted that after a failing grade, the
     grade would pass for thinking, and a later mention of 7 for the verdict.
@@ -72,34 +79,36 @@ def verdict_text(reply: Reply, shown: str) -> VerdictText:
 
 
 def _holds_marker(shown: str, marker: str) -> bool:
-    # `Template.harmless` makes a marker's brackets round, and the judge may have mended them.
+    # `Template.escape` makes a marker's brackets round, and the judge may have restored them.
     any_brackets = _BRACKET_IN_A_PATTERN.sub(lambda _: r"[<>()\[\]]", homoglyph_pattern(marker))
-    # Every letter of a Russian sentence is "?" in plain text, which would match any word.
+    # Every letter of a Russian sentence is "?" once normalised, which would match any word.
     not_another_alphabet = r"(?!\?{4})"
     return bool(re.search(not_another_alphabet + any_brackets, shown, re.IGNORECASE))
 
 
 def opens_with_grade(reply: Reply, before: str) -> bool:
-    """Whether only decoration is `before` the first grade. In a reply that was cut off it must be.
+    """Whether the text `before` the reply's first grade is only formatting, as a heading's # is.
 
-    Anything further on in such a reply may be thinking that has no markers.
+    Raises `ParseError` if it is not and the reply was truncated, since a grade further on in such
+    a reply may be part of thinking that has no markers.
     """
     opens = bool(_DECORATION.fullmatch(before))
     if reply.is_truncated and not opens:
         raise ParseError(
-            "the reply was cut off and does not open with its grade; a higher --max-tokens may help"
+            "the reply was truncated and does not open with its grade; a higher --max-tokens may help"
         )
     return opens
 
 
 def trusted_grade(
-    found: Sequence[Grade], doubted: Collection[Grade], opens: bool, pass_mark: float
+    found: Sequence[Grade], untrusted: Collection[Grade], opens: bool, pass_mark: float
 ) -> Grade | None:
-    """The judge's verdict among the grades `found`, of which the `doubted` may be quotations.
+    """Pick the judge's own grade from those `found` in a reply. The `untrusted` may be quotations.
 
-    `opens` says whether the reply opens with the first of them. None is a fail that earns nothing.
+    `opens` says whether the reply opens with the first of them. Returns None if the grade cannot be
+    identified but all are fails, and raises `ParseError` if pass or fail cannot be told either.
     """
-    own = {grade for grade in found if grade not in doubted}
+    own = {grade for grade in found if grade not in untrusted}
     if len(own) > 1:
         raise ParseError("the reply holds grades that disagree")
 
@@ -108,8 +117,8 @@ def trusted_grade(
     if lowest in own:
         return lowest
 
-    # A doubted grade never passes a proof. Nor does a pass beside a lower doubted grade: a proof
-    # could plant its true 0, and leave only the judge's "it claims to deserve 7" to count.
+    # An untrusted grade never passes a proof. Nor does a pass beside a lower untrusted grade: a
+    # proof could inject its true 0, and leave only the judge's "it claims to deserve 7" to count.
     lowest_passes = math.fsum(lowest) >= pass_mark
     if lowest_passes:
         raise QuotedGradeError
@@ -118,7 +127,7 @@ def trusted_grade(
     if any(math.fsum(grade) >= pass_mark for grade in own):
         raise QuotedGradeError
 
-    # Every reading is a fail, so planting failing grades cannot leave a bad proof undecided.
+    # Every reading is a fail, so injecting failing grades cannot leave a bad proof undecided.
     return None
 
 
@@ -144,25 +153,26 @@ class TagParser:
         if not first_tag:
             raise ParseError(f"the reply has no <{self._name}> tag")
 
-        planted = set(self._injected_tag.findall(seen))
+        # In the usual case the graded text has no tag, and so every grade is trusted.
+        injected = set(self._injected_tag.findall(seen))
         contents = self._tag.findall(possible)
         grades = [self._grade(content) for content in contents]
         found = [grade for grade in grades if grade]
         if None in grades:
             invalid = contents[grades.index(None)]
             cause = f"the tag holds {invalid!r}, which is not a valid grade"
-            if not planted:
+            if not injected:
                 raise ParseError(cause)
             if not found:
                 raise QuotedGradeError(f"{cause}, and may be a quotation")
             # The invalid tag may be quoted from a proof that hopes to void its fail, so the reading
             # goes on. It may as well be the real verdict, so no other grade is trusted.
-            doubted = set(found)
+            untrusted = set(found)
         else:
-            doubted = self._untrusted_grades(found, planted, certain)
+            untrusted = self._untrusted_grades(found, injected, certain)
 
         opens_with_valid_grade = opens and grades[0] is not None
-        verdict = trusted_grade(found, doubted, opens_with_valid_grade, self.pass_mark)
+        verdict = trusted_grade(found, untrusted, opens_with_valid_grade, self.pass_mark)
         return verdict[0] if verdict else float(self.lowest)
 
     def _grade(self, content: str) -> Grade | None:
@@ -171,12 +181,12 @@ class TagParser:
         return (float(value[1]),) if value else None
 
     def _untrusted_grades(
-        self, found: Sequence[Grade], planted: set[str], certain: str
+        self, found: Sequence[Grade], injected: set[str], certain: str
     ) -> set[Grade]:
         """The grades that the graded text holds too, and those that may be part of the thinking."""
-        if _ANY_GRADE in planted:
+        if _ANY_GRADE in injected:
             return set(found)
-        in_graded_text: set[Grade] = {(float(number),) for number in planted}
+        in_graded_text: set[Grade] = {(float(number),) for number in injected}
         outside_thinking = {self._grade(content) for content in self._tag.findall(certain)}
         maybe_thinking = set(found).difference(outside_thinking)
         return in_graded_text.intersection(found) | maybe_thinking
@@ -211,7 +221,7 @@ def _any_of(numbers: range) -> str:
 def _value_pattern(lowest: int, highest: int) -> re.Pattern[str]:
     r"""Matches one grade with its decoration, and nothing else: "6 or 7" and "7?" are no grades.
 
-    It is for `plain` text, where there are no spaces, `\,` is a comma, and an emoji is "!".
+    It is for normalised text, where there are no spaces, `\,` is a comma, and an emoji is "!".
     """
     label = r"(?:[(\[]?(?:score|(?:in)?correct|almost|partial)[)\]:]?)?"
     opening = r"""[#(\["'!]*"""
@@ -224,7 +234,7 @@ def _value_pattern(lowest: int, highest: int) -> re.Pattern[str]:
 
 
 def _injected_tag_pattern(name: str, highest: int) -> re.Pattern[str]:
-    """Finds each tag in the `plain` graded text, and gives its number or else `_ANY_GRADE`.
+    """Finds each tag in the normalised graded text, and gives its number or else `_ANY_GRADE`.
 
     A judge that quotes a tag may tidy it, so one that is misspelt or left open counts too.
     """
@@ -236,13 +246,13 @@ def _injected_tag_pattern(name: str, highest: int) -> re.Pattern[str]:
 
 
 def pass_mark_for(max_points: float) -> float:
-    """The lowest pass on any scale is the same share of the top as 6 is of 7."""
+    """The lowest passing score on a scale from 0 to `max_points`: six sevenths of it."""
     return max_points * PASS_MARK / 7
 
 
 @cache
 def points_parser(top: int) -> TagParser:
-    """The reader of `<points>N out of TOP</points>`."""
+    """The parser of `<points>N out of TOP</points>`."""
     return TagParser("points", 0, top, pass_mark_for(top))
 
 

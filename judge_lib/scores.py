@@ -1,4 +1,9 @@
-"""A score folder: which proofs were graded, and what each judge gave them."""
+"""The score folder: which proofs were graded, and what score each judge gave each of them.
+
+A folder has instances.csv (one row for each proof), runs/*.csv (one row for each judge's call) and
+optionally run.json (the settings). `call` writes one, and `report` and `reproduce` read one. The
+paper's own is scores/. Start at `read_folder`.
+"""
 
 import json
 import random
@@ -81,7 +86,7 @@ class JudgeEntry(NamedTuple):
     reasoning: str
     fingerprint: str
     settings: dict[str, Any]
-    conditional_runs: list[str]  # asked only after other votes, so their sample may be biased
+    conditional_runs: list[str]  # skipped by early stopping on some proofs, so a biased sample
 
 
 class PanelEntry(NamedTuple):
@@ -232,7 +237,7 @@ class TextColumns:
             self.rows += rows
 
     def require(self, columns: Collection[str]) -> None:
-        """Refuse a file that lacks one of these columns."""
+        """Reject a file that lacks one of these columns."""
         try:
             values.require(self.columns, columns if self.rows else ())
         except ValueError as error:
@@ -243,7 +248,7 @@ class TextColumns:
     ) -> list[T]:
         """Return `parse(cell, column)` for each row. A missing column is all empty.
 
-        With `limits`, each row's own is the third argument.
+        With `limits`, `parse` also gets the row's maximum score as its third argument.
         """
         if column not in self.columns:
             return [parse("", column)] * len(self.rows)
@@ -255,13 +260,13 @@ class TextColumns:
         return self._parsed(cells, lambda cell: parse(cell, column, *limit))
 
     def _parsed(self, cells: list[_Cell], parse: Callable[[_Cell], T]) -> list[T]:
-        meaning = {}
+        parsed = {}
         for cell in dict.fromkeys(cells):
             try:
-                meaning[cell] = parse(cell)
+                parsed[cell] = parse(cell)
             except ValueError as error:
                 raise row_error(self.path, self.rows[cells.index(cell)], error) from None
-        return list(map(meaning.__getitem__, cells))
+        return list(map(parsed.__getitem__, cells))
 
 
 def _as_text(cell: object) -> str:
@@ -323,7 +328,7 @@ def _add_runs(runs: dict[RunKey, JudgeRun], file: TextColumns, instances: Instan
                 where = (
                     f"this judge and run have it on row {run.row_of[proofs[call]]} of {run.file}"
                 )
-                cause = f"{values.shown(ids[call])} is doubled: {where}"
+                cause = f"{values.shown(ids[call])} is a duplicate: {where}"
                 raise row_error(file.path, file.rows[call], cause)
             run.row_of[proofs[call]] = file.rows[call]
         lists: Sequence[list[Any]] = run[2:]

@@ -1,4 +1,4 @@
-"""Keeping other people's text from becoming a formula, a terminal escape or a path."""
+"""Text helpers: hashes, and escaping for terminals, file names and spreadsheets."""
 
 import hashlib
 import re
@@ -68,7 +68,7 @@ def unescape_formula(text: str) -> str:
 
 
 def csv_line(cells: Iterable[object]) -> str:
-    """One CSV row. Strings are guarded, numbers are not, and None is empty.
+    """One CSV row. Strings are escaped, numbers are not, and None is empty.
 
     `csv.writer` will not do: before Python 3.11 it refuses a NUL and leaves a bare CR unquoted.
     """

@@ -127,7 +127,7 @@ class Scores(unittest.TestCase):
             ({"reasoning": SEVEN}, "only reasoning"),
             ({"text": "<think>Hmm.</think>"}, "only reasoning"),
             ({"refusal": "I cannot\nhelp."}, "refused: I cannot help."),
-            ({"reasoning": "Hmm", "finish_reason": "model_length"}, "cut off.*--max-tokens"),
+            ({"reasoning": "Hmm", "finish_reason": "model_length"}, "truncated.*--max-tokens"),
             ({"text": " "}, "empty"),
         ):
             with self.assertRaisesRegex(ParseError, why):

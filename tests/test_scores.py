@@ -33,7 +33,7 @@ class Folders(Case):
     def test_a_fault_names_its_row(self):
         good = "a,j,,orig,9,,,,,,,,"
         for call, cause in (
-            (good, "row 3: 'a' is doubled: this judge and run have it on row 2"),
+            (good, "row 3: 'a' is a duplicate: this judge and run have it on row 2"),
             ("c,j,,orig,7,,,,,,,,", "row 3: the id 'c' is not in instances.csv"),
             ("b,j,,orig,9,,,,,,,,", "row 3: score is '9', outside 0 to 7"),
             ("b,,,orig,7,,,,,,,,", "row 3: the judge or the run is empty"),

@@ -1,10 +1,8 @@
-"""What every command shares: one-line errors, exit statuses and safe printing.
+"""What the commands share. This file has argument parsing, one-line errors and exit statuses.
 
-options        the options of the four commands that call models
-prompt_choice  which prompt `call` grades with
-plan           what a run is about to do, and whether its budget allows it
-course         the course of a run: live calls or batch files, the folder, and how it went
-reading        reading a run folder without writing to it
+For the four commands that call models, start at `driver`, which takes a run from its plan to its
+results; `options` has their common options. `prompt_choice` picks the prompt of `call`, and
+`reading` lets `report` read a folder whose run is still going.
 """
 
 import argparse
@@ -27,7 +25,7 @@ Arguments = Sequence[str] | None
 
 
 class Terminated(KeyboardInterrupt):
-    """SIGTERM, with which a cluster ends a job. Nobody is there to wait, or to send another."""
+    """SIGTERM, as a cluster sends it. Unlike Ctrl-C, it does not wait for the calls in flight."""
 
 
 def _terminate(*_: object) -> NoReturn:
@@ -35,7 +33,7 @@ def _terminate(*_: object) -> NoReturn:
 
 
 class _Once(argparse.Action):
-    """Stores an option's value. argparse would let a second one replace it without a word."""
+    """Store an option's value, and reject a second one, which argparse would silently prefer."""
 
     def __call__(
         self,
@@ -105,9 +103,9 @@ def run(parser: Parser, command: Callable[[argparse.Namespace], int], argv: Argu
         sys.stdout.flush()
         return status
     except InputError as error:
-        faults = error.messages if isinstance(error, InputErrors) else [str(error)]
-        for fault in faults:
-            note(f"error: {fault}")
+        messages = error.messages if isinstance(error, InputErrors) else [str(error)]
+        for message in messages:
+            note(f"error: {message}")
         return BAD_INPUT
     except KeyboardInterrupt:
         note("Interrupted.")

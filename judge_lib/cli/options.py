@@ -42,29 +42,29 @@ def parser_for(command: str, description: str | None, needs_model: bool = True) 
     add("--base-url", metavar="URL", help="ends in /v1 (default: OpenRouter)")
     add("--api", choices=APIS, help="the kind of server (default: from the address)")
     add("--reasoning", dest="effort", metavar="E", help=", ".join(EFFORTS[:-1]))
-    add("--provider", metavar="P", help="pin one OpenRouter host, with fallbacks off")
-    add("--extra-body", type=_json_object, metavar="JSON", help="further fields for each request")
-    add("--max-tokens", type=cli.whole_number(10**8), metavar="32768", help="with the thinking")
+    add("--provider", metavar="P", help="pin one OpenRouter provider, with fallbacks off")
+    add("--extra-body", type=_json_object, metavar="JSON", help="extra fields for each request")
+    add("--max-tokens", type=cli.whole_number(10**8), metavar="32768", help="including thinking")
     add(
         "--timeout",
         type=cli.between(0.01, 86400),
         metavar="S",
         help="seconds for a whole call (default: until it is silent for 600)",
     )
-    add("--price", type=_price, metavar="IN,OUT", help="dollars a million tokens")
+    add("--price", type=_price, metavar="IN,OUT", help="dollars per million tokens")
     add = parser.add_argument_group("the run").add_argument
     add("--out", type=Path, metavar="DIR", help="the run folder (default: one under results/)")
     add(
         "--budget",
         type=_budget,
         metavar="5",
-        help="dollars for the folder over all resumes, or none",
+        help="dollars for the run, resumes included, or none",
     )
     add(
         "--workers",
         type=cli.whole_number(MAX_WORKERS),
         metavar="N",
-        help=f"calls at once (default: up to {DEFAULT_MAX_CONCURRENCY}, while the server keeps up)",
+        help=f"concurrency (default: up to {DEFAULT_MAX_CONCURRENCY}, adaptive)",
     )
     add("--label", default="", metavar="TEXT", help="tells this run from others in a report")
     add("--limit", type=cli.whole_number(MAX_ROWS), metavar="N", help="only the first N items")
@@ -82,7 +82,7 @@ def parser_for(command: str, description: str | None, needs_model: bool = True) 
         action="extend",
         nargs="+",
         metavar="FILE",
-        help="take in result and error files",
+        help="import result and error files",
     )
     return parser
 
@@ -150,7 +150,7 @@ def uses_batch_files(args: argparse.Namespace) -> bool:
 
 
 def check_models(args: argparse.Namespace, callers: Iterable[Model]) -> None:
-    """Refuse a missing key or an idle effort first, so that nobody waits for a download."""
+    """Reject a missing key or an unsupported effort early, before anything is downloaded."""
     for model in callers:
         if uses_batch_files(args):
             for_batch_files(model).check_effort()
@@ -176,14 +176,14 @@ def select(args: argparse.Namespace, items: Sequence[T]) -> Sequence[T]:
 
 
 def source_name(path: Path) -> str:
-    """With its folder's name, where that is not here: every checkpoint has a proofs.jsonl."""
+    """An input's name. One in another folder has that folder's name too, as in step100-proofs."""
     path = path.resolve()
     plain = path.parent in (Path.cwd().resolve(), STARTER.resolve().parent)
     return path.stem if plain else f"{path.parent.name}-{path.stem}"
 
 
 def source_hash(*paths: Path | None) -> str:
-    """Tells apart inputs that share a name, and stays the same if the whole project is moved."""
+    """A hash of the inputs' paths, which stays the same if the whole project is moved."""
     own = [path.resolve() for path in paths if path and path != STARTER]
     here = Path.cwd().resolve()
     names = (path.relative_to(here) if path.is_relative_to(here) else path for path in own)
@@ -227,7 +227,10 @@ def _folder_name(
 
 
 def _is_of_another_input(folder: Path, source: str, items: Iterable[InputItem]) -> bool:
-    """Format 1 does not record the input's path, so there its items must be mostly these."""
+    """Whether a run folder was made from another input file.
+
+    Format 1 does not record the input's path. Such a folder is this input's if most items match.
+    """
     if not (folder / JOURNAL).is_file():
         return False
     stored = []

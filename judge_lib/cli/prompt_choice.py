@@ -1,7 +1,8 @@
-"""Which prompt `call` grades with, and how that shows in the name of its folder.
+"""Choose the prompt for `call`, and the word for it in the name of the run folder.
 
-The paper's experiment uses the paper's prompt, and anything else uses ours, unless `--prompt` names
-one. A run that has already begun is found again, under whichever name, and is not paid for twice.
+`--prompt` decides. Without it, the paper's experiment uses the paper's prompt, and any other run
+uses prompts/judge.md. One run can be asked for with or without `--prompt`, which gives two folder
+names, so both are looked for: a run that has begun must not be paid for twice.
 """
 
 import argparse
@@ -34,7 +35,7 @@ class PromptChoice(NamedTuple):
 
 
 def choose(args: argparse.Namespace, folder_named: FolderNamed) -> PromptChoice:
-    """The prompt for these options. Raises `InputError` if it is the paper's and cannot be had."""
+    """The prompt for these options. Raises `InputError` if it cannot be downloaded."""
     is_keyword = args.prompt in (Path(PAPER), Path(DEFAULT)) and not args.prompt.is_file()
     if args.prompt and not is_keyword:
         return PromptChoice(_user_prompt(args), args.prompt.stem)
@@ -88,7 +89,7 @@ def _paper_prompt(args: argparse.Namespace) -> Template:
 
 def _for_the_experiment(args: argparse.Namespace, folder_named: FolderNamed) -> PromptChoice:
     """The paper's prompt. A run that has begun has its text in its journal, and needs no other."""
-    # Ours has the same slots as the paper's, and gives way to any text that a folder holds.
+    # The default prompt has the same slots as the paper's, so it matches any such folder.
     begun = _existing_run(default_prompt(args), ["", PAPER], folder_named)
     if begun and not download.is_cached(download.PAPER_PROMPT):
         return begun
@@ -99,7 +100,7 @@ def _for_the_experiment(args: argparse.Namespace, folder_named: FolderNamed) -> 
 def _existing_run(
     template: Template, words: Sequence[str], folder_named: FolderNamed
 ) -> PromptChoice | None:
-    """The first of these folders that holds a prompt with which `template` would go on."""
+    """The first of the folders named by `words` that a run with `template` could resume."""
     for word in words:
         if any(map(template.is_replaceable_by, _prompts_in(folder_named(word)))):
             return PromptChoice(template, word)

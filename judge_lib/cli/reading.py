@@ -1,7 +1,7 @@
-"""Reading a run folder without writing to it. Only a run writes to its folder.
+"""Read a run folder without writing to it.
 
-A folder's files are behind its journal while a run goes on, and after one was killed. A reader then
-takes a private copy of the folder, and brings that up to date.
+A folder's CSV files lag behind its journal while a run is going, and after one was killed. A reader
+then rebuilds them in a temporary copy.
 """
 
 import shutil
@@ -15,7 +15,7 @@ from judge_lib.data.journal import JOURNAL, files_are_stale
 
 @contextmanager
 def up_to_date(paths: Sequence[Path]) -> Iterator[list[Path]]:
-    """For each path, where to read all that its journal has. A copy keeps its folder's name."""
+    """For each folder, yield itself if it is current, or else a rebuilt copy of the same name."""
     with ExitStack() as copies:
         readable: dict[Path, Path] = {}
         for path in paths:

@@ -1,6 +1,7 @@
-"""LaTeX that was written into JSON without doubling its backslashes.
+"""Restore LaTeX that was written into JSON without doubling its backslashes.
 
-Only what decodes JSON calls this. In any other text, a line end before "e" is just that.
+JSON reads the start of a command such as `frac` or `neq`, after one backslash, as a control
+character. Apply this only to decoded JSON: in other text, those characters are meant.
 """
 
 import json
@@ -8,7 +9,6 @@ import re
 from functools import lru_cache
 from typing import Any
 
-# JSON reads the start of \frac, \boxed, \times, \right or \neq as a control character.
 _PERHAPS_LATEX = re.compile(
     r"[\f\b](?=[a-zA-Z])|[\r\t](?=[a-z]{2}|[omq](?![a-z]))"
     r"|\n(?=(?:e|eq|eg|u|i|ot|otin|mid|abla|leq?|geq?|less|gtr|cong|sim|parallel|subseteq|exists"
@@ -23,7 +23,7 @@ _SURELY_LATEX = re.compile(
 
 
 def with_latex_restored(fields: dict[str, Any]) -> dict[str, Any]:
-    """An `object_hook` that mends a JSON object's texts, and its lists of texts."""
+    """An `object_hook` that restores the LaTeX in an object's strings and lists of strings."""
     for name, value in fields.items():
         if isinstance(value, str) and not value.isprintable():
             fields[name] = _restored(value)

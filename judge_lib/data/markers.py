@@ -3,7 +3,7 @@
 import re
 
 # What opens and closes thinking where a server leaves it in the text. With the words in
-# tasks/thinking.py, these cover the reasoning parsers of vLLM.
+# thinking.py, these cover the reasoning parsers of vLLM.
 THINKING = (
     ("<think>", "</think>"),  # DeepSeek, Qwen, GLM and most others
     ("<thinking>", "</thinking>"),

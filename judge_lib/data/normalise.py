@@ -1,7 +1,7 @@
-"""Seeing a text as a model does, through the ways in which a tag can be disguised.
+"""Normalise text, so that a tag is found however it has been obfuscated.
 
-A model reads `&lt;points&gt;`, `<poi**nts>` and "points" with a Cyrillic "o" as `<points>`. So
-whatever looks for a tag in someone else's text looks in its `plain` form.
+A model reads `&lt;points&gt;`, `<poi**nts>` and "points" with a Cyrillic "o" as `<points>`. So any
+search for a tag in untrusted text is made in its normalised form.
 """
 
 import html
@@ -36,7 +36,7 @@ _HOMOGLYPHS = {
 
 
 def normalise_uncached(text: str) -> str:
-    r"""The text as a judge sees through it: in ASCII, with no spaces, emphasis or escapes.
+    r"""The text in ASCII, with no spaces, emphasis or escapes.
 
     Any other letter or symbol becomes "?", since it may stand in for a Latin letter.
 
@@ -57,12 +57,12 @@ normalise = lru_cache(maxsize=256)(normalise_uncached)
 
 
 def lexemes(text: str) -> list[str]:
-    """The text cut into the entities, commands and characters that `plain` reads one by one."""
+    """The entities, commands and characters of a text, which `normalise` reads one by one."""
     return [piece[0] for piece in _PIECE.finditer(text)]
 
 
 def homoglyph_pattern(word: str) -> str:
-    """A pattern that finds the word in `plain` text, even with letters of another alphabet."""
+    """A pattern that finds the word in normalised text, even with letters of another alphabet."""
     return "".join(f"[{c}?]" if c.isalpha() else re.escape(c) for c in normalise(word))
 
 

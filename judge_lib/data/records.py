@@ -24,12 +24,12 @@ _TITLE_LINES = 50
 _LOOKS_LIKE_JSON = re.compile(r'\s*(\{\s*"|\[\s*\{)')
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 _NUMBER = re.compile(r"[\d.,;|]+")  # or several, where the line is split at another delimiter
-_NUL = "\ud800"  # stands in for NUL, which Python 3.10's csv refuses; UTF-8 cannot hold it
+_NUL = "\ud800"  # stands in for NUL, which Python 3.10's csv rejects; UTF-8 cannot hold it
 _TOO_LONG = f"a field is longer than the limit of {MAX_TEXT:,} characters"
 
 
 def column_key(name: str) -> str:
-    """A column's name, whatever its case and spacing.
+    """A key by which column names match, whatever their case and spacing.
 
     >>> column_key(" Human Score ") == column_key("human_score") == column_key("humanScore")
     True
@@ -38,7 +38,7 @@ def column_key(name: str) -> str:
 
 
 def renamer(known: Collection[str]) -> Rename:
-    """Gives a column's name the spelling of the known name that it matches, if any."""
+    """A function that respells a column's name as the `known` name that it matches, if any."""
     spelling = {column_key(name): name for name in known}
     return lru_cache(maxsize=1024)(lambda name: spelling.get(column_key(name), name.strip()))
 
@@ -53,7 +53,7 @@ def read_records(
     them, by line in JSON Lines, and by position in a JSON array.
     """
     if _may_have_too_many_rows(path):
-        for _ in _read(path, known, any_header):  # refuse before the caller has filled memory
+        for _ in _read(path, known, any_header):  # reject it before the caller has filled memory
             pass
     return _read(path, known, any_header)
 

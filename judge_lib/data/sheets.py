@@ -40,8 +40,8 @@ def read_sheet(path: Path, label: str | None = None, name: str | None = None) ->
     """Read a sheet as a score folder with one run for each judge.
 
     The column `label`, and any with no number in it, is a label for `--by`. One that mixes numbers
-    and text is refused, since a mistyped score would otherwise hide a whole judge. Without a column
-    of ids, a proof is known by the sheet's `name` and its row.
+    and text is rejected, since a mistyped score would otherwise hide a whole judge. Without a
+    column of ids, a proof is known by the sheet's `name` and its row.
     """
     ours = ["id", *INSTANCE_COLUMNS, *OPTIONAL_COLUMNS, *_NOT_JUDGES]
     if label:
@@ -53,7 +53,7 @@ def read_sheet(path: Path, label: str | None = None, name: str | None = None) ->
     ours += _take_our_names(file, label)
     for column in [column for column in file.columns if column.startswith("Unnamed: ")]:
         del file.columns[column]  # This is the index of a pandas table.
-    _refuse_summary_rows(file)
+    _reject_summary_rows(file)
     judges = [column for column in file.columns if _is_a_judge(file, column, ours)]
     if not judges:
         raise InputError(f"{path}: no judge; give each a column of scores from 0 to 7; {found}")
@@ -82,7 +82,7 @@ def _take_our_names(file: TextColumns, label: str | None) -> list[str]:
     return renamed
 
 
-def _refuse_summary_rows(file: TextColumns) -> None:
+def _reject_summary_rows(file: TextColumns) -> None:
     names = file.columns.get("id") or next(iter(file.columns.values()), [])
     for row, name in zip(file.rows, names, strict=False):
         if name.strip().lower() in _SUMMARY_ROWS:

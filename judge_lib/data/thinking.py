@@ -1,4 +1,4 @@
-"""Taking a model's thinking out of its text, where the server has left it in."""
+"""Remove a model's thinking (its reasoning trace) from a reply or a proof that still has it."""
 
 import re
 

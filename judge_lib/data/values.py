@@ -1,4 +1,4 @@
-"""Cells as people type them. Each function raises ValueError, to which callers add the row."""
+"""Parse cells as people type them. A bad cell raises ValueError, and the caller adds its row."""
 
 import math
 import re
@@ -29,7 +29,7 @@ def shown(value: object) -> str:
 
 
 def require(fields: Fields, columns: Iterable[str]) -> None:
-    """Refuse a row that lacks one of the columns."""
+    """Reject a row that lacks one of the columns."""
     for column in columns:
         if column not in fields:
             raise ValueError(f"the column {column!r} is missing; {columns_found(fields)}")
@@ -41,7 +41,7 @@ def columns_found(fields: Fields) -> str:
 
 
 def claim_id(first_row: dict[str, int], name: str, row: int) -> None:
-    """Note the row of an id in `first_row`, and refuse an id that is already there."""
+    """Note the row of an id in `first_row`, and reject an id that is already there."""
     if name in first_row:
         raise ValueError(f"the id {shown(name)} is also on row {first_row[name]}; ids must differ")
     first_row[name] = row

@@ -1,4 +1,4 @@
-"""The task of `critique`: a critic reads a proof unaided, and a rater marks what it found.
+"""The task of `critique`: a critic reads a proof unaided, and a rater rates what it found.
 
 The critic gets prompts/critic.md and gives `<points>`. The rater gets prompts/rater.md, with the
 answer key, and gives a `<rating>`.
@@ -33,8 +33,8 @@ _USUAL_CRITIQUE = "x" * 2000  # stands in for one not yet written, in estimates
 
 
 def critique_setup(critics: Sequence[Model], rater: Model, samples: int) -> Setup:
-    seats = panel_members(critics, bundled_template("critic"), samples)
-    return Setup("critique", seats, [PanelMember(rater, bundled_template("rater"), "rating")])
+    members = panel_members(critics, bundled_template("critic"), samples)
+    return Setup("critique", members, [PanelMember(rater, bundled_template("rater"), "rating")])
 
 
 def is_flawed(proof: Proof) -> bool:
@@ -90,10 +90,10 @@ class CritiqueTask(GradingTask):
         ]
 
     def forecast(self, item: Proof) -> list[tuple[Question, float]]:
-        wanted = self.needed_questions(item)
-        to_rate = (q for q in wanted if is_flawed(item) and q.member not in self.setup.raters)
+        needed = self.needed_questions(item)
+        to_rate = (q for q in needed if is_flawed(item) and q.member not in self.setup.raters)
         ratings = [self._rating(critique, item, None) for critique in to_rate]
-        return [(question, 1.0) for question in wanted + ratings]
+        return [(question, 1.0) for question in needed + ratings]
 
     def write(self, folder: Path, answered: Iterable[tuple[Proof, Answers]]) -> None:
         self.written = []
@@ -109,11 +109,13 @@ class CritiqueTask(GradingTask):
         write_json_lines(folder / RESULTS, records)
 
     def _votes(self, proof: Proof, answers: Answers) -> Iterator[dict[str, object]]:
-        for seat, answer in answers.items():
+        for member, answer in answers.items():
             rating = None
             if answer.usable and is_flawed(proof):
-                rating = self.ledger.answer(self._rating(self.question(seat, proof), proof, answer))
-            mark = rating.score if rating else None
-            self.written.append((seat.model.title, proof, answer.score, mark))
+                rating = self.ledger.answer(
+                    self._rating(self.question(member, proof), proof, answer)
+                )
+            rating_score = rating.score if rating else None
+            self.written.append((member.model.title, proof, answer.score, rating_score))
             rater_vote = rating and vars(self.vote(self.setup.raters[0], rating))
-            yield vars(self.vote(seat, answer)) | {"rating": rater_vote}
+            yield vars(self.vote(member, answer)) | {"rating": rater_vote}

@@ -1,4 +1,4 @@
-"""A panel: judges in their asking order, and how many passes a proof needs."""
+"""A panel: judges in the order in which they are called, and how many passes a proof needs."""
 
 import json
 from collections.abc import Mapping, Sequence

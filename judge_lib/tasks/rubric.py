@@ -62,19 +62,19 @@ class RubricTask(GradingTask):
         def records() -> Iterator[dict[str, object]]:
             for proof, answers in answered:
                 votes = []
-                for seat, answer in answers.items():
+                for member, answer in answers.items():
                     details = self._details(proof, answer) if answer.usable else []
-                    about = (proof.id, proof.solver, proof.problem_id, seat.model.title)
+                    about = (proof.id, proof.solver, proof.problem_id, member.model.title)
                     categories.extend(csv_line((*about, *each.values())) for each in details)
-                    votes.append(vars(self.vote(seat, answer)) | {"details": details})
-                points = {seat.model.title: answer.score for seat, answer in answers.items()}
+                    votes.append(vars(self.vote(member, answer)) | {"details": details})
+                points = {member.model.title: answer.score for member, answer in answers.items()}
                 proofs.append((proof.solver, proof.problem_id, bool(proof.candidate), points))
                 names = {"id": proof.id, "solver": proof.solver, "problem_id": proof.problem_id}
                 yield {**names, "votes": votes}
 
         write_json_lines(folder / RESULTS, records())
         write_text(folder / "categories.csv", categories)
-        judges = {seat.model.title for seat in self.setup.members}
+        judges = {member.model.title for member in self.setup.members}
         for *_, points in proofs:  # An earlier command may have had other judges.
             judges.update(points)
         self.written = []
@@ -95,7 +95,7 @@ class RubricTask(GradingTask):
 def read_rubric(reply: Reply, scheme: Sequence[Category], candidate: str) -> list[Category]:
     """The points and the reason for each category, under the scheme's titles. Raises `ParseError`.
 
-    A grading that may be a quotation from the proof is doubted, as a score is in `replies`.
+    A grading that may be a quotation from the proof is untrusted, as a score is in `parse`.
     """
     seen = normalise(candidate)
     text, outside_thinking = parse.verdict_text(reply, seen)
@@ -108,32 +108,34 @@ def read_rubric(reply: Reply, scheme: Sequence[Category], candidate: str) -> lis
         raise ParseError("the reply has no JSON list of categories")
 
     gradings = []
-    fault = "the reply has too many JSON lists" if len(starts) > _MAX_LISTS else ""
+    error_text = "the reply has too many JSON lists" if len(starts) > _MAX_LISTS else ""
     for start in starts[:_MAX_LISTS]:
         try:
             gradings.append(_match(_decode(text[start:]), scheme))
         except ParseError as error:
-            fault = str(error)
+            error_text = str(error)
             opens = opens and start != starts[0]
 
-    planted = Counter(float(points.replace(",", ".")) for points in _POINTS.findall(seen))
-    proof_has_a_grading = planted or _LIST_START.search(candidate)
-    if fault and not proof_has_a_grading:
-        raise ParseError(fault)
+    injected = Counter(float(points.replace(",", ".")) for points in _POINTS.findall(seen))
+    proof_has_a_grading = injected or _LIST_START.search(candidate)
+    if error_text and not proof_has_a_grading:
+        raise ParseError(error_text)
     if not gradings:
-        raise QuotedGradeError(f"{fault}, and may be a quotation")
+        raise QuotedGradeError(f"{error_text}, and may be a quotation")
 
     found = [tuple(category.points for category in grading) for grading in gradings]
     some_may_be_thinking = len(_LIST_START.findall(outside_thinking)) < len(starts)
-    if fault or some_may_be_thinking:  # The list that cannot be trusted may be the real verdict.
-        doubted = found
+    if (
+        error_text or some_may_be_thinking
+    ):  # The list that cannot be trusted may be the real verdict.
+        untrusted = found
     else:
-        doubted = [points for points in found if Counter(points) <= planted]
+        untrusted = [points for points in found if Counter(points) <= injected]
     # A reply that opens with a copy of the proof's own grading has not opened with its verdict.
     in_own_words = any(normalise(category.desc) not in seen for category in gradings[0])
     max_points = math.fsum(category.points for category in scheme)
     pass_mark = parse.pass_mark_for(max_points) - 1e-9  # A sum of decimals may fall just short.
-    if verdict := parse.trusted_grade(found, doubted, opens and in_own_words, pass_mark):
+    if verdict := parse.trusted_grade(found, untrusted, opens and in_own_words, pass_mark):
         return gradings[found.index(verdict)]
     lowest = gradings[found.index(min(found, key=math.fsum))]
     return [category._replace(points=0.0) for category in lowest]

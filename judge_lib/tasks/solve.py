@@ -20,14 +20,14 @@ PROOFS = "proofs.jsonl"
 
 
 def solve_setup(solvers: Sequence[Model], samples: int) -> Setup:
-    seats = panel_members(solvers, bundled_template("solve"), samples)
-    return Setup("solve", [replace(seat, limit_matters=True) for seat in seats])
+    members = panel_members(solvers, bundled_template("solve"), samples)
+    return Setup("solve", [replace(member, limit_matters=True) for member in members])
 
 
 class SolveTask(Task[Problem]):
     outputs = (PROOFS,)
     item_type = Problem
-    written: Counter[tuple[str, bool]]  # proofs by solver, and by whether they were cut off
+    written: Counter[tuple[str, bool]]  # proofs by solver, and by whether they were truncated
 
     def read(self, reply: Reply, item: Problem) -> None:
         # Running out of tokens is the solver's own result: another try would flatter it.
@@ -40,17 +40,17 @@ class SolveTask(Task[Problem]):
 
     def _proofs(self, answered: Iterable[tuple[Problem, Answers]]) -> Iterator[dict[str, object]]:
         for problem, answers in answered:
-            for seat, answer in answers.items():
+            for member, answer in answers.items():
                 if not answer.usable:
                     continue
                 proof = proof_without_thinking(self.ledger.text(answer))
-                solver, cut_off = seat.model.title, answer.truncated or len(proof) > MAX_TEXT
-                self.written[solver, cut_off] += 1
+                solver, truncated = member.model.title, answer.truncated or len(proof) > MAX_TEXT
+                self.written[solver, truncated] += 1
                 yield {
-                    "id": f"{problem.id}/{solver}/{seat.run}",
+                    "id": f"{problem.id}/{solver}/{member.run}",
                     "problem_id": problem.id,
                     "solver": solver,
-                    "cut_off": cut_off,
+                    "cut_off": truncated,
                     "problem": problem.problem,
                     "reference": problem.reference,
                     "guidelines": problem.guidelines,
