@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from judge_lib import cli
+from judge_lib.classroom.problem_sets import read_problems
 from judge_lib.cli import options
 from judge_lib.cli.driver import RunDriver, show_and_save
 from judge_lib.data.problems import problem_matcher
@@ -28,7 +29,7 @@ def _rubric(args: argparse.Namespace) -> int:
     judges = options.models(args)
     options.check_models(args, judges)
     setup = replace(rubric_setup(judges), source=options.source_hash(args.input, args.problems))
-    problems = options.problems(args, for_grading=True)
+    problems = read_problems(options.problems_path(args), for_grading=True)
     complete, template = problem_matcher(problems), setup.members[0].template
     proofs = read_proofs(args.input, lambda proof: prepared_proof(complete(proof), template))
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from judge_lib import cli
+from judge_lib.classroom.problem_sets import read_problems
 from judge_lib.cli import options
 from judge_lib.cli.driver import RunDriver
 from judge_lib.tasks.solve import PROOFS, SolveTask, solve_setup
@@ -23,7 +24,7 @@ def _solve(args: argparse.Namespace) -> int:
     solvers = options.models(args)
     options.check_models(args, solvers)
     setup = replace(solve_setup(solvers, args.samples), source=options.source_hash(args.problems))
-    problems = list(options.problems(args, for_grading=False).values())
+    problems = list(read_problems(options.problems_path(args), for_grading=False).values())
     name = options.source_name(args.problems) if args.problems else "usamo-2025"
     return RunDriver(args, setup, problems, [name]).run(_summarise)
 

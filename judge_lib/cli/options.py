@@ -12,7 +12,6 @@ from judge_lib.client import download
 from judge_lib.client.model import APIS, EFFORTS, Model
 from judge_lib.client.secrets import without_secrets
 from judge_lib.data.journal import JOURNAL, read_journal
-from judge_lib.data.problems import Problem, read_problems
 from judge_lib.data.proofs import STARTER
 from judge_lib.data.records import MAX_ROWS
 from judge_lib.presets import PRESETS
@@ -165,8 +164,9 @@ def input_file(text: str) -> Path:
     return STARTER if text == "starter" and not Path(text).is_file() else Path(text)
 
 
-def problems(args: argparse.Namespace, for_grading: bool) -> dict[str, Problem]:
-    return read_problems(args.problems or download.fetch(download.USAMO_2025), for_grading)
+def problems_path(args: argparse.Namespace) -> Path:
+    """`--problems`, or else the folder of USAMO 2025, which is downloaded if need be."""
+    return Path(args.problems or download.fetch(download.USAMO_2025))
 
 
 def select(args: argparse.Namespace, items: Sequence[T]) -> Sequence[T]:

@@ -1,10 +1,10 @@
-"""Problems with their marking schemes: MathArena's folder layout, or one file of the user's."""
+"""Problems and their marking schemes, read from rows, and matching proofs to them."""
 
 import json
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -12,7 +12,6 @@ from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any
 
-from judge_lib.classroom.latex.reader import read_document
 from judge_lib.data import values
 from judge_lib.data.escapes import with_latex_restored
 from judge_lib.data.proofs import (
@@ -24,10 +23,9 @@ from judge_lib.data.proofs import (
     problem_id_of,
 )
 from judge_lib.data.records import Fields, column_key, read_records
-from judge_lib.errors import InputError, InputErrors, row_error
+from judge_lib.errors import InputError, row_error
 from judge_lib.scores import DEFAULT_MAX_POINTS
 
-SCHEME_FILE = "grading_scheme.json"
 _NAMES = {
     "id": ("id", *COLUMN_NAMES["problem_id"]),
     "problem": COLUMN_NAMES["problem"],
@@ -36,7 +34,7 @@ _NAMES = {
     "points": ("points", "max_points"),
 }
 _WORD = re.compile(r"(?<![\\a-z])[a-z]+|\d+")  # LaTeX's commands vary from copy to copy.
-_COMMON_WORDS = re.findall(
+_STOP_WORDS = re.findall(
     r"\w+",
     "all an and any are be determine each every exists find for if in integer integers is let "
     "number numbers of positive proof prove real show such suppose that the there to which with",
@@ -65,28 +63,35 @@ class Problem:
         return cls(**{name: getattr(proof, name) for name in cls.__dataclass_fields__})
 
 
-def read_problems(path: Path, for_grading: bool) -> dict[str, Problem]:
-    """Each problem by its id. Grading needs a reference and a scheme; solving needs neither."""
-    folder = path if path.is_dir() else path.parent if path.name == SCHEME_FILE else None
-    source = folder / SCHEME_FILE if folder else path
-    rows: Iterable[tuple[int, Fields]]
-    if folder and not for_grading and not source.exists():
-        source = folder / "problems"
-        stems = sorted((file.stem for file in source.glob("[!.]*.tex")), key=lambda s: (len(s), s))
-        rows = enumerate(({"id": stem} for stem in stems), 1)
-    else:
-        rows = read_records(source, (*_NAMES, *chain(*_NAMES.values())))
+# Given a problem's id and "problem" or "reference", returns that text, which its row lacks.
+TextLookup = Callable[[str, str], str]
+
+
+def read_problem_rows(path: Path) -> Iterable[tuple[int, Fields]]:
+    """The numbered rows of a CSV or JSON file of problems."""
+    return read_records(path, (*_NAMES, *chain(*_NAMES.values())))
+
+
+def problems_from_rows(
+    source: Path,
+    rows: Iterable[tuple[int, Fields]],
+    for_grading: bool,
+    missing_text: TextLookup | None = None,
+) -> dict[str, Problem]:
+    """Each problem by its id. With `for_grading`, each must have a reference and a scheme."""
     problems: dict[str, Problem] = {}
     first_row: dict[str, int] = {}
     for row, fields in rows:
         try:
-            problem = _problem(fields, folder, for_grading)
+            problem = _problem(fields, for_grading, missing_text)
             values.claim_id(first_row, problem.id, row)
             for part in ("problem", "reference", "scheme") if for_grading else ("problem",):
                 if not getattr(problem, part):
                     raise ValueError(
                         f"its {part} is missing or empty; {values.columns_found(fields)}"
                     )
+        except InputError:  # It names its own file.
+            raise
         except ValueError as error:
             raise row_error(source, row, error) from None
         problems[problem.id] = problem
@@ -95,30 +100,23 @@ def read_problems(path: Path, for_grading: bool) -> dict[str, Problem]:
     return problems
 
 
-def _first(fields: Fields, *names: str) -> object:
+def _first_filled(fields: Fields, *names: str) -> object:
     return next((fields[name] for name in names if fields.get(name) not in (None, "")), None)
 
 
-def _problem(fields: Fields, folder: Path | None, for_grading: bool) -> Problem:
-    cells = {field: _first(fields, *names) for field, names in _NAMES.items()}
+def _problem(fields: Fields, for_grading: bool, missing_text: TextLookup | None) -> Problem:
+    cells = {field: _first_filled(fields, *names) for field, names in _NAMES.items()}
     name = values.identifier(cells["id"], "id")
 
-    def text(field: str, subfolder: str) -> str:
-        if cells[field] is not None or not folder:
-            return values.prose(cells[field], field)
-        if not name or Path(name).name != name:
-            raise ValueError(f"the id {values.shown(name)} cannot be a file's name")
-        file = folder / subfolder / f"{name}.tex"
-        if field != "problem" and not file.exists():
-            return ""
-        document = read_document(file)
-        if document.faults:
-            raise InputErrors(document.faults)
-        return document.text
+    def text(field: str) -> str:
+        if cells[field] is None and missing_text:
+            return missing_text(name, field)
+        return values.prose(cells[field], field)
 
-    statement, most = text("problem", "problems"), values.positive(cells["points"], "points")
+    statement = text("problem")
+    max_points = values.positive(cells["points"], "points")
     try:
-        scheme = _scheme(cells["scheme"] or [], most)
+        scheme = _scheme(cells["scheme"] or [], max_points)
     except ValueError:
         if for_grading:
             raise
@@ -128,14 +126,14 @@ def _problem(fields: Fields, folder: Path | None, for_grading: bool) -> Problem:
     return Problem(
         id=name or problem_id_of(statement),
         problem=statement,
-        reference=text("reference", "solutions"),
+        reference=text("reference"),
         guidelines="\n".join(numbered) or guidelines_from(cells["scheme"]),
         scheme=scheme,
-        max_points=most or total or DEFAULT_MAX_POINTS,
+        max_points=max_points or total or DEFAULT_MAX_POINTS,
     )
 
 
-def _scheme(categories: object, most: float | None) -> tuple[Category, ...]:
+def _scheme(categories: object, max_points: float | None) -> tuple[Category, ...]:
     if isinstance(categories, str):  # A CSV file holds the list as JSON in one cell.
         with suppress(ValueError, RecursionError):
             categories = json.loads(categories, strict=False, object_hook=with_latex_restored)
@@ -149,35 +147,35 @@ def _scheme(categories: object, most: float | None) -> tuple[Category, ...]:
         fields = {column_key(key): value for key, value in given.items()}
         title = values.prose(fields.get("title"), "title")
         points = values.positive(
-            _first(fields, "points", "maxpoints"), f"category {number}'s points"
+            _first_filled(fields, "points", "maxpoints"), f"category {number}'s points"
         )
         if not title or points is None:
             raise ValueError(f"category {number} needs a title and points")
-        desc = values.prose(_first(fields, "desc", "description"), "desc")
+        desc = values.prose(_first_filled(fields, "desc", "description"), "desc")
         scheme.append(Category(title, points, desc))
     total = math.fsum(category.points for category in scheme)
-    if scheme and most and not math.isclose(total, most):
-        raise ValueError(f"the problem's categories add up to {total:g}, not its {most:g}")
+    if scheme and max_points and not math.isclose(total, max_points):
+        raise ValueError(f"the problem's categories add up to {total:g}, not its {max_points:g}")
     return tuple(scheme)
 
 
 def problem_matcher(problems: Mapping[str, Problem]) -> ProofValidator:
-    """A check that gives a proof its problem's statement, reference and scheme, or refuses it."""
+    """A validator that adds its problem's statement, reference and scheme to a proof."""
     by_id = {problem_id_of(p.problem): p for p in problems.values()} | dict(problems)
     same_problem = lru_cache(maxsize=1024)(_same_problem)
-    cure = "give its problems with --problems"
+    advice = "give its problems with --problems"
 
-    def check(proof: Proof) -> Proof:
+    def matched(proof: Proof) -> Proof:
         name = proof.problem_id  # A spreadsheet may have saved 1 as 1.0.
         problem = by_id.get(name) or by_id.get(name.removesuffix(".0"))
         problem = problem or by_id.get(problem_id_of(proof.problem))
         if problem is None:
             cause = f"the problem_id {values.shown(name)} is none of"
-            raise ValueError(f"{cause} {', '.join(islice(problems, 12))}; {cure}")
+            raise ValueError(f"{cause} {', '.join(islice(problems, 12))}; {advice}")
         if not same_problem(proof.problem, problem.problem):
             raise ValueError(
                 f"its problem does not read like problem {problem.id} of the marking scheme; "
-                f"{cure}, or leave the problem column out if it is only worded differently"
+                f"{advice}, or leave the problem column out if it is only worded differently"
             )
         score = proof.human_score
         if score and proof.max_points != DEFAULT_MAX_POINTS:  # The row has its own scale.
@@ -185,22 +183,22 @@ def problem_matcher(problems: Mapping[str, Problem]) -> ProofValidator:
         whole = replace(proof, **vars(problem))
         return replace(whole, id=proof.id, problem_id=problem.id, human_score=score)
 
-    return check
+    return matched
 
 
 def _same_problem(given: str, expected: str) -> bool:
-    """Every contest has a problem 5, so a proof's own statement must resemble the scheme's.
+    """Whether two statements are of one problem. An id cannot tell: every contest has a problem 5.
 
-    Copies of a statement share most of their pairs of adjacent words, once the words that all
-    problems use are left out. A mere title, such as "USAMO problem 5", cannot be checked.
+    Copies of a statement share most of their word bigrams, once stop words are removed.
+    A mere title, such as "USAMO problem 5", cannot be checked.
     """
-    ours, theirs = _word_pairs(given), _word_pairs(expected)
+    ours, theirs = _bigrams(given), _bigrams(expected)
     is_title = len(re.findall("[a-zA-Z]{2,}", given)) < 4
     shared = len(ours & theirs)
-    holds_it = shared >= 0.9 * len(theirs)  # Some files put instructions around the statement.
-    return is_title or holds_it or shared >= 0.5 * (len(ours) + len(theirs)) / 2
+    contains_it = shared >= 0.9 * len(theirs)  # Some files put instructions around the statement.
+    return is_title or contains_it or shared >= 0.5 * (len(ours) + len(theirs)) / 2
 
 
-def _word_pairs(statement: str) -> set[tuple[str, str]]:
+def _bigrams(statement: str) -> set[tuple[str, str]]:
     words = _WORD.findall(unicodedata.normalize("NFKC", statement).lower())
-    return set(pairwise(word for word in words if word not in _COMMON_WORDS))
+    return set(pairwise(word for word in words if word not in _STOP_WORDS))

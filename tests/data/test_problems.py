@@ -5,7 +5,8 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from judge_lib.data.problems import Problem, problem_matcher, read_problems
+from judge_lib.classroom.problem_sets import read_problems
+from judge_lib.data.problems import Problem, problem_matcher
 from judge_lib.data.proofs import Category, Proof, problem_id_of, read_proofs
 from judge_lib.errors import InputError
 from judge_lib.text import csv_line
@@ -77,14 +78,36 @@ class Reading(Case):
         with self.assertRaisesRegex(InputError, "grading_scheme.json"):
             read_problems(Path("set"), for_grading=True)
         self.write("set/grading_scheme.json", [{"id": "../solutions/2"}])
-        with self.assertRaisesRegex(InputError, "cannot be a file's name"):
+        with self.assertRaisesRegex(InputError, "no file for the problem '../solutions/2'"):
             read_problems(Path("set"), for_grading=False)
+
+    def test_each_file_of_a_plain_folder_is_a_problem(self):
+        for name in ("p10.md", "p2.txt", "README.md", "p2.pdf", "solutions/p10.tex"):
+            self.write(f"set/{name}", name)
+        self.write("set/p1.tex", r"\input{macros}p1")
+        self.write("set/macros.tex", r"\def\R{R}")
+        self.assertEqual(
+            list(read_problems(Path("set"), for_grading=False).values()),
+            [
+                Problem("p1", "p1"),
+                Problem("p2", "p2.txt"),
+                Problem("p10", "p10.md", "solutions/p10.tex"),
+            ],
+        )
+
+    def test_a_folder_that_is_empty_or_ambiguous_is_rejected(self):
+        self.write("set/1.pdf", "%PDF")
+        self.assertRaisesRegex(InputError, "set: there is no", read_problems, Path("set"), False)
+        self.write("set/1.md", " ")
+        self.assertRaisesRegex(InputError, "1.md: .* empty", read_problems, Path("set"), False)
+        self.write("set/1.tex", "P")
+        self.assertRaisesRegex(InputError, "1.md and .*1.tex", read_problems, Path("set"), False)
 
     def test_single_backslashes_are_latex(self):
         found = self.read(r'[{"id": 1, "problem": "\frac{a}{b} \neq 2"}]', for_grading=False)
         self.assertEqual(found["1"].problem, r"\frac{a}{b} \neq 2")
 
-    def test_what_cannot_be_graded_is_refused_with_the_cure(self):
+    def test_what_cannot_be_graded_is_rejected_with_advice(self):
         for rows, why in (
             ([ROW | {"points": 8}], "row 1: .* add up to 5, not its 8"),
             ([ROW | {"scheme": "One point for parity."}], "--with-guidelines"),
@@ -118,7 +141,7 @@ class Matching(Case):
         self.assertEqual(check(Proof(problem_id="1", human_score=4, max_points=10)).human_score, 2)
         self.assertEqual(check(Proof(problem_id="1", human_score=4)).human_score, 4)
 
-    def test_another_contests_problem_of_the_same_number_is_refused(self):
+    def test_another_contests_problem_of_the_same_number_is_rejected(self):
         check = problem_matcher({"5": replace(EVEN, id="5", problem=SUM)})
         for statement in (
             "Contest of 2025, problem 5",

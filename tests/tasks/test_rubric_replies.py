@@ -4,8 +4,8 @@ import json
 import random
 import unittest
 
+from judge_lib.classroom.problem_sets import read_problems
 from judge_lib.client.reply import Reply
-from judge_lib.data.problems import read_problems
 from judge_lib.data.proofs import Category
 from judge_lib.parse import ParseError, QuotedGradeError
 from judge_lib.tasks.rubric import read_rubric
