@@ -95,7 +95,8 @@ def opens_with_grade(reply: Reply, before: str) -> bool:
     opens = bool(_DECORATION.fullmatch(before))
     if reply.is_truncated and not opens:
         raise ParseError(
-            "the reply was truncated and does not open with its grade; a higher --max-tokens may help"
+            "the reply was truncated and does not open with its grade; "
+            "a higher --max-tokens may help"
         )
     return opens
 
