@@ -1,4 +1,4 @@
-"""The report's HTML page: paragraphs, tables, figures, and cases to open and read."""
+"""The report page: the main result first, and then folded tables, figures and proofs."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,101 +14,148 @@ from judge_lib.render.table import Column, Row, Table, for_display
 from judge_lib.text import printable
 
 _SCRIPTS = ("search.js", "filters.js", "tables.js", "report.js")
-_LONG_TABLE = 40  # A table with more rows than this starts folded.
-_LONG_TEXT = 100_000  # A text is cut after this many characters.
-_DESK, _PHONE = 720, 350  # Each figure is drawn at both widths.
+_MAX_OPEN_ROWS = 40  # The main table is folded too if it has more rows than this.
+_MAX_TEXT_LENGTH = 100_000
+_FIGURE_WIDTHS = (720, 350)  # Each figure is drawn twice, so that a phone need not shrink its text.
 
 
 class Case(NamedTuple):
-    """A row that opens on two columns. A filter finds it if any one of its `tags` fits."""
+    """One proof in the list: a summary line that opens on two columns of text."""
 
     name: str
     summary: Sequence[str]
     main: Sequence[Passage]
     beside: Sequence[Passage]
-    tags: Sequence[Mapping[str, str]] = ()
+    tags: Sequence[Mapping[str, str]] = ()  # The case is listed if one tag matches every filter.
 
 
 @dataclass(frozen=True)
 class Cases:
-    """The page's one list of cases."""
+    """The page's list of proofs, with its filters."""
 
     title: str
     caption: str
     cases: Sequence[Case]
-    filters: Sequence[str] = ()  # These are keys of the cases' tags.
-    left_out: Table | None = None
-    usual_kind: str = ""  # The kind that is listed when a judge is chosen and no kind is.
-    judge_notes: Mapping[str, str] = field(default_factory=dict)  # One shows while it is chosen.
+    filters: Sequence[str] = ()  # keys of the cases' tags
+    omitted: Table | None = None  # counts of the proofs that the page has no room for
+    default_kind: str = ""  # the kind that is listed when only a judge is chosen
+    judge_notes: Mapping[str, str] = field(default_factory=dict)  # shown while one is chosen
+    baseline: str = ""
+    # The kinds that compare a judge with the baseline, each with the sentence that explains it.
+    baseline_kinds: Mapping[str, str] = field(default_factory=dict)
 
 
-Part = str | Table | Figure | Cases
+@dataclass(frozen=True)
+class Page:
+    """The content of a report page, in reading order."""
+
+    title: str
+    subtitle: str = ""
+    findings: Sequence[str] = ()  # The first is the headline.
+    chart: Figure | None = None
+    table: Table | None = None
+    notes: Sequence[str] = ()  # footnotes to the table; without any, its caption is shown
+    folded: Sequence[Table | Figure] = ()
+    cases: Cases | None = None
 
 
-def as_html(title: str, opening: Sequence[Part], parts: Sequence[Part]) -> Iterator[str]:
-    """The page in pieces: `opening`, then a list of the contents of `parts`, then `parts`."""
-    return document(title, _content(opening, parts), "report.css", _SCRIPTS)
+def report_html(page: Page) -> Iterator[str]:
+    """Return the page as one self-contained HTML file, in pieces."""
+    return document(page.title, _body(page), "report.css", _SCRIPTS)
 
 
-def _content(opening: Sequence[Part], parts: Sequence[Part]) -> Iterator[str]:
-    yield from map(_section, opening)
-    titled = [part for part in parts if not isinstance(part, str)]
-    if titled:
-        links = "".join(f"<li>{_link_to(part)}</li>" for part in titled)
-        yield f'<nav aria-label="Contents"><ul>{links}</ul></nav>\n'
-    yield from map(_section, parts)
+def as_html(
+    title: str, opening: Sequence[str | Table], parts: Sequence[Table | Figure | Cases]
+) -> Iterator[str]:
+    """Call `report_html`, for the callers that do not build a `Page` yet."""
+    subtitle, *findings = (part for part in opening if isinstance(part, str))
+    table, *tables = (part for part in opening if isinstance(part, Table))
+    folded = [*tables, *(part for part in parts if not isinstance(part, Cases))]
+    cases = next(part for part in parts if isinstance(part, Cases))
+    return report_html(Page(title, subtitle, findings, None, table, (), folded, cases))
 
 
-def _id(part: Table | Figure | Cases) -> str:
-    if isinstance(part, Cases):
-        return "cases"
+def _body(page: Page) -> Iterator[str]:
+    yield _paragraph(page.subtitle, "subtitle")
+    for number, finding in enumerate(page.findings):
+        yield _paragraph(finding, "finding" if number else "headline")
+    if page.chart:
+        yield _section(_anchor(page.chart), _figure(page.chart))
+    if page.table:
+        yield _section(_anchor(page.table), _main_table(page.table, page.notes))
+    if page.cases:
+        yield _section("cases", _fold(page.cases.title, _cases(page.cases)))
+    figures_first = sorted(page.folded, key=lambda part: isinstance(part, Table))
+    yield from map(_folded_section, figures_first)
+
+
+def _paragraph(text: str, css_class: str) -> str:
+    return f'<p class="{css_class}">{escape_html(text)}</p>\n' if text else ""
+
+
+def _anchor(part: Table | Figure) -> str:
     kind = "table" if isinstance(part, Table) else "figure"
     return f"{kind}-{quote(part.name)}"
 
 
-def _link_to(part: Table | Figure | Cases) -> str:
-    return f'<a href="#{_id(part)}">{escape_html(part.title)}</a>'
+def _section(anchor: str, html: str) -> str:
+    return f'<section id="{anchor}">{html}</section>\n'
 
 
-def _section(part: Part) -> str:
-    if isinstance(part, str):
-        return f"<p>{escape_html(part)}</p>\n"
-    caption = f'<p class="caption">{escape_html(part.caption)}</p>'
-    if isinstance(part, Cases):
-        body = caption + _cases(part)
-    elif isinstance(part, Table):
-        body = _table(for_display(part)) + caption
+def _fold(title: str, html: str) -> str:
+    summary = f"<summary><h2>{escape_html(title)}</h2></summary>"
+    return f'<details class="fold">{summary}\n{html}</details>'
+
+
+def _folded_section(part: Table | Figure) -> str:
+    if isinstance(part, Table):
+        html = _table(part) + _paragraph(part.caption, "caption")
     else:
-        body = f"<figure>{as_svg(part, _DESK)}{as_svg(part, _PHONE)}</figure>{caption}"
-    return f'<section id="{_id(part)}"><h2>{_link_to(part)}</h2>\n{body}</section>\n'
+        html = _figure(part)
+    return _section(_anchor(part), _fold(part.title, html))
 
 
-def _table(table: Table) -> str:
-    headings = "".join(_cell("th", column, escape_html(column.heading)) for column in table.columns)
-    rows = "".join(_row(table, row) for row in table.rows)
-    html = f'<div class="table-frame"><table><thead><tr>{headings}</tr></thead>{rows}</table></div>'
-    if len(table.rows) > _LONG_TABLE:
-        return f'<details class="rows"><summary>{len(table.rows):,} rows</summary>{html}</details>'
+def _figure(figure: Figure) -> str:
+    drawings = "".join(as_svg(figure, width) for width in _FIGURE_WIDTHS)
+    caption = f'<figcaption class="caption">{escape_html(figure.caption)}</figcaption>'
+    return f"<figure>{drawings}{caption}</figure>"
+
+
+def _main_table(table: Table, notes: Sequence[str]) -> str:
+    html = _table(table)
+    html += "".join(_paragraph(note, "caption") for note in notes or [table.caption])
+    if len(table.rows) > _MAX_OPEN_ROWS:
+        return _fold(f"{table.title} ({len(table.rows):,} rows)", html)
     return html
 
 
-def _row(table: Table, row: Row) -> str:
-    cells = "".join(_cell("td", column, _value(column, row)) for column in table.columns)
-    return f"<tr>{cells}</tr>\n"
+def _table(table: Table) -> str:
+    table = for_display(table)
+    columns = [_column_cells(column, table.rows) for column in table.columns]
+    heading, *rows = (f"<tr>{''.join(cells)}</tr>\n" for cells in zip(*columns, strict=True))
+    return f'<div class="table-frame"><table><thead>{heading}</thead>{"".join(rows)}</table></div>'
 
 
-def _cell(tag: str, column: Column, html: str) -> str:
-    look = "words" if column.style == "text" else "number"
-    return f'<{tag} class="{look}">{html}</{tag}>'
+def _column_cells(column: Column, rows: Sequence[Row]) -> list[str]:
+    """Return a column's heading and cells as HTML."""
+    values = [_value(column, row) for row in rows]
+    if column.inline_interval:
+        intervals = [column.inline_interval.format_cell(row) for row in rows]
+        # One width for the whole column keeps the estimates aligned.
+        span = f'<span class="ci" style="--length: {max(map(len, intervals), default=0)}">'
+        values = [f"{value} {span}{ci}</span>" for value, ci in zip(values, intervals, strict=True)]
+    css_class = "words" if column.style == "text" else "number"
+    heading = f'<th class="{css_class}">{escape_html(column.heading)}</th>'
+    return [heading, *(f'<td class="{css_class}">{value}</td>' for value in values)]
 
 
 def _value(column: Column, row: Row) -> str:
-    """A cell's value. A count that is not zero links to its cases."""
-    shown = escape_html(column.format_cell(row))
+    """Return a cell's value as HTML. A count that is not zero links to its cases."""
+    html = escape_html(column.format_cell(row))
     if not column.link or not row.get(column.key) or not column.link(row):
-        return shown
+        return html
     query = urlencode(_printable_values(column.link(row)))
-    return f'<a href="#cases?{escape(query)}">{shown}</a>'
+    return f'<a href="#cases?{escape(query)}">{html}</a>'
 
 
 def _printable_values(filters: Mapping[str, object]) -> dict[str, str]:
@@ -116,30 +163,43 @@ def _printable_values(filters: Mapping[str, object]) -> dict[str, str]:
 
 
 def _cases(part: Cases) -> str:
+    html = _paragraph(part.caption, "caption") + _filter_bar(part)
+    html += "".join(map(_case, part.cases))
+    return html + _folded_section(part.omitted) if part.omitted else html
+
+
+def _filter_bar(part: Cases) -> str:
+    """Return the filters, which filters.js fills in and shows."""
     selects = "".join(
         f'<label>{key} <select name="{key}"><option value="">any</option></select></label>'
         for key in part.filters
     )
-    search = '<label>search <input type="search" name="search"></label>'
-    notes = {printable(judge): printable(note) for judge, note in part.judge_notes.items()}
-    about = escape(json.dumps({"usualKind": part.usual_kind, "judgeNotes": notes}))
-    bar = f'<search hidden data-about="{about}">{selects}{search}<p role="status"></p></search>\n'
-    left_out = _section(part.left_out) if part.left_out else ""
-    return bar + "".join(map(_case, part.cases)) + left_out
+    box = r'<input type="search" name="search" placeholder="words, or TeX such as \sqrt{2}">'
+    settings = {
+        "defaultKind": part.default_kind,
+        "judgeNotes": {printable(judge): printable(s) for judge, s in part.judge_notes.items()},
+        "baseline": printable(part.baseline),
+        "baselineKinds": _printable_values(part.baseline_kinds),
+    }
+    return (
+        f'<search hidden data-settings="{escape(json.dumps(settings))}">{selects}'
+        f'<label>search {box}</label><p role="status"></p></search>\n'
+    )
 
 
 def _case(case: Case) -> str:
-    address = "case-" + quote(case.name, safe="", errors="surrogatepass")
+    anchor = "case-" + quote(case.name, safe="", errors="surrogatepass")
     tags = escape(json.dumps([_printable_values(tag) for tag in case.tags]))
-    summary = " ".join(f"<span>{escape_html(words)}</span>" for words in case.summary)
-    texts = two_columns(map(_shortened, case.main), map(_shortened, case.beside))
+    summary = " ".join(f"<span>{escape_html(phrase)}</span>" for phrase in case.summary)
+    texts = two_columns(map(_truncated, case.main), map(_truncated, case.beside))
     return (
-        f'<details class="case" id="{address}" data-tags="{tags}">'
+        f'<details class="case" id="{anchor}" data-tags="{tags}">'
         f"<summary><b>{escape_html(case.name)}</b> {summary}</summary>{texts}</details>\n"
     )
 
 
-def _shortened(passage: Passage) -> Passage:
-    if len(passage.text) <= _LONG_TEXT:
+def _truncated(passage: Passage) -> Passage:
+    if len(passage.text) <= _MAX_TEXT_LENGTH:
         return passage
-    return passage._replace(text=f"{passage.text[:_LONG_TEXT]}\n\n[The rest is in the run folder.]")
+    notice = "[Truncated. The whole text is in the run folder.]"
+    return passage._replace(text=f"{passage.text[:_MAX_TEXT_LENGTH]}\n\n{notice}")

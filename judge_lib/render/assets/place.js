@@ -1,15 +1,15 @@
-// The reader's place: the part of the page at the top of the window, and how far down that part.
-// Unlike a count of pixels, it holds when the parts above it open, or formulas change their height.
+// Scroll anchoring. A "place" is the element at the top of the window, and how far down it the
+// reader is. Unlike a pixel offset, it stays right when text above it unfolds or is typeset.
 
 history.scrollRestoration = "manual";
 
-// The place that was last asked for holds until the reader scrolls, even if the page is still too
-// short to show it.
-let asked = null;
+// The place that was last requested counts as current until the reader scrolls, even if the page
+// is still too short to show it.
+let requested = null;
 
 function currentPlace() {
-  if (asked?.scrollY === scrollY) return asked.place;
-  const parts = all("main :is(section, .case)[id]");
+  if (requested?.scrollY === scrollY) return requested.place;
+  const parts = all("main :is(section, .case)[id]").filter((part) => part.checkVisibility());
   const boxes = parts.map((part) => ({ id: part.id, box: part.getBoundingClientRect() }));
   const part = boxes.findLast(({ box }) => box.height && box.top <= 1);
   return part ? { id: part.id, share: -part.box.top / part.box.height } : { pixels: scrollY };
@@ -18,7 +18,7 @@ function currentPlace() {
 function goToPlace(place) {
   const box = document.getElementById(place.id)?.getBoundingClientRect();
   scrollTo(0, box?.height ? scrollY + box.top + place.share * box.height : (place.pixels ?? 0));
-  asked = { place, scrollY };
+  requested = { place, scrollY };
 }
 
 function keepingPlace(change) {
@@ -32,7 +32,7 @@ function keepingPlace(change) {
 function whenPlaceChanges(save) {
   let timer;
   addEventListener("scroll", () => {
-    if (asked?.scrollY !== scrollY) asked = null;
+    if (requested?.scrollY !== scrollY) requested = null;
     clearTimeout(timer);
     timer = setTimeout(save, 300);
   });

@@ -1,54 +1,56 @@
-// Searching the cases. A phrase is found as it is written in the source, or as it is seen.
+// A plain search of each case's id and source texts, with an excerpt around each match.
 
-const printed = new Map();
+const EXCERPT_CONTEXT = 50; // characters on each side of a match
+const EXCERPTS_WHEN_CLOSED = 3; // An open case shows them all.
 
-// What a command such as \le or \gcd puts on the page. KaTeX knows; \textbf and \frac give nothing.
-function printedBy(command) {
-  if (katexState !== "ready") return "";
-  if (!printed.has(command)) {
-    const node = element("span");
-    try {
-      katex.render(command, node, { strict: "ignore", output: "html" });
-    } catch {
-      node.replaceChildren();
+// The phrase is literal text, except that case is ignored and any run of white space is a space.
+function searchPattern(phrase) {
+  const words = phrase.split(/\s+/).filter(Boolean);
+  const escaped = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  return words.length ? new RegExp(escaped.join("\\s+"), "gi") : null;
+}
+
+function searchableTexts(caseNode) {
+  const passages = all(".passage:not([hidden]) > .prose", caseNode).map((prose) => ({
+    heading: prose.previousElementSibling.textContent,
+    source: sources.get(prose),
+  }));
+  return [{ heading: "Id", source: one("b", caseNode).textContent }, ...passages];
+}
+
+function* matchesIn(caseNode, pattern) {
+  for (const { heading, source } of searchableTexts(caseNode)) {
+    for (const { 0: text, index } of source.matchAll(pattern)) {
+      yield { heading, source, start: index, end: index + text.length };
     }
-    printed.set(command, node.textContent);
   }
-  return printed.get(command);
 }
 
-const asWritten = (text) => text.replace(/\s+/g, " ").toLowerCase();
-
-// The characters that a reader sees, without the spaces and the marks that only format them.
-function asSeen(text) {
-  return text
-    .replace(/\\[a-zA-Z]+/g, printedBy)
-    .normalize("NFKC")
-    .replace(/\\[()[\],;:!]|[\s\u200b$*_^{}`'"‘’“”#&\\]+/g, "")
-    .replaceAll("−", "-")
-    .replaceAll("∣", "|")
-    .toLowerCase();
+function excerptNode({ heading, source, start, end }) {
+  const from = Math.max(0, start - EXCERPT_CONTEXT);
+  const to = Math.min(source.length, end + EXCERPT_CONTEXT);
+  return element("span", { className: "excerpt" }, [
+    element("i", {}, [heading]),
+    ` ${from > 0 ? "…" : ""}${source.slice(from, start)}`,
+    element("mark", {}, [source.slice(start, end)]),
+    `${source.slice(end, to)}${to < source.length ? "…" : ""}`,
+  ]);
 }
 
-const searchable = new Map();
-katexSettled.then(() => searchable.clear());
-
-function textOfCase(node) {
-  if (!searchable.has(node)) {
-    const parts = all("summary, p.passage, .prose", node);
-    const text = parts.map((part) => sources.get(part) ?? part.textContent).join(" ");
-    searchable.set(node, { written: asWritten(text), seen: asSeen(text) });
+// Show the case's matches in its summary, and return whether it has any. With no pattern, it has.
+function showMatches(caseNode, pattern) {
+  one(".excerpts", caseNode)?.remove();
+  if (!pattern) return true;
+  const limit = caseNode.open ? Infinity : EXCERPTS_WHEN_CLOSED;
+  const excerpts = [];
+  for (const match of matchesIn(caseNode, pattern)) {
+    if (excerpts.length === limit) {
+      excerpts.push(element("i", {}, ["Open the proof to see the other matches."]));
+      break;
+    }
+    excerpts.push(excerptNode(match));
   }
-  return searchable.get(node);
-}
-
-// Return a test of whether a case holds the phrase.
-function holding(phrase) {
-  const written = asWritten(phrase.trim());
-  const seen = asSeen(phrase);
-  if (!written) return () => true;
-  return (node) => {
-    const text = textOfCase(node);
-    return text.written.includes(written) || (seen !== "" && text.seen.includes(seen));
-  };
+  if (!excerpts.length) return false;
+  one("summary", caseNode).append(element("span", { className: "excerpts" }, excerpts));
+  return true;
 }

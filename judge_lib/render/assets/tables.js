@@ -22,11 +22,5 @@ addEventListener("resize", () => {
   fittedWidth = innerWidth;
 });
 
-for (const folded of all(".rows")) {
-  folded.addEventListener("toggle", () => fitTable(one(".table-frame", folded)));
-}
-
-addEventListener("beforeprint", () => {
-  for (const folded of all(".rows")) folded.open = true;
-  fitTables();
-});
+for (const fold of all(".fold")) fold.addEventListener("toggle", fitTables);
+addEventListener("beforeprint", fitTables);

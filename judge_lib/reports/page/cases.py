@@ -1,7 +1,7 @@
-"""The cases of a report's page: each proof, beside what the judges and the human said of it."""
+"""The cases of the report page: each proof, beside what the judges and the humans said of it."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,11 +10,13 @@ from judge_lib.render.document import Passage
 from judge_lib.render.page import Case, Cases
 from judge_lib.render.table import Column, Table, text_column
 from judge_lib.reports.page.case_kinds import (
+    CHANGES,
     ERRORS,
     NOTABLE,
     SPLIT,
     VERDICTS,
     CaseKind,
+    Changes,
     RowsByKind,
     SystemRun,
     is_wrong,
@@ -26,48 +28,67 @@ from judge_lib.reports.study.stored import Reasons, stored_proofs, stored_reason
 from judge_lib.reports.study.systems import Study, System
 from judge_lib.scores import RunKey
 
-_ANY_ERROR = "error"  # The kind that holds both false passes and false fails.
+_ANY_ERROR = "error"  # the kind that covers both false passes and false fails
+_HAS_NOTE = "annotator's note"
 _SCORE_TAG = re.compile(r"\A\s*<(points|rating)>[^<]*</\1>")
+
+Notes = Mapping[str, Sequence[tuple[str, str]]]  # each annotator's name and note, by proof id
 
 
 @dataclass(frozen=True)
-class _Material:
-    """All that the cases are made from."""
+class _CaseSources:
+    """Everything that the cases are built from."""
 
     study: Study
     runs: Sequence[SystemRun]
     kinds: RowsByKind
-    labels: Mapping[str, Sequence[str]]  # Each filter's cell for every row.
+    labels: Mapping[str, Sequence[str]]  # each filter's value for every row
     proofs: Mapping[str, Proof]
     reasons: Mapping[Path, Mapping[tuple[str, RunKey], Reasons]]
+    notes: Notes
 
 
 def cases_of(
-    study: Study, systems: Sequence[System], further: Mapping[str, Sequence[str]]
+    study: Study,
+    systems: Sequence[System],
+    filters: Mapping[str, Sequence[str]],
+    *,
+    baseline: str = "",
+    changes: Changes | None = None,
+    notes: Notes | None = None,
 ) -> Cases:
-    """The graded proofs and their verdicts. A table's link may filter by the `further` columns."""
+    """Return the page's list of proofs.
+
+    `filters` are further columns, with a value for every row, by which a table's links may filter.
+    `changes` are the proofs on which each system differs from the `baseline`.
+    """
+    notes = notes or {}
     runs = system_runs(systems)
-    kinds = rows_by_kind(study, runs)
-    rows = sample_rows(study, systems, kinds)
+    kinds = rows_by_kind(study, runs, changes or {})
+    noted = {row for row, proof_id in enumerate(study.ids) if notes.get(proof_id)}
+    rows = sample_rows(study, systems, kinds, noted)
     ids = {study.ids[row] for row in rows}
     folders = dict.fromkeys(folder for system in systems for folder in system.folders)
-    labels = {"problem": study.label("problem_id"), "solver": study.label("solver"), **further}
+    labels = {"problem": study.label("problem_id"), "solver": study.label("solver"), **filters}
     proofs = stored_proofs(folders, ids)
     reasons = {folder: stored_reasons(folder, ids) for folder in folders}
-    material = _Material(study, runs, kinds, labels, proofs, reasons)
+    sources = _CaseSources(study, runs, kinds, labels, proofs, reasons, notes)
 
-    cases = [_case(material, row) for row in sorted(rows)]
+    cases = [_case(sources, row) for row in sorted(rows)]
     cases.sort(key=_notable_counts, reverse=True)
     cases.sort(key=lambda case: case.name not in proofs)
     has_grades = any(human is not None for human in study.human)
+    total = len(noted.union(*kinds.values()))
     return Cases(
         title="Read the proofs",
-        caption=_caption(has_grades, len(rows), len(set().union(*kinds.values()))),
+        caption=_caption(baseline, has_grades, len(rows), total),
         cases=cases,
         filters=["judge", "kind", *labels],
-        left_out=_left_out(kinds, rows),
-        usual_kind=_usual_kind(has_grades, kinds),
-        judge_notes={system.name: _on_repeats(system) for system in systems if system.repeats},
+        omitted=_omitted_table(kinds, rows),
+        default_kind=_default_kind(has_grades, kinds),
+        judge_notes={system.name: _repeats_note(system) for system in systems if system.repeats},
+        baseline=baseline,
+        baseline_kinds=_change_descriptions(baseline),
     )
 
 
@@ -76,34 +97,45 @@ def _notable_counts(case: Case) -> list[int]:
     return [names.count(name) for name in NOTABLE]
 
 
-def _caption(has_grades: bool, shown: int, judged: int) -> str:
-    caption = "Split votes come first."
-    if has_grades:
+def _caption(baseline: str, has_grades: bool, shown: int, total: int) -> str:
+    if baseline:
+        caption = f"Proofs on which a system differs from the baseline, {baseline}, come first."
+    elif has_grades:
         caption = "False passes, which a judge passed and the human failed, come first."
-    if shown < judged:
-        caption += f" The page holds {shown:,} of the {judged:,} proofs."
+    else:
+        caption = "Proofs on which the judges disagree come first."
+    if shown < total:
+        caption += f" The page holds {shown:,} of the {total:,} proofs."
     return caption
 
 
-def _usual_kind(has_grades: bool, kinds: RowsByKind) -> str:
-    """What a reader wants who chooses a judge: its errors, as nearly as they are known."""
+def _change_descriptions(baseline: str) -> dict[str, str]:
+    return {
+        "fixed": f"On these, the judge is right and the baseline, {baseline}, is wrong.",
+        "broken": f"On these, the judge is wrong and the baseline, {baseline}, is right.",
+        "changed": f"On these, the judge's verdict differs from that of the baseline, {baseline}.",
+    }
+
+
+def _default_kind(has_grades: bool, kinds: RowsByKind) -> str:
+    """Return the kind to list for a judge: its errors or, without human grades, its split votes."""
     if has_grades:
         return _ANY_ERROR
     return SPLIT if any(kind.name == SPLIT for kind in kinds) else ""
 
 
-def _on_repeats(system: System) -> str:
+def _repeats_note(system: System) -> str:
     return (
-        f"A table counts the mean of the {len(system.runs)} runs of {system.name}, "
-        "but a proof is listed here if any one of them fits."
+        f"The tables show the mean of the {len(system.runs)} runs of {system.name}, "
+        "but a proof is listed here if any one run matches."
     )
 
 
-def _left_out(kinds: RowsByKind, shown: set[int]) -> Table | None:
+def _omitted_table(kinds: RowsByKind, shown: set[int]) -> Table | None:
     rows = []
     for kind, own in sorted(kinds.items()):
-        if left_out := len(own - shown):
-            counts = {"shown": len(own & shown), "left_out": left_out}
+        if omitted := len(own - shown):
+            counts = {"shown": len(own & shown), "omitted": omitted}
             rows.append({"judge": kind.judge, "kind": kind.name, **counts})
     if not rows:
         return None
@@ -111,49 +143,61 @@ def _left_out(kinds: RowsByKind, shown: set[int]) -> Table | None:
         text_column("judge", "Judge"),
         text_column("kind", "Kind"),
         Column("shown", "On this page", "int"),
-        Column("left_out", "Left out", "int"),
+        Column("omitted", "Omitted", "int"),
     ]
-    caption = "The page is shared evenly among judges and kinds of error. Tables count every proof."
-    return Table("left_out", "What is left out", caption, columns, rows)
+    caption = "Proofs are sampled evenly from each judge and kind. The tables count every proof."
+    return Table("omitted", "Proofs that the page omits", caption, columns, rows)
 
 
-def _case(material: _Material, row: int) -> Case:
-    study = material.study
-    name = study.ids[row]
-    proof = material.proofs.get(name, Proof())
-    kinds = [kind for kind, rows in material.kinds.items() if row in rows]
-    about = {key: cells[row] for key, cells in material.labels.items() if cells[row]}
+def _case(sources: _CaseSources, row: int) -> Case:
+    study = sources.study
+    proof_id = study.ids[row]
+    proof = sources.proofs.get(proof_id, Proof())
+    notes = sources.notes.get(proof_id, ())
+    kinds = [kind for kind, rows in sources.kinds.items() if row in rows]
+    labels = {key: cells[row] for key, cells in sources.labels.items() if cells[row]}
 
-    summary = [f"{key} {about[key]}" for key in ("problem", "solver") if key in about]
+    summary = [f"{key} {labels[key]}" for key in ("problem", "solver") if key in labels]
     summary += _human_grade(study, row, proof)
-    summary += _verdicts_in_brief(material, row, kinds)
+    summary += _verdict_summary(sources, row, kinds)
+    summary += _change_summary(kinds)
 
     beside = []
     if proof.reference:
-        beside.append(Passage("Reference", proof.reference, "reference", folded=True))
+        beside.append(Passage("Reference", proof.reference, "reference"))
+    beside += [Passage(f"Note by {annotator}", note) for annotator, note in notes]
     if proof.expert_critique:
         beside.append(Passage("The expert's critique", proof.expert_critique))
-    asked = [run for run in material.runs if run.system.given[row]]
-    wrong_first = sorted(asked, key=lambda run: not is_wrong(study, run, row))
-    for run in wrong_first:
-        beside += _verdict(study, row, run, _reasons(material, name, run.system))
+    runs = [run for run in sources.runs if run.system.given[row]]
+    for run in sorted(runs, key=lambda run: not is_wrong(study, run, row)):
+        judges = [run.judge, *_panels_with(run.judge, sources.runs)]
+        passages = _verdict_passages(study, row, run, _reasons(sources, proof_id, run.system))
+        beside += [passage._replace(judges=judges) for passage in passages]
 
-    erring = dict.fromkeys(kind.judge for kind in kinds if kind.name in ERRORS)
-    kinds += [CaseKind(judge, _ANY_ERROR) for judge in erring]
-    tags = [{**about, "judge": kind.judge, "kind": kind.name} for kind in kinds]
-    return Case(name, summary, _problem_and_proof(proof), beside, tags)
+    wrong_judges = dict.fromkeys(kind.judge for kind in kinds if kind.name in ERRORS)
+    kinds += [CaseKind(judge, _ANY_ERROR) for judge in wrong_judges]
+    tags = [{**labels, "judge": kind.judge, "kind": kind.name} for kind in kinds]
+    if notes:
+        summary.append(_HAS_NOTE)
+        tags.append({**labels, "kind": _HAS_NOTE})
+    return Case(proof_id, summary, _problem_and_proof(proof), beside, tags)
+
+
+def _panels_with(judge: str, runs: Iterable[SystemRun]) -> list[str]:
+    """Return the panels that the judge is a member of. Its reasons are theirs too."""
+    panels = (run.judge for run in runs for member in run.system.members if member.name == judge)
+    return list(dict.fromkeys(panels))
 
 
 def _problem_and_proof(proof: Proof) -> list[Passage]:
     if not proof.problem and not proof.candidate:
-        return [Passage("Proof", "These scores came without the text of the proof.")]
+        return [Passage("These scores came without the text of the proof.")]
     problem = Passage("Problem", proof.problem, "problem")
     return [problem, Passage("Proof", proof.candidate or "The proof is empty.")]
 
 
-def _out_of(points: float, most: float) -> str:
-    """Points out of 7, as they are on the proof's own scale."""
-    return f"{round(points * most / 7, 2):g} of {most:g}"
+def _on_own_scale(points_out_of_seven: float, max_points: float) -> str:
+    return f"{round(points_out_of_seven * max_points / 7, 2):g} of {max_points:g}"
 
 
 def _human_grade(study: Study, row: int, proof: Proof) -> list[str]:
@@ -163,25 +207,36 @@ def _human_grade(study: Study, row: int, proof: Proof) -> list[str]:
     if points is None:
         return [f"human: {VERDICTS[verdict]}"]
     # A score folder may hold the grade scaled to 7, where the journal has the human's own scale.
-    most = study.max_points[row] if proof.human_score is None else proof.max_points
-    return [f"human: {_out_of(points, most)}"]
+    max_points = study.max_points[row] if proof.human_score is None else proof.max_points
+    return [f"human: {_on_own_scale(points, max_points)}"]
 
 
-def _verdicts_in_brief(material: _Material, row: int, kinds: Sequence[CaseKind]) -> list[str]:
-    """Who erred on the proof or, if nobody did, who passed it and who failed it."""
+def _verdict_summary(sources: _CaseSources, row: int, kinds: Sequence[CaseKind]) -> list[str]:
+    """Say which judges were wrong or, if none was, which passed the proof and which failed it."""
     has_errors = any(kind.name in ERRORS for kind in kinds)
     names = ERRORS if has_errors else ("pass", "fail")
     phrases = []
     for name in (*names, "no verdict"):
-        judges = [_judge_in_brief(material, row, kind) for kind in kinds if kind.name == name]
+        judges = [_judge_with_run_count(sources, row, kind) for kind in kinds if kind.name == name]
         if judges:
             phrases.append(f"{name}: {', '.join(judges)}")
     return phrases
 
 
-def _judge_in_brief(material: _Material, row: int, kind: CaseKind) -> str:
-    """The judge's name and, if it ran several times, how often it gave that verdict."""
-    runs = [run.system for run in material.runs if run.judge == kind.judge]
+def _change_summary(kinds: Sequence[CaseKind]) -> list[str]:
+    """Say which judges fixed or broke the proof or, without a human grade, changed its verdict."""
+    is_graded = any(kind.name in ("fixed", "broken") for kind in kinds)
+    phrases = []
+    for name in CHANGES:
+        judges = [kind.judge for kind in kinds if kind.name == name]
+        if judges and not (is_graded and name == "changed"):
+            phrases.append(f"{name} by: {', '.join(judges)}")
+    return phrases
+
+
+def _judge_with_run_count(sources: _CaseSources, row: int, kind: CaseKind) -> str:
+    """Return the judge's name and, if it ran several times, how often it gave that verdict."""
+    runs = [run.system for run in sources.runs if run.judge == kind.judge]
     verdicts = [VERDICTS[run.votes[row]] for run in runs if run.given[row]]
     if len(verdicts) < 2:
         return kind.judge
@@ -189,35 +244,36 @@ def _judge_in_brief(material: _Material, row: int, kind: CaseKind) -> str:
     return f"{kind.judge} ({times} of {len(verdicts)} runs)"
 
 
-def _reasons(material: _Material, name: str, run: System) -> Reasons:
+def _reasons(sources: _CaseSources, proof_id: str, run: System) -> Reasons:
     for folder in run.folders:
-        stored = material.reasons.get(folder, {})
-        if run.key and (name, run.key) in stored:
-            return stored[name, run.key]
+        stored = sources.reasons.get(folder, {})
+        if run.key and (proof_id, run.key) in stored:
+            return stored[proof_id, run.key]
     return Reasons()
 
 
-def _verdict(study: Study, row: int, run: SystemRun, reasons: Reasons) -> list[Passage]:
+def _verdict_passages(study: Study, row: int, run: SystemRun, reasons: Reasons) -> list[Passage]:
+    """Return one run's verdict and reasons and, for a critic, the rating of its critique."""
     system = run.system
-    verdict, role = VERDICTS[system.votes[row]], ""
+    verdict, css_class = VERDICTS[system.votes[row]], ""
     if is_wrong(study, run, row):
-        verdict, role = f"false {verdict}", "wrong"
+        verdict, css_class = f"false {verdict}", "wrong"
     text = reasons.text
     if (score := system.scores[row]) is not None:
-        verdict += f", {_out_of(score, study.max_points[row])}"
-        text = _SCORE_TAG.sub("", text)  # The heading has it.
+        verdict += f", {_on_own_scale(score, study.max_points[row])}"
+        text = _SCORE_TAG.sub("", text)  # The heading shows the score.
     elif not system.members and not system.calls[row]:
         verdict = "not asked"
     if reasons.item_scores:
         text = "\n".join(
-            f"* **{award.title}: {award.points:g} of {award.max_points:g}.** {award.reason}"
-            for award in reasons.item_scores
+            f"* **{item.title}: {item.points:g} of {item.max_points:g}.** {item.reason}"
+            for item in reasons.item_scores
         )
-    passage = Passage(f"{run.title}: {verdict}", f"{reasons.error}\n\n{text}".strip(), role)
-    return [passage, _rating(reasons.rating)] if reasons.rating else [passage]
+    passage = Passage(f"{run.title}: {verdict}", f"{reasons.error}\n\n{text}".strip(), css_class)
+    return [passage, _rating_passage(reasons.rating)] if reasons.rating else [passage]
 
 
-def _rating(rating: Reasons) -> Passage:
-    mark = "not rated" if rating.score is None else f"rated {rating.score:g} of 4"
+def _rating_passage(rating: Reasons) -> Passage:
+    result = "not rated" if rating.score is None else f"rated {rating.score:g} of 4"
     text = rating.error or _SCORE_TAG.sub("", rating.text).strip()
-    return Passage(f"That critique against the expert's: {mark}", text)
+    return Passage(f"That critique against the expert's: {result}", text)

@@ -14,7 +14,7 @@ from judge_lib.scores import RESULTS, RunKey
 
 @dataclass(frozen=True)
 class RubricItemScore:
-    """The points that a marker gave for one step of a marking scheme, and why."""
+    """The points that a rubric judge gave for one step of a marking scheme, and why."""
 
     title: str
     points: float
@@ -34,12 +34,12 @@ class Reasons:
 
 
 def has_texts(folder: Path) -> bool:
-    """Whether it is a run's folder, and not one of bare scores."""
+    """Return whether this is a run folder, as opposed to a folder of bare scores."""
     return (folder / JOURNAL).is_file()
 
 
 def stored_proofs(folders: Iterable[Path], ids: Collection[str]) -> dict[str, Proof]:
-    """Those proofs by id, as the folders' journals last recorded them."""
+    """Return the proofs with these ids, as the folders' journals last recorded them."""
     proofs = {}
     for folder in filter(has_texts, folders):
         for _, record in read_journal(folder / JOURNAL):
@@ -49,7 +49,7 @@ def stored_proofs(folders: Iterable[Path], ids: Collection[str]) -> dict[str, Pr
 
 
 def stored_reasons(folder: Path, ids: Collection[str]) -> dict[tuple[str, RunKey], Reasons]:
-    """The reasons for each vote on those proofs, under the proof's id and the run's key."""
+    """Return the reasons for each vote on these proofs, by proof id and run."""
     path = folder / RESULTS
     if not path.is_file():
         return {}
@@ -67,9 +67,10 @@ def stored_reasons(folder: Path, ids: Collection[str]) -> dict[tuple[str, RunKey
 
 
 def _reasons(vote: Mapping[str, Any]) -> Reasons:
-    awards = [
+    item_scores = [
         RubricItemScore(step["title"], step["points"], step["max_points"], step["desc"])
         for step in vote.get("details", ())
     ]
     rating = _reasons(vote["rating"]) if vote.get("rating") else None
-    return Reasons(vote["score"], vote.get("reasons", ""), vote.get("error", ""), awards, rating)
+    text, error = vote.get("reasons", ""), vote.get("error", "")
+    return Reasons(vote["score"], text, error, item_scores, rating)
