@@ -23,9 +23,9 @@ from judge_lib.run import clock
 
 ROOT = Path(__file__).resolve().parent.parent
 SCORES = ROOT / "scores"
-# An engine with several models, which is free on loopback and takes any name in these tests.
+# vLLM with several models: it is free on loopback, and these tests may request any name from it.
 LOCAL_ENGINE = {"/v1/models": {"data": [{"id": name, "owned_by": "vllm"} for name in ("x", "y")]}}
-_ABOUT_ITSELF = re.compile(r"/(models|endpoints|props|server_info|info|api/tags|api/ps)$")
+_DISCOVERY_PATH = re.compile(r"/(models|endpoints|props|server_info|info|api/tags|api/ps)$")
 
 
 def shared(name):
@@ -79,18 +79,18 @@ class Request(NamedTuple):
 class Server(ThreadingHTTPServer):
     """`script(request)` returns a body, (status, body, headers), or a function of the handler.
 
-    `about` has its answers to questions about itself, by path. Those are kept in `asked`.
+    `about` has its responses to discovery requests, by path. Those requests are recorded in
+    `discovery_paths`, and all others in `requests`.
     """
 
     request_queue_size = 1024
 
     def __init__(self, script, tls=None, about=None):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.script, self.requests = script, []
-        self.discovery_responses, self.discovery_paths = (
-            LOCAL_ENGINE if about is None else about,
-            [],
-        )
+        self.script = script
+        self.requests = []
+        self.discovery_responses = LOCAL_ENGINE if about is None else about
+        self.discovery_paths = []
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}/v1"
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
@@ -105,7 +105,7 @@ class Server(ThreadingHTTPServer):
         self.server_close()
 
     def names(self):
-        """Those of the proofs that were asked about, without the controls."""
+        """The names of the proofs that it was asked to grade, without health checks."""
         return sorted(request.name for request in self.requests if not request.is_health_check)
 
 
@@ -113,7 +113,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         request = Request(json.loads(sent or "{}"), dict(self.headers), self.path)
-        if self.command == "GET" and _ABOUT_ITSELF.search(self.path):
+        if self.command == "GET" and _DISCOVERY_PATH.search(self.path):
             self.server.discovery_paths.append(self.path)
             answer = self.server.discovery_responses.get(self.path, error(404))
         else:

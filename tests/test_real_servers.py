@@ -78,7 +78,7 @@ class LlamaCpp(Case):
         self.assertEqual((ran.status, self.decisions()), (1, {"a": "undecided"}))
         self.assertIn("answers with smol", ran.err)
 
-    def test_an_effort_that_the_chat_template_ignores_is_refused(self):
+    def test_an_effort_that_the_chat_template_ignores_is_rejected(self):
         words = ("call", "--input", self.proofs("a"), "--reasoning")
         for _ in range(2):  # The stored reply is not scored on a resume either.
             ran = self.ask(*words, "high", grammar=POINTS)
@@ -123,13 +123,13 @@ class Ollama(Case):
         ran = run("call", *words, "--base-url", OLLAMA, "--model", "other", "--out", "other")
         self.assertRegex(ran.err, "Stopped.*not found. Check the model's name")
         self.assertRegex(self.ask(*words, "--reasoning", "high").err, "Stopped.*support thinking")
-        # Each run has a call in the slot, one that waits, and a control.
+        # Each run has a call in the slot, one that waits, and a health check.
         self.assertLessEqual(len(attempts("other") + attempts()), 6)
 
 
 @unittest.skipUnless(LITELLM, "JUDGE_LIB_LITELLM is not set")
 class LiteLlm(Case):
-    """It stands before llama.cpp, and charges $5 and $25 a million tokens."""
+    """A proxy for llama.cpp that charges $5 and $25 per million input and output tokens."""
 
     def ask(self, *words, model="smol"):
         os.environ["JUDGE_API_KEY"] = "sk-loopback-test-key"

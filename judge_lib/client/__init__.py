@@ -1,13 +1,16 @@
-"""One call to a model, and downloads. Nothing here retries, counts money or knows a task.
+"""The HTTP client: one chat completion at a time, and downloads of the public benchmarks.
 
-model       a model on a server, its settings, and the request that it is sent
-server      what a server says of itself when it is asked
+Retries, concurrency and the budget belong to `judge_lib.run`. Start reading at `chat.py`, whose
+`ChatClient.complete` turns a prompt into a `Reply`.
+
+model       a model's settings, and the request body for each kind of server
+discovery   asking a server for its engine, context size and prices
 chat        one chat completion
-reply       what came back, and what makes it unusable
-failures    why a call gave no answer, read from a server's error or a broken connection
-quirks      the guesses that remain, where a server cannot be asked
-secrets     keeping keys out of what is printed and stored
-transport   HTTP under one deadline
-completion  the reading of a plain or streamed body
-download    the public benchmarks and the paper's prompt
+completion  reading a response body, plain or streamed (server-sent events)
+reply       the parsed reply: text, token counts, cost and finish reason
+failures    classifying a server's error or a broken connection
+quirks      heuristics for what servers do not report, such as a truncated prompt
+secrets     redacting API keys
+transport   urllib with an overall deadline
+download    fetching and caching the benchmarks and the paper's prompt
 """

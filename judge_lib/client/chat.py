@@ -1,4 +1,4 @@
-"""One chat completion."""
+"""One chat completion: send the request, read the stream, and check the reply."""
 
 import json
 from collections.abc import Mapping
@@ -16,31 +16,31 @@ from judge_lib.client.reply import Reply, parse_reply, reply_failure
 from judge_lib.client.secrets import redacted, secrets_in
 from judge_lib.client.transport import Deadline, Transport
 
-# A server that allows less than a usual reply leaves no room to reason. A long prompt may leave
-# about half of that.
-_LEAST_LIMIT = quirks.TYPICAL_REPLY_TOKENS
-_LEAST_ROOM = 4096
+# A judge needs room to reason, so a server must allow at least a typical reply. For a single long
+# prompt, about half of that is accepted.
+_MIN_SERVER_LIMIT = quirks.TYPICAL_REPLY_TOKENS
+_MIN_REPLY_LIMIT = 4096
 
 
 class CallObserver:
-    """What a call tells whoever made it, and asks of them, while it is under way."""
+    """Callbacks from a call in flight, made on that call's thread. The defaults do nothing."""
 
     def on_generation_id(self, generation_id: str) -> None:
-        """The server has given the id by which the call's cost can be asked later."""
+        """The server has sent the id under which the call's bill can be looked up."""
 
     def on_provider(self, name: str) -> None:
         """The stream has named the provider that serves the call."""
 
     def on_output(self) -> None:
-        """The model has written more."""
+        """The model has produced more tokens."""
 
     def queued_until(self) -> float:
-        """See `Deadline`."""
+        """The last `time.monotonic()` at which the call may have been in the server's queue."""
         return 0.0
 
 
 class ChatClient:
-    """Sends prompts to one model, from any number of threads. It raises nothing once made."""
+    """Sends prompts to one model, from any number of threads. Errors come back in the `Reply`."""
 
     def __init__(self, model: Model, server: ServerInfo, key: str) -> None:
         self._model = model
@@ -48,79 +48,89 @@ class ChatClient:
         self._key = key
         self._secrets = [self._key, *secrets_in(model.extra_body)]
         self._transport = Transport(f"{model.base_url}/chat/completions", self._key)
-        # The rest is what calls have shown of the server. A race only makes one show it again.
+        # The fields below are learned from responses. They need no lock: if an update is lost in
+        # a race, the next response repeats it.
         self._request = model.request(live=True)
-        self._cap = 0
+        self._output_cap = 0
         self._context = server.context or 0
         self._longest_prompt = 0.0
-        self._effort_is_in_doubt = model.title != model.name and model.effort not in DEFAULT_EFFORTS
+        has_custom_effort = model.title != model.name and model.effort not in DEFAULT_EFFORTS
+        self._effort_is_unverified = has_custom_effort
 
-    def complete(self, prompt: str, watcher: CallObserver) -> Reply:
-        """Ask the model. A refusal costs nothing, so a request that can be mended is sent again."""
-        deadline = Deadline(self._model.timeout or IDLE_TIMEOUT, watcher.queued_until)
+    def complete(self, prompt: str, observer: CallObserver) -> Reply:
+        """Send one prompt, and return the reply.
+
+        If the server rejects an optional field or the token limit, the request is adjusted and
+        sent again, since a rejected request costs nothing. Nothing else is retried here.
+        """
+        deadline = Deadline(self._model.timeout or IDLE_TIMEOUT, observer.queued_until)
         request = self._request
-        limit = self._limit_for(prompt)
+        limit = self._token_limit_for(prompt)
         while True:
-            reply = self._send(request, limit, prompt, deadline, watcher)
+            reply = self._send(request, limit, prompt, deadline, observer)
             if not reply.failure:
                 self._request = request
-                return self._with_note(reply, limit)
-            if reply.text or reply.reasoning or not self._may_be_mended(reply.failure):
+                return self._with_limit_note(reply, limit)
+            has_output = reply.text or reply.reasoning
+            if has_output or not self._is_bad_request(reply.failure):
                 return reply
-            mended = quirks.without_rejected_field(request, reply.failure.message, self._model)
-            if mended:
-                request = mended
+            adjusted = quirks.without_rejected_field(request, reply.failure.message, self._model)
+            if adjusted:
+                request = adjusted
                 continue
-            lower = self._lower_limit(limit, prompt, reply.failure)
+            lower = self._lowered_limit(limit, prompt, reply.failure)
             if isinstance(lower, Failure):
                 return replace(reply, failure=lower)
             limit = lower
 
-    def _may_be_mended(self, failure: Failure) -> bool:
-        """What one of a router's hosts refuses, the others may take."""
-        speaks_for_all = not failure.from_one_provider or bool(self._model.provider)
-        is_bad_request = failure.status in (400, 413, 422)
-        return is_bad_request and speaks_for_all and not failure.may_be_billed
+    def _is_bad_request(self, failure: Failure) -> bool:
+        """Whether the request itself was rejected, so that sending it unchanged cannot help."""
+        another_provider_may_accept = failure.from_one_provider and not self._model.provider
+        return failure.status in (400, 413, 422) and not another_provider_may_accept
 
-    def _limit_for(self, prompt: str) -> int:
-        """The model's token limit, or as much of it as the server has room for."""
+    def _token_limit_for(self, prompt: str) -> int:
+        """The model's token limit, lowered to what the server is known to have room for."""
         limit = self._model.token_limit
-        if self._cap:
-            limit = min(limit, self._cap)
+        if self._output_cap:
+            limit = min(limit, self._output_cap)
         if self._context:
             limit = min(limit, self._context)
-        # These two end a reply when their context is full. The others may refuse the call.
-        ends_by_itself = self._server.engine in (LLAMA_CPP, OLLAMA)
-        if self._context >= _LEAST_LIMIT and not ends_by_itself:
+        # These two end a reply when their context is full. The others may reject the request.
+        stops_when_full = self._server.engine in (LLAMA_CPP, OLLAMA)
+        if self._context >= _MIN_SERVER_LIMIT and not stops_when_full:
             room = self._context - int(quirks.estimated_tokens(len(prompt)))
-            limit = min(limit, max(room, _LEAST_ROOM))
+            limit = min(limit, max(room, _MIN_REPLY_LIMIT))
         return limit
 
-    def _lower_limit(self, limit: int, prompt: str, refusal: Failure) -> int | Failure:
-        """The token limit to try after a refusal, or the failure if a lower one will not do."""
-        named = quirks.stated_limits(refusal.message)
-        most = named.cap or named.context
-        if not most or named.prompt >= most:
-            return refusal
-        if most <= limit and most < _LEAST_LIMIT:
-            cause = f"the server allows only {most} tokens, which is too few to reason in"
-            fitting = named.cap or named.context // 4
-            cure = f"Raise its limit or its context, or else give --max-tokens {fitting}"
-            return Failure(FailureKind.FATAL, f"{cause}. {cure}")
-        self._cap = named.cap or self._cap
-        self._context = named.context or self._context
-        room = named.context - named.prompt - 1 if named.prompt else self._limit_for(prompt)
-        if room >= limit:  # The prompt has more tokens than was reckoned.
-            room = max(limit // 2, _LEAST_ROOM)
-        return room if _LEAST_ROOM <= room < limit else refusal
+    def _lowered_limit(self, limit: int, prompt: str, rejection: Failure) -> int | Failure:
+        """The token limit to try after a rejection, or the failure if a lower one cannot help."""
+        stated = quirks.stated_limits(rejection.message)
+        maximum = stated.cap or stated.context
+        if not maximum or stated.prompt >= maximum:
+            return rejection
+        if maximum <= limit and maximum < _MIN_SERVER_LIMIT:
+            cause = f"the server allows only {maximum} tokens, which is too few to reason in"
+            suggested = stated.cap or stated.context // 4
+            hint = f"Raise its limit or its context, or else give --max-tokens {suggested}"
+            return Failure(FailureKind.FATAL, f"{cause}. {hint}")
+        self._output_cap = stated.cap or self._output_cap
+        self._context = stated.context or self._context
+        if stated.prompt:
+            room = stated.context - stated.prompt - 1
+        else:
+            room = self._token_limit_for(prompt)
+        if room >= limit:  # The prompt has more tokens than we estimated.
+            room = max(limit // 2, _MIN_REPLY_LIMIT)
+        return room if _MIN_REPLY_LIMIT <= room < limit else rejection
 
-    def _with_note(self, reply: Reply, limit: int) -> Reply:
+    def _with_limit_note(self, reply: Reply, limit: int) -> Reply:
+        """The reply, with a note for the user if the token limit had to be lowered."""
         if limit == self._model.token_limit:
             return reply
-        most = min(filter(None, (self._cap, self._context)))
+        maximum = min(filter(None, (self._output_cap, self._context)))
         note = (
             f"The server has no room for max_tokens of {self._model.token_limit}; going on "
-            f"within its limit of {most} tokens."
+            f"within its limit of {maximum} tokens."
         )
         return replace(reply, note=note)
 
@@ -130,100 +140,106 @@ class ChatClient:
         limit: int,
         prompt: str,
         deadline: Deadline,
-        watcher: CallObserver,
+        observer: CallObserver,
     ) -> Reply:
-        def has_written() -> None:
-            if self._model.timeout is None:
+        """Make one HTTP request."""
+
+        def on_output() -> None:
+            if self._model.timeout is None:  # The default is an idle time-out.
                 deadline.renew()
-            watcher.on_output()
+            observer.on_output()
 
         limits = {name: limit for name in TOKEN_LIMIT_FIELDS if name in request}
         messages = [{"role": "user", "content": prompt}]
         data = json.dumps({**request, **limits, "messages": messages}).encode()
-        completion = CompletionReader(has_written, watcher.on_provider)
+        reader = CompletionReader(on_output, observer.on_provider)
+        response = None
         status = 200
         headers: dict[str, str] = {}
-        receipt = ""
-        broken = None
-        response = None
+        generation_id = ""
+        connection_failure = None
         try:
             with self._transport.open(data, deadline) as response:
                 status = response.status
                 headers = {name.lower(): value for name, value in response.headers.raw_items()}
-                receipt = headers.get("x-generation-id", "")[:200] if status == 200 else ""
-                if receipt:
-                    watcher.on_generation_id(receipt)
-                completion.read(response, limit)
+                generation_id = headers.get("x-generation-id", "")[:200] if status == 200 else ""
+                if generation_id:
+                    observer.on_generation_id(generation_id)
+                reader.read(response, limit)
         except (OSError, HTTPException, ValueError, RecursionError, MemoryError) as error:
-            broken = failures.connection_failure(error, self._model, response is not None)
-            if broken.kind is FailureKind.REJECTED:  # It is too large to keep.
-                return Reply(generation_id=receipt, failure=broken)
-        body = redacted(completion.body(), self._secrets, is_error=status != 200)
+            got_headers = response is not None
+            connection_failure = failures.connection_failure(error, self._model, got_headers)
+            if connection_failure.kind is FailureKind.REJECTED:  # The body is too large to keep.
+                return Reply(generation_id=generation_id, failure=connection_failure)
+        body = redacted(reader.body(), self._secrets, is_error=status != 200)
         if wait := headers.get("retry-after") or headers.get("llm_provider-retry-after"):
             body["retry_after"] = wait
         reply = parse_reply(status, body, limit if limits else None, self._model.key_env)
-        reply = replace(reply, generation_id=receipt or reply.generation_id)
-        # A break does no harm once the server has said how the reply ended.
-        end_is_known = status != 200 or reply.finish_reason or body.get("error")
-        if broken and not end_is_known:
-            return replace(reply, failure=broken)
+        reply = replace(reply, generation_id=generation_id or reply.generation_id)
+        # A broken connection does not matter once the server has said how the reply ended.
+        ending_is_known = status != 200 or reply.finish_reason or body.get("error")
+        if connection_failure and not ending_is_known:
+            return replace(reply, failure=connection_failure)
         if reply.failure:
             return reply
-        watcher.on_output()
-        reply = _with_litellms_cost(reply, headers)
+        observer.on_output()
+        reply = _with_litellm_cost(reply, headers)
         reply = replace(reply, weights=self._server.weights)
-        is_llama_cpp = self._server.engine == LLAMA_CPP or headers.get("server") == LLAMA_CPP
-        if is_llama_cpp and self._ignores_the_effort(reply):
-            cause = f"the thinking of {reply.model} ignores the effort {self._model.effort}"
-            cure = "Give no effort, or check llama.cpp's chat template and --reasoning-format"
-            return replace(
-                reply, failure=Failure(FailureKind.WRONG_MODEL, f"{cause}. {cure}", True)
-            )
+        if self._server.engine == LLAMA_CPP or headers.get("server") == LLAMA_CPP:
+            reply = self._with_effort_verified(reply)
         if self._server.engine == OLLAMA or body.get("system_fingerprint") == "fp_ollama":
-            return self._from_ollama(reply, prompt)
+            return self._with_overflow_checked(reply, prompt)
         return self._with_context(reply)
 
-    def _ignores_the_effort(self, reply: Reply) -> bool:
-        """llama.cpp takes any effort without a word, even if its chat template has no use for one.
+    def _with_effort_verified(self, reply: Reply) -> Reply:
+        """The reply, with a failure if llama.cpp has ignored the reasoning effort.
 
-        So the first reply must show that it was applied.
+        It accepts any effort, even if its chat template has no use for one. So replies must think,
+        or not think, as requested, until one has done so.
         """
-        if not self._effort_is_in_doubt:
-            return False
-        has_thought = bool(reply.reasoning.strip())
-        should_think = self._model.effort != "none"
-        self._effort_is_in_doubt = has_thought != should_think
-        return has_thought != should_think
+        if not self._effort_is_unverified:
+            return reply
+        has_reasoning = bool(reply.reasoning.strip())
+        should_reason = self._model.effort != "none"
+        if has_reasoning == should_reason:
+            self._effort_is_unverified = False
+            return reply
+        cause = f"the thinking of {reply.model} ignores the effort {self._model.effort}"
+        hint = "Give no effort, or check llama.cpp's chat template and --reasoning-format"
+        failure = Failure(FailureKind.WRONG_MODEL, f"{cause}. {hint}", may_be_billed=True)
+        return replace(reply, failure=failure)
 
-    def _from_ollama(self, reply: Reply, prompt: str) -> Reply:
-        """Ollama cannot be told to refuse: it forgets the start of a text that grows too long."""
+    def _with_overflow_checked(self, reply: Reply, prompt: str) -> Reply:
+        """The reply, with a failure if it overflowed Ollama's context.
+
+        Ollama reports no error in that case: it silently drops the start of the text.
+        """
         if not self._context:
-            enquiry = Discovery(self._model.base_url, self._key)
-            self._context = enquiry.ollama_context(self._model) or 0
+            discovery = Discovery(self._model.base_url, self._key)
+            self._context = discovery.ollama_context(self._model) or 0
         reply = self._with_context(reply)
         total = (reply.prompt_tokens or 0) + (reply.completion_tokens or 0)
         overflows = 0 < self._context <= total
         if not overflows or reply_failure(reply, prompt):
             return reply
         cause = f"the prompt and the reply overflowed the context of {self._context:,} tokens"
-        failure = Failure(
-            FailureKind.TOO_LONG, f"{cause}. {failures.CONTEXT_HINT}", may_be_billed=True
-        )
-        return replace(reply, failure=failure)
+        message = f"{cause}. {failures.CONTEXT_HINT}"
+        return replace(reply, failure=Failure(FailureKind.TOO_LONG, message, may_be_billed=True))
 
     def _with_context(self, reply: Reply) -> Reply:
-        """Add how many tokens the server is known to take, by which a cut prompt is told."""
+        """The reply, with the known context size, which `quirks.prompt_was_truncated` needs."""
         if self._context:
             return replace(reply, context=self._context)
-        counted = reply.prompt_tokens or 0
-        self._longest_prompt = max(self._longest_prompt, counted)
-        if counted in quirks.COMMON_CONTEXT_SIZES and self._longest_prompt > counted + 1:
-            return replace(reply, context=self._longest_prompt)  # The count is a coincidence.
+        tokens = reply.prompt_tokens or 0
+        self._longest_prompt = max(self._longest_prompt, tokens)
+        # A count that equals a common context size is a coincidence if a longer prompt has fitted.
+        if tokens in quirks.COMMON_CONTEXT_SIZES and self._longest_prompt > tokens + 1:
+            return replace(reply, context=self._longest_prompt)
         return reply
 
 
-def _with_litellms_cost(reply: Reply, headers: Mapping[str, str]) -> Reply:
-    """Unstreamed, LiteLLM gives the cost in a header. On a stream that says 0, for unknown."""
+def _with_litellm_cost(reply: Reply, headers: Mapping[str, str]) -> Reply:
+    """The reply, with the cost from LiteLLM's header. There, 0 means that it is unknown."""
     with suppress(KeyError, ValueError):
         cost = as_amount(float(headers["x-litellm-response-cost"]))
         if cost and reply.cost is None:

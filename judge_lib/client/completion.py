@@ -1,4 +1,4 @@
-"""The body of a chat completion, plain or streamed."""
+"""Reading the body of a chat completion: plain JSON, or a stream of server-sent events."""
 
 import json
 from collections.abc import Callable
@@ -7,9 +7,9 @@ from typing import Any
 
 from judge_lib.client.transport import MAX_BODY
 
-_BYTES_A_TOKEN = 2048  # A stream may be this much longer, since it wraps each token in an event.
-_OUTPUTS = ("content", "reasoning", "reasoning_content", "refusal")
-_parse = json.JSONDecoder().raw_decode
+_BYTES_PER_TOKEN = 2048  # A stream wraps each token in an event, so its size limit is higher.
+_OUTPUT_FIELDS = ("content", "reasoning", "reasoning_content", "refusal")
+_parse_json_prefix = json.JSONDecoder().raw_decode
 
 
 class BodyTooLarge(HTTPException):
@@ -17,25 +17,25 @@ class BodyTooLarge(HTTPException):
 
 
 def as_object(value: object) -> dict[str, Any]:
-    """A JSON object, or an empty one in place of anything else."""
+    """The value if it is a JSON object, or else an empty object."""
     return value if isinstance(value, dict) else {}
 
 
 def as_amount(value: object) -> float | None:
-    """A count or a sum of money, or None in place of anything that cannot be one."""
+    """The value if it is a plausible token count or sum of money, or else None."""
     if isinstance(value, bool) or not isinstance(value, int | float):
         return None
     return value if 0 <= value < 1e12 else None
 
 
 def first_choice(body: dict[str, Any]) -> dict[str, Any]:
-    """The one choice in a completion or in an event of a stream, or else an empty object."""
+    """The first choice of a completion or of a stream's event, or else an empty object."""
     choices = body.get("choices")
     return as_object(choices[0]) if choices and isinstance(choices, list) else {}
 
 
 def as_text(value: object) -> str:
-    """Text, which may come as a list of parts. The parts that are thinking are left out."""
+    """The text of a string or of a list of content parts. Reasoning parts are left out."""
     if isinstance(value, list):
         parts = map(as_object, value)
         return "".join(str(part.get("text", "")) for part in parts if part.get("type") == "text")
@@ -43,14 +43,14 @@ def as_text(value: object) -> str:
 
 
 class CompletionReader:
-    """Gathers a body, plain or streamed, into what a plain one holds, even if it breaks off."""
+    """Assembles a plain or streamed response into one JSON object, even if it ends early."""
 
     def __init__(self, on_output: Callable[[], None], on_provider: Callable[[str], None]) -> None:
         self._on_output = on_output
         self._on_provider = on_provider
         self._has_provider = False
         self._done = False
-        self._pieces: dict[str, list[str]] = {name: [] for name in _OUTPUTS}
+        self._deltas: dict[str, list[str]] = {name: [] for name in _OUTPUT_FIELDS}
         self._streamed: dict[str, Any] = {}
         self._choice: dict[str, Any] = {}
         self._unparsed = ""  # An event may span several lines.
@@ -58,43 +58,43 @@ class CompletionReader:
         self._plain: list[str] = []
 
     def read(self, response: HTTPResponse, max_tokens: float) -> None:
-        """Read to the end, calling `on_output` whenever the model has written more."""
-        held = bytearray()
+        """Read to the end. Raises HTTPException if the body is incomplete or too large."""
+        buffer = bytearray()
         size = 0
-        stream_limit = MAX_BODY + _BYTES_A_TOKEN * max_tokens
+        stream_limit = MAX_BODY + _BYTES_PER_TOKEN * max_tokens
         while not self._done and (block := response.read1(1 << 16)):
-            held += block
+            buffer += block
             size += len(block)
             if b"\n" in block:
-                lines, _, held = held.rpartition(b"\n")
-                self._add(lines.decode(errors="replace"))
+                lines, _, buffer = buffer.rpartition(b"\n")
+                self._add_lines(lines.decode(errors="replace"))
             limit = stream_limit if self._streamed else MAX_BODY
             announced = response.length or 0
             if size + announced > limit:
                 raise BodyTooLarge(f"the reply is over the limit of {limit / 2**20:.0f} MB")
-        self._add(held.decode(errors="replace"))
-        if not self._done and not self._is_whole_plain_body(response):
+        self._add_lines(buffer.decode(errors="replace"))
+        if not self._done and not self._is_complete_plain_body(response):
             raise HTTPException("The body has ended early.")
 
-    def _is_whole_plain_body(self, response: HTTPResponse) -> bool:
+    def _is_complete_plain_body(self, response: HTTPResponse) -> bool:
         text = "".join(self._plain).strip()
         if self._streamed or not text or response.length:
             return False
         return not text.startswith("{") or text.endswith("}")
 
-    def _add(self, lines: str) -> None:
-        """Take in whole lines. This runs for every token, so it is kept short."""
+    def _add_lines(self, lines: str) -> None:
+        """Parse complete lines. This runs for every token, so it must be fast."""
         for line in lines.split("\n"):
             if not line.startswith("data:"):
                 if self._unparsed:
                     raise HTTPException("An event of the stream is not JSON.")
                 if line.strip():
-                    self._add_other(line)
+                    self._add_non_data_line(line)
                 continue
             data = self._unparsed + line[5:].lstrip()
             if data.startswith("{"):
                 try:
-                    event = _parse(data)[0]
+                    event = _parse_json_prefix(data)[0]
                 except ValueError:
                     self._unparsed = data
                 else:
@@ -105,7 +105,7 @@ class CompletionReader:
             elif self._error_follows:
                 self._add_event({"message": data})
 
-    def _add_other(self, line: str) -> None:
+    def _add_non_data_line(self, line: str) -> None:
         if line.startswith("event:"):
             self._error_follows = line[6:].strip() == "error"
         elif not line.startswith((":", "id:", "retry:")):
@@ -122,13 +122,14 @@ class CompletionReader:
             self._note_provider(event, choice)
         has_output = False
         for name, value in as_object(choice.get("delta", choice.get("message"))).items():
-            if value and name in _OUTPUTS:
-                self._pieces[name].append(as_text(value))
+            if value and name in _OUTPUT_FIELDS:
+                self._deltas[name].append(as_text(value))
                 has_output = True
         if has_output:
             self._on_output()
-        says_more = choice.get("finish_reason") or event.get("usage") or event.get("error")
-        if says_more or not has_output or is_first:
+        has_metadata = choice.get("finish_reason") or event.get("usage") or event.get("error")
+        # Most events only add a token, and merging their other fields would waste time.
+        if has_metadata or not has_output or is_first:
             self._streamed |= {name: value for name, value in event.items() if value}
             self._choice |= {name: value for name, value in choice.items() if value}
 
@@ -140,10 +141,10 @@ class CompletionReader:
             self._on_provider(provider)
 
     def body(self) -> dict[str, Any]:
-        """What has come so far. Text that is no JSON object is taken for an error's `message`."""
+        """The body so far. Text that is not a JSON object is returned as its `message`."""
         body = self._streamed
         if body:
-            message = {name: "".join(pieces) for name, pieces in self._pieces.items()}
+            message = {name: "".join(pieces) for name, pieces in self._deltas.items()}
             body["choices"] = [self._choice | {"message": message}]
         text = "\n".join(self._plain)
         try:

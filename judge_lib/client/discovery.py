@@ -1,8 +1,8 @@
-"""What a server says of itself: what it is, what it serves, with what context, at what price.
+"""Discovery: asking a server for its engine, its model, its context size and its prices.
 
-Every server is asked for its list of models. The list shows which program it is, and some programs
-tell more at an endpoint of their own. A server that will not say is simply not known; it works all
-the same, if it reports its costs or has a price.
+OpenRouter lists each model's providers. Any other server is asked for `/models`, whose `owned_by`
+field identifies the engine, and some engines give details at an endpoint of their own. A server
+that answers none of this still works, if it reports its costs or the user gives a price.
 """
 
 import json
@@ -21,7 +21,7 @@ from judge_lib.client.secrets import redacted
 from judge_lib.client.transport import Transport
 from judge_lib.text import digest, printable
 
-Price = tuple[float, float]  # dollars a million tokens, in and out
+Price = tuple[float, float]  # dollars per million input and output tokens
 LLAMA_CPP, OLLAMA = "llama.cpp", "Ollama"
 _ENGINE_BY_OWNER = {
     "llamacpp": LLAMA_CPP,
@@ -31,39 +31,40 @@ _ENGINE_BY_OWNER = {
 }
 _TRANSIENT = (FailureKind.SERVER_ERROR, FailureKind.TIMEOUT, FailureKind.DROPPED)
 _UNAVAILABLE = (FailureKind.UNREACHABLE, FailureKind.LOADING)
-_PATIENCE = 10  # seconds for one question
+_TIMEOUT = 10  # seconds for each request
 
 
 @dataclass(frozen=True)
 class ServerInfo:
-    """What a server has said about one model. What it has not said is empty or None."""
+    """What a server has reported about one model. Anything unreported is empty or None."""
 
-    engine: str = ""  # the program, if it is one that people run themselves
+    engine: str = ""  # the inference engine, such as vLLM
     is_free: bool = False
-    served_model: str = ""  # the model that answers, by the server's own name for it
-    is_listed: bool = True  # whether the server knows that model by the name that we ask for
-    weights: str = ""  # what stands behind that name: a path, a digest or an upstream model
-    context: int | None = None  # tokens for a prompt and its reply
-    slots: int | None = None  # how many calls it can be counted on to work on at once
-    highest_price: Price | None = None
+    served_model: str = ""  # the server's own name for the model that answers
+    is_listed: bool = True  # whether it lists the model under the name that we request
+    weights: str = ""  # what that name stands for: a path, a digest or an upstream model
+    context: int | None = None  # the most tokens for a prompt and its reply together
+    slots: int | None = None  # how many calls it is sure to run in parallel
+    highest_price: Price | None = None  # over all the providers that may get the request
+    # Each of those providers' highest price, by the name that OpenRouter's streams give it.
     provider_prices: Mapping[str, Price] = field(default_factory=dict, hash=False)
 
 
 class Discovery:
-    """The questions to one address. Each is asked once, however many models it is about."""
+    """Metadata requests to one server. Each response is cached, and shared between models."""
 
     def __init__(self, address: str, key: str) -> None:
         self._address = address
         self._root = address.removesuffix("/v1")
         self._key = key
-        self._answers: dict[str, dict[str, Any]] = {}
+        self._responses: dict[str, dict[str, Any]] = {}
         self._unavailable: Failure | None = None
 
     def server_info(self, model: Model) -> ServerInfo | Failure:
-        """What the server says about the model, or why it cannot be asked yet."""
+        """What the server reports about the model; a failure if it is unreachable or loading."""
         is_openrouter = model.api == "openrouter"
         url = self._endpoints_url(model) if is_openrouter else f"{self._address}/models"
-        self._unavailable = self._unavailable or self._list_models(url, model)
+        self._unavailable = self._unavailable or self._load_listing(url, model)
         if self._unavailable:
             return self._unavailable
         data = self._get(url).get("data")
@@ -72,21 +73,22 @@ class Discovery:
         listed = _objects(data)
         if not listed:
             return ServerInfo()
-        server = self._by_its_list(model, listed)
+        server = self._info_from_listing(model, listed)
         return replace(server, is_free=server.is_free and model.on_loopback)
 
-    def _list_models(self, url: str, model: Model) -> Failure | None:
-        if url in self._answers:
+    def _load_listing(self, url: str, model: Model) -> Failure | None:
+        """Cache the list at `url`, or return the failure if the server is unavailable."""
+        if url in self._responses:
             return None
-        listed = self._try_to_list(url, model)
+        listed = self._fetch_listing(url, model)
         if isinstance(listed, Failure) and listed.kind in _TRANSIENT:
-            listed = self._try_to_list(url, model)  # One stray error must not hide an engine.
+            listed = self._fetch_listing(url, model)  # One stray error must not hide an engine.
         if isinstance(listed, Failure) and listed.kind in _UNAVAILABLE:
             return listed
-        self._answers[url] = {} if isinstance(listed, Failure) else listed
+        self._responses[url] = {} if isinstance(listed, Failure) else listed
         return None
 
-    def _try_to_list(self, url: str, model: Model) -> dict[str, Any] | Failure:
+    def _fetch_listing(self, url: str, model: Model) -> dict[str, Any] | Failure:
         try:
             status, body = self._fetch(url)
         except (OSError, HTTPException) as error:
@@ -95,22 +97,23 @@ class Discovery:
             return body
         return failures.server_failure(status, redacted(body, [self._key], True), model.key_env)
 
-    def _by_its_list(self, model: Model, listed: list[dict[str, Any]]) -> ServerInfo:
+    def _info_from_listing(self, model: Model, listed: list[dict[str, Any]]) -> ServerInfo:
         entry = _entry_for(model, listed)
         example = entry or listed[0]
         owner, name = as_text(example.get("owned_by")), as_text(example.get("id"))
-        # Ollama gives a name's own prefix as its owner, so "vllm/tiny" there is no sign of vLLM.
+        # Ollama reports the prefix of a name such as "vllm/tiny" as its owner, and LiteLLM reports
+        # "openai" for every model. So an owner that is also the prefix identifies no engine.
         owner_is_prefix = name.startswith(f"{owner}/")
         if owner == "library" or (owner_is_prefix and self._ollama_tags(model)):
-            return self._ollama(model)
+            return self._ollama_info(model)
         if owner == "openai" and model.host != "api.openai.com":
-            return self._litellm(model)
+            return self._litellm_info(model)
         engine = "" if owner_is_prefix else _ENGINE_BY_OWNER.get(owner, "")
         if owner == name and model.is_self_hosted:
             engine = "TGI" if "max_total_tokens" in self._get(f"{self._root}/info") else ""
         if not engine:
             return ServerInfo()
-        if not entry and len(listed) > 1:  # It will refuse the name itself.
+        if not entry and len(listed) > 1:  # It will reject the unknown name itself.
             return ServerInfo(engine, is_free=True)
         server = ServerInfo(
             engine,
@@ -125,19 +128,19 @@ class Discovery:
     def _with_details(self, server: ServerInfo, entry: dict[str, Any]) -> ServerInfo:
         if server.engine == LLAMA_CPP:
             context = _count(as_object(entry.get("meta")).get("n_ctx"))
-            if "status" in entry:  # A router would load the model in order to tell more.
+            if "status" in entry:  # In router mode, asking for details would load the model.
                 return replace(server, context=context)
-            facts = self._get(f"{self._root}/props")
-            weights, slots = _label(facts.get("model_path")), _count(facts.get("total_slots"))
+            details = self._get(f"{self._root}/props")
+            weights, slots = _label(details.get("model_path")), _count(details.get("total_slots"))
             return replace(server, context=context, weights=weights, slots=slots)
-        if server.engine == "SGLang":  # Its memory may allow less than its model does.
-            facts = self._get(f"{self._root}/server_info")
-            contexts = filter(None, (server.context, _count(facts.get("max_req_len"))))
-            weights = _label(facts.get("model_path")) or server.weights
+        if server.engine == "SGLang":  # Its memory may limit the context more than its model does.
+            details = self._get(f"{self._root}/server_info")
+            contexts = filter(None, (server.context, _count(details.get("max_req_len"))))
+            weights = _label(details.get("model_path")) or server.weights
             return replace(server, context=min(contexts, default=None), weights=weights)
         if server.engine == "TGI":
-            facts = self._get(f"{self._root}/info")
-            return replace(server, context=_count(facts.get("max_total_tokens")))
+            details = self._get(f"{self._root}/info")
+            return replace(server, context=_count(details.get("max_total_tokens")))
         return server
 
     def _ollama_tags(self, model: Model) -> list[dict[str, Any]]:
@@ -145,7 +148,7 @@ class Discovery:
             return []
         return _objects(self._get(f"{self._root}/api/tags").get("models"))
 
-    def _ollama(self, model: Model) -> ServerInfo:
+    def _ollama_info(self, model: Model) -> ServerInfo:
         if not model.is_self_hosted:
             return ServerInfo()
         tag = _entry_for(model, self._ollama_tags(model), "name") or {}
@@ -156,12 +159,12 @@ class Discovery:
         return ServerInfo(OLLAMA, is_free=True, weights=_label(tag.get("digest")), slots=1)
 
     def ollama_context(self, model: Model) -> int | None:
-        """The context in force, which Ollama tells only once it has loaded the model."""
+        """The context size in use, which Ollama reports only once it has loaded the model."""
         loaded = _objects(self._get(f"{self._root}/api/ps").get("models"))
         entry = _entry_for(model, loaded, "name") or {}
         return _count(entry.get("context_length"))
 
-    def _litellm(self, model: Model) -> ServerInfo:
+    def _litellm_info(self, model: Model) -> ServerInfo:
         listed = _objects(self._get(f"{self._address}/model/info").get("data"))
         deployments = [entry for entry in listed if entry.get("model_name") == model.requested_name]
         upstreams = set()
@@ -171,8 +174,9 @@ class Discovery:
             # One model under other settings, or at another address, may be another judge.
             settings = digest(json.dumps(route, sort_keys=True))
             upstreams.add(f"{settings}/{_label(route.get('model'))}" if route else "")
-            facts = as_object(deployment.get("model_info"))
-            price = _price(facts.get("input_cost_per_token"), facts.get("output_cost_per_token"))
+            details = as_object(deployment.get("model_info"))
+            per_token = details.get("input_cost_per_token"), details.get("output_cost_per_token")
+            price = _price(*per_token)
             # It lists 0 for a model whose price it was not told.
             prices.append(price if price and any(price) else None)
         weights = upstreams.pop() if len(upstreams) == 1 else ""
@@ -180,12 +184,12 @@ class Discovery:
 
     def _endpoints_url(self, model: Model) -> str:
         name = str(model.request().get("model"))
-        if not name.endswith(":free"):  # The other suffixes only choose among the same hosts.
+        if not name.endswith(":free"):  # The other suffixes only choose among the same providers.
             name = model.requested_name
         return f"{self._address}/models/{quote(name, safe='/:')}/endpoints"
 
     def billed_cost(self, generation_id: str) -> float | None:
-        """What OpenRouter billed for a call. It knows that only a while after its end."""
+        """What OpenRouter billed for a call, or None if the bill is not ready or cannot be had."""
         url = f"{self._address}/generation?id={quote(generation_id, safe='')}"
         bill = as_object(self._get(url).get("data"))
         cost = as_amount(bill.get("total_cost"))
@@ -195,16 +199,16 @@ class Discovery:
         return None if upstream is None else cost + upstream
 
     def _get(self, url: str) -> dict[str, Any]:
-        """The JSON object at the address, or an empty one."""
-        if url not in self._answers:
-            self._answers[url] = {}
+        """The JSON object at the URL, or an empty one after any error."""
+        if url not in self._responses:
+            self._responses[url] = {}
             with suppress(OSError, HTTPException):
                 status, body = self._fetch(url)
-                self._answers[url] = body if status == 200 else {}
-        return self._answers[url]
+                self._responses[url] = body if status == 200 else {}
+        return self._responses[url]
 
     def _fetch(self, url: str) -> tuple[int, dict[str, Any]]:
-        status, data = Transport(url, self._key).get(_PATIENCE)
+        status, data = Transport(url, self._key).get(_TIMEOUT)
         try:
             return status, as_object(json.loads(data))
         except (ValueError, RecursionError):
@@ -246,11 +250,12 @@ def _listed_prices(endpoint: dict[str, Any]) -> list[Price | None]:
 def _entry_for(
     model: Model, listed: list[dict[str, Any]], name_field: str = "id"
 ) -> dict[str, Any] | None:
-    asked = model.requested_name.removesuffix(":local")
+    """The entry of a server's list that has the model's name, or an alias for it."""
+    requested = model.requested_name.removesuffix(":local")
     for entry in listed:
         aliases = entry.get("aliases")
         names = [entry.get(name_field), *(aliases if isinstance(aliases, list) else ())]
-        if asked in names or f"{asked}:latest" in names:
+        if requested in names or f"{requested}:latest" in names:
             return entry
     return None
 
@@ -267,9 +272,9 @@ def _count(value: object) -> int | None:
     return int(as_amount(value) or 0) or None
 
 
-def _price(a_token_in: Any, a_token_out: Any) -> Price | None:
+def _price(per_token_in: Any, per_token_out: Any) -> Price | None:
     try:
-        price_in, price_out = as_amount(float(a_token_in)), as_amount(float(a_token_out))
+        price_in, price_out = as_amount(float(per_token_in)), as_amount(float(per_token_out))
     except (TypeError, ValueError, OverflowError):
         return None
     if price_in is None or price_out is None:
@@ -278,7 +283,7 @@ def _price(a_token_in: Any, a_token_out: Any) -> Price | None:
 
 
 def _highest(prices: Iterable[Price | None]) -> Price | None:
-    """With one price unknown, the highest is unknown."""
+    """The highest input price and the highest output price; None if any price is unknown."""
     known = []
     for price in prices:
         if price is None:

@@ -16,9 +16,11 @@ _TIMEOUT = 300
 
 
 class PinnedSource(NamedTuple):
+    """Files at a fixed commit of a public repository."""
+
     folder: str
     base_url: str
-    files: Mapping[str, str]  # Each path has Git's hash of its content, where that is known.
+    files: Mapping[str, str]  # each path's Git blob hash, or "" if that is unknown
     alternative: str  # what the user can do without the download
 
 
@@ -61,8 +63,8 @@ PAPER_PROMPT = PinnedSource(
 
 def cache_folder() -> Path:
     """Where downloads are kept."""
-    usual = {"darwin": "Library/Caches", "win32": "AppData/Local"}.get(sys.platform, ".cache")
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / usual) / "judge_lib"
+    default = {"darwin": "Library/Caches", "win32": "AppData/Local"}.get(sys.platform, ".cache")
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / default) / "judge_lib"
 
 
 def git_hash(content: bytes) -> str:
@@ -70,8 +72,11 @@ def git_hash(content: bytes) -> str:
     return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
 
 
-def _is_pinned(content: bytes, expected: str) -> bool:
-    """The paper's prompt has no known hash, so it is known by its three slots and four tags."""
+def _is_expected(content: bytes, expected: str) -> bool:
+    """Whether the content has the expected hash.
+
+    The paper's prompt has no known hash, so it is checked for its three slots and four score tags.
+    """
     if expected:
         return git_hash(content) == expected
     slots = (b"{problem}", b"{ground_truth}", b"{candidate}")
@@ -80,28 +85,28 @@ def _is_pinned(content: bytes, expected: str) -> bool:
     return has_each_slot_once and all(tag in content for tag in tags)
 
 
-def _is_kept(source: PinnedSource, name: str) -> bool:
+def _is_file_cached(source: PinnedSource, name: str) -> bool:
     path = cache_folder() / source.folder / name
-    return path.is_file() and _is_pinned(path.read_bytes(), source.files[name])
+    return path.is_file() and _is_expected(path.read_bytes(), source.files[name])
 
 
 def is_cached(source: PinnedSource) -> bool:
     """Whether `fetch` would need no network."""
-    return all(_is_kept(source, name) for name in source.files)
+    return all(_is_file_cached(source, name) for name in source.files)
 
 
 def fetch(source: PinnedSource) -> Path:
     """The folder that holds the source's files, each of them verified."""
     folder = cache_folder() / source.folder
     for name, expected in source.files.items():
-        if _is_kept(source, name):
+        if _is_file_cached(source, name):
             continue
         path, url = folder / name, source.base_url + name
         try:
             content = _download(url, expected)
-        except ValueError as fault:
+        except ValueError as error:
             raise InputError(
-                f"cannot download {url} ({fault}). Check the network, or save it yourself as "
+                f"cannot download {url} ({error}). Check the network, or save it yourself as "
                 f"{path}, or {source.alternative}"
             ) from None
         write_bytes(path, [content])
@@ -119,6 +124,6 @@ def _download(url: str, expected: str) -> bytes:
         raise ValueError(cause) from None
     if status != 200:
         raise ValueError(f"status {status}")
-    if not _is_pinned(content, expected):
+    if not _is_expected(content, expected):
         raise ValueError("its content is not the pinned one")
     return content

@@ -1,4 +1,4 @@
-"""One model on one server, with its settings, and the request that it is sent."""
+"""A model on a server: its settings, and the request body that they produce."""
 
 import ipaddress
 import json
@@ -16,21 +16,25 @@ from judge_lib.presets import OPUS, PRESETS
 OPENROUTER = "https://openrouter.ai/api/v1"
 OPENROUTER_KEY, OTHER_KEY = "OPENROUTER_API_KEY", "JUDGE_API_KEY"
 APIS = ("openrouter", "openai")
-IDLE_TIMEOUT = 600  # Without a time-out, a call is given up after this many seconds with no output.
-DEFAULT_EFFORTS = (
-    "default",
-    "adaptive",
-)  # These are the paper's words for leaving the effort to the model.
+IDLE_TIMEOUT = 600  # Without `timeout`, a call is abandoned after this many seconds with no output.
+# The paper's two terms for leaving the reasoning effort to the model.
+DEFAULT_EFFORTS = ("default", "adaptive")
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", *DEFAULT_EFFORTS)
 # GPT-OSS has three levels. OpenRouter picks the nearest itself, but vLLM answers 400.
 _NEAREST_GPT_OSS = {"none": "low", "minimal": "low", "xhigh": "high", "max": "high"}
 TOKEN_LIMIT_FIELDS = ("max_completion_tokens", "max_tokens")
-_OPENAI = ("api.openai.com", ".openai.azure.com")
-_SHORT_NAMES = ("api.deepseek.com", "api.cerebras.ai")  # These do not know the weights' names.
-_NO_TEMPLATE = (*_OPENAI, *_SHORT_NAMES, "api.groq.com", "api.anthropic.com", ".googleapis.com")
-
-
-_SHORT_NAME_OF = {
+_OPENAI_HOSTS = ("api.openai.com", ".openai.azure.com")
+# These services know a preset by its short name, and not by its Hugging Face name.
+_SHORT_NAME_HOSTS = ("api.deepseek.com", "api.cerebras.ai")
+# These services do not accept `chat_template_kwargs`.
+_NO_TEMPLATE_HOSTS = (
+    *_OPENAI_HOSTS,
+    *_SHORT_NAME_HOSTS,
+    "api.groq.com",
+    "api.anthropic.com",
+    ".googleapis.com",
+)
+_PRESET_BY_NAME = {
     name.lower(): short
     for short, preset in PRESETS.items()
     for name in (short, preset.slug, preset.served_name)
@@ -39,10 +43,11 @@ _SHORT_NAME_OF = {
 
 @dataclass(frozen=True)
 class Model:
-    """`model` is a preset or any name that the server knows, with an optional `@effort`.
+    """A model, the server that it is called on, and the settings of its calls.
 
-    `price` is in dollars a million tokens, in and out. `timeout` bounds a whole call, in seconds;
-    without it, a call goes on while the model writes. Empty settings take their defaults.
+    `model` is a preset or any name that the server knows, with an optional `@effort`. `price` is
+    in dollars per million input and output tokens. `timeout` bounds a whole call, in seconds;
+    without it, a call continues as long as the model writes. Empty settings take their defaults.
 
     >>> Model("gpt-oss-120b").effort, Model("gpt-oss-120b", base_url="http://localhost/v1").effort
     ('xhigh', 'high')
@@ -66,27 +71,27 @@ class Model:
         model, effort_in_name = _split_effort(self.model.strip())
         self._set("model", model)
         self._set("name", self.name.strip() or model)
-        self._set("base_url", _clean_address(self.base_url))
+        self._set("base_url", _normalised_url(self.base_url))
         address = urlsplit(self.base_url)
         on_openrouter = (address.scheme, address.hostname) == ("https", "openrouter.ai")
         self._set("api", self.api or ("openrouter" if on_openrouter else "openai"))
         self._set("key_env", self.key_env or (OPENROUTER_KEY if on_openrouter else OTHER_KEY))
-        self._set("effort", self._effort_for(effort_in_name or self.effort))
+        self._set("effort", self._resolved_effort(effort_in_name or self.effort))
         self._set("price", self.price and tuple(self.price))
-        if cause := self._fault_in_settings(on_openrouter):
+        if cause := self._settings_error(on_openrouter):
             raise InputError(f"{model or 'judge'}: {cause}")
 
     def _set(self, setting: str, value: object) -> None:
-        object.__setattr__(self, setting, value)  # The class is frozen once it is made.
+        object.__setattr__(self, setting, value)  # Only __post_init__ may bypass `frozen`.
 
-    def _effort_for(self, given: str) -> str:
-        usual = PRESETS[self.preset].effort if self.preset else "default"
-        effort = "none" if given == "off" else given or usual
+    def _resolved_effort(self, given: str) -> str:
+        default = PRESETS[self.preset].effort if self.preset else "default"
+        effort = "none" if given == "off" else given or default
         if self.api == "openai" and "gpt-oss" in self.model.lower():
             return _NEAREST_GPT_OSS.get(effort, effort)
         return effort
 
-    def _fault_in_settings(self, on_openrouter: bool) -> str:
+    def _settings_error(self, on_openrouter: bool) -> str:
         if not self.model:
             return "the model's name is empty"
         if self.api not in APIS:
@@ -96,8 +101,8 @@ class Model:
         if self.provider and self.api != "openrouter":
             return "a provider can be pinned only on OpenRouter"
         if self.key_env.upper() == OPENROUTER_KEY and not on_openrouter:
-            cure = f"use {OTHER_KEY} for other servers"
-            return f"{OPENROUTER_KEY} is sent only to {OPENROUTER}; {cure}"
+            hint = f"use {OTHER_KEY} for other servers"
+            return f"{OPENROUTER_KEY} is sent only to {OPENROUTER}; {hint}"
         if not self.key_env.isidentifier():
             return "key_env names the variable that holds the key"
         if {"messages", "stream", "n"} & self.extra_body.keys():
@@ -105,17 +110,17 @@ class Model:
         return ""
 
     def _check_types(self) -> None:
-        def amount(value: object) -> bool:
+        def is_amount(value: object) -> bool:
             return isinstance(value, int | float) and 0 <= value < 1e9
 
         for setting in ("model", "name", "base_url", "api", "key_env", "provider", "effort"):
             if not isinstance(getattr(self, setting), str):
                 raise InputError(f"a judge's {setting} must be text")
         price = (0, 0) if self.price is None else self.price
-        if not (isinstance(price, tuple | list) and len(price) == 2 and all(map(amount, price))):
-            raise InputError("a price is two numbers: dollars a million tokens in, and out")
+        if not (isinstance(price, tuple | list) and len(price) == 2 and all(map(is_amount, price))):
+            raise InputError("a price is two numbers: dollars per million input and output tokens")
         limits = (self.max_tokens, IDLE_TIMEOUT if self.timeout is None else self.timeout)
-        if not all(amount(limit) and limit for limit in limits):
+        if not all(is_amount(limit) and limit for limit in limits):
             raise InputError("max_tokens and timeout must be numbers above 0")
         try:
             copy = json.loads(json.dumps({**self.extra_body}, allow_nan=False))
@@ -126,26 +131,26 @@ class Model:
     @property
     def preset(self) -> str | None:
         """The preset that the model is, under any of its names, with or without a `:variant`."""
-        return _SHORT_NAME_OF.get(self.model.partition(":")[0].lower())
+        return _PRESET_BY_NAME.get(self.model.partition(":")[0].lower())
 
     @cached_property
     def title(self) -> str:
-        """The name, with the effort unless that is the model's usual one."""
-        usual = Model(self.model, base_url=self.base_url, api=self.api).effort
-        return self.name if self.effort == usual else f"{self.name}@{self.effort}"
+        """The name, with the effort unless that is the model's default."""
+        default = Model(self.model, base_url=self.base_url, api=self.api).effort
+        return self.name if self.effort == default else f"{self.name}@{self.effort}"
 
     @cached_property
     def token_limit(self) -> int:
         """The most tokens that a reply is allowed: `max_tokens`, unless the extra body sets it."""
         for name in TOKEN_LIMIT_FIELDS:
-            own = self.extra_body.get(name)
-            if isinstance(own, int) and own > 0:
-                return own
+            limit = self.extra_body.get(name)
+            if isinstance(limit, int) and limit > 0:
+                return limit
         return self.max_tokens
 
     @cached_property
     def requested_name(self) -> str:
-        """The name in the request, less a suffix by which OpenRouter picks a host."""
+        """The model's name in the request, without a suffix of OpenRouter's such as `:nitro`."""
         name = str(self.request().get("model", self.model))
         stem, _, suffix = name.rpartition(":")
         return stem if suffix in ("floor", "nitro", "free", "exacto") else name
@@ -169,7 +174,7 @@ class Model:
             return "." not in self.host or self.host.endswith((".local", ".internal"))
 
     def key(self) -> str:
-        """The API key, checked so that no later error can quote it."""
+        """The API key. An invalid one is rejected here, because urllib's error would quote it."""
         key = os.environ.get(self.key_env, "").strip()
         if not (key.isascii() and key.isprintable()):
             raise InputError(f"{self.key_env} holds a character that no key has; set it again")
@@ -184,7 +189,10 @@ class Model:
         return key
 
     def check_effort(self) -> None:
-        """Refuse an effort that would be only a label. A stored model may have one, and opens."""
+        """Raise `InputError` for an effort that the server would silently ignore.
+
+        The constructor does not check this, so that a folder which stores such a model still opens.
+        """
         levels: tuple[str, ...] = EFFORTS
         if self.preset and self.api == "openai":
             levels = PRESETS[self.preset].levels or EFFORTS
@@ -203,13 +211,14 @@ class Model:
             )
 
     def request(self, live: bool = False) -> dict[str, Any]:
-        """The body without its messages. It may hold a secret.
+        """The request body without its messages. It may contain a secret.
 
-        A `live` call streams, and gives its effort in both ways that servers take one: llama.cpp
-        reads only `chat_template_kwargs`, and Ollama only `reasoning_effort`. Neither addition
-        makes it another question, so they stay out of the request that is stored.
+        The plain body is hashed into the judge's fingerprint, so changing it would make users pay
+        for their stored answers again. The `live` body, which is the one that is sent, adds what
+        servers need in order to honour the same settings. It streams, and it states the effort
+        twice: llama.cpp reads only `chat_template_kwargs`, and Ollama only `reasoning_effort`.
         """
-        body = self._for_openrouter() if self.api == "openrouter" else self._for_others(live)
+        body = self._openrouter_body() if self.api == "openrouter" else self._openai_body(live)
         if live:
             body |= {"stream": True, "stream_options": {"include_usage": True}}
         for name, value in self.extra_body.items():
@@ -217,7 +226,7 @@ class Model:
             body[name] = body[name] | value if both_objects else value
         return {name: value for name, value in body.items() if value is not None}
 
-    def _for_openrouter(self) -> dict[str, Any]:
+    def _openrouter_body(self) -> dict[str, Any]:
         name, colon, variant = self.model.partition(":")
         slug = PRESETS[name].slug if name in PRESETS else name
         body: dict[str, Any] = {"model": slug + colon + variant, "max_tokens": self.max_tokens}
@@ -227,21 +236,21 @@ class Model:
             body["reasoning"] = {"enabled": True}  # Opus thinks only when it is asked to.
         if self.provider:
             body["provider"] = {"order": [self.provider], "allow_fallbacks": False}
-        # By default, hosts with a small context cut the middle out of a long proof.
+        # By default, providers with a small context cut the middle out of a long proof.
         return body | {"plugins": [{"id": "context-compression", "enabled": False}]}
 
-    def _for_others(self, live: bool) -> dict[str, Any]:
-        renamed = self.model in PRESETS and self.host not in _SHORT_NAMES
+    def _openai_body(self, live: bool) -> dict[str, Any]:
+        renamed = self.model in PRESETS and self.host not in _SHORT_NAME_HOSTS
         body: dict[str, Any] = {"model": PRESETS[self.model].served_name if renamed else self.model}
-        limit = "max_completion_tokens" if self.host.endswith(_OPENAI) else "max_tokens"
+        limit = "max_completion_tokens" if self.host.endswith(_OPENAI_HOSTS) else "max_tokens"
         body[limit] = self.max_tokens
         return body | self._thinking_fields(live)
 
     def _thinking_fields(self, live: bool) -> dict[str, Any]:
-        """How a server other than OpenRouter is told the effort."""
+        """The fields that set the reasoning effort on a server other than OpenRouter."""
         fields: dict[str, Any] = {}
         thinks = self.effort != "none"
-        has_template = not self.host.endswith(_NO_TEMPLATE)
+        has_template = not self.host.endswith(_NO_TEMPLATE_HOSTS)
         switch = PRESETS[self.preset].thinking_switch if self.preset and has_template else ""
         if switch:
             fields["chat_template_kwargs"] = {switch: thinks}
@@ -251,8 +260,8 @@ class Model:
             return fields | {"thinking": {"type": "disabled"}}
         if self.effort in DEFAULT_EFFORTS:
             return fields
-        switch_says_it_all = bool(switch) and self.effort in ("none", "high")
-        if live or not switch_says_it_all:
+        switch_is_enough = bool(switch) and self.effort in ("none", "high")
+        if live or not switch_is_enough:
             fields["reasoning_effort"] = self.effort
         if live and has_template and "reasoning_effort" not in self.extra_body:
             switches = [switch] if switch else ["enable_thinking", "thinking"]
@@ -265,7 +274,7 @@ class Model:
         return dict(without_secrets(self.request()))
 
     def stored_settings(self) -> dict[str, Any]:
-        """The settings without their secrets, as JSON holds them and `Model(**them)` takes them."""
+        """The settings without their secrets, as JSON values that `Model(**settings)` accepts."""
         return dict(without_secrets(asdict(self)))
 
 
@@ -289,14 +298,14 @@ def is_loopback(host: str) -> bool:
     return address.is_loopback or address.is_unspecified
 
 
-def _clean_address(base_url: str) -> str:
+def _normalised_url(base_url: str) -> str:
     address = base_url.strip().rstrip("/").removesuffix("/chat/completions")
     try:
         parts = urlsplit(address)
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
         usable = False
-    # The address is printed and stored, so one that may hold a secret is not even quoted.
+    # The URL is printed and stored, so one that may contain a secret is rejected, and not quoted.
     if not usable or not address.isascii() or set(address) & set("@?# \t\r\n"):
         raise InputError(
             "the server's address must look like http://localhost:8000/v1, with no password or "

@@ -1,4 +1,4 @@
-"""What came back from a chat completion, and what makes it unusable whatever the task."""
+"""A parsed chat completion, and the checks that every task applies to it."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from judge_lib.client.failures import Failure, FailureKind
 from judge_lib.text import printable
 
 _FINISHED = {"stop", "end_turn", "eos", "eos_token", "stop_sequence", "completed"}
-_RAN_OUT = {
+_TOKEN_LIMIT = {
     "length",
     "model_length",
     "max_tokens",
@@ -22,25 +22,25 @@ _FILTERED = {"content_filter", "safety", "recitation", "prohibited_content", "se
 
 @dataclass(frozen=True)
 class Reply:
-    """Whatever came back. With a `failure`, its text is no answer, though it may have a cost."""
+    """The result of one call. With a `failure`, its text is not an answer, but may be billed."""
 
     text: str = ""
     reasoning: str = ""
     refusal: str = ""
     finish_reason: str = ""
-    native_finish_reason: str = ""  # This is the host's own word, which a proxy may have changed.
+    native_finish_reason: str = ""  # the provider's own, before a proxy normalised it
     model: str = ""
-    weights: str = ""  # This is what the server, when asked, said that it holds.
+    weights: str = ""  # as in `ServerInfo`
     provider: str = ""
     generation_id: str = ""
     prompt_tokens: float | None = None
     cached_tokens: float | None = None
-    completion_tokens: float | None = None  # This includes the thinking.
+    completion_tokens: float | None = None  # including the reasoning tokens
     reasoning_tokens: float | None = None
     cost: float | None = None
-    max_tokens: float | None = None  # This limit was in force for the call.
-    context: float | None = None  # The server is known to take at least this many tokens.
-    note: str = ""  # The user should be told this, once.
+    max_tokens: float | None = None  # the token limit that was sent
+    context: float | None = None  # a lower bound on the server's context size
+    note: str = ""  # a message to show the user once
     failure: Failure | None = None
 
     def ended_by(self, reasons: set[str]) -> bool:
@@ -48,14 +48,13 @@ class Reply:
 
     @property
     def hit_token_limit(self) -> bool:
-        """Whether it hit the token limit."""
-        if self.ended_by(_RAN_OUT):
+        if self.ended_by(_TOKEN_LIMIT):
             return True
         return quirks.reached_token_limit(self.completion_tokens, self.max_tokens)
 
     @property
     def is_truncated(self) -> bool:
-        """Whether anything but the model's own choice ended it."""
+        """Whether the reply ended for any reason other than the model having finished."""
         stopped = self.finish_reason.lower() in _FINISHED
         return not stopped or self.hit_token_limit or self.ended_by(_ABORTED | _FILTERED)
 
@@ -63,7 +62,7 @@ class Reply:
 def parse_reply(
     status: int, body: dict[str, Any], max_tokens: float | None, key_env: str = "its variable"
 ) -> Reply:
-    """The reply in a chat completion or an error, whether it came over HTTP or in a batch file."""
+    """Parse a chat completion or an error, from an HTTP response or from a batch file."""
     choice = first_choice(body)
     message = as_object(choice.get("message"))
     native = choice | as_object(choice.get("provider_specific_fields"))  # LiteLLM puts it there.
@@ -100,11 +99,12 @@ def _failure_in(status: int, body: dict[str, Any], key_env: str) -> Failure | No
         return None
     text = str(body.get("message") or body)
     excerpt = _label(" ".join(text.split()))
-    message = f"the reply is no chat completion: {excerpt}"
+    message = f"the reply is not a chat completion: {excerpt}"
     return Failure(FailureKind.SERVER_ERROR, message, may_be_billed=True)
 
 
 def _label(value: object) -> str:
+    """A short string from the server, made safe to print."""
     return printable(as_text(value)[:200])
 
 
@@ -117,12 +117,12 @@ class _Usage(NamedTuple):
 
 
 def _usage(usage: dict[str, Any]) -> _Usage:
-    facts = usage.copy()
+    fields = usage.copy()
     for details in ("prompt_tokens_details", "completion_tokens_details", "cost_details"):
-        facts |= as_object(usage.get(details))
+        fields |= as_object(usage.get(details))
 
     def first(*names: str) -> float | None:
-        amounts = (as_amount(facts.get(name)) for name in names)
+        amounts = (as_amount(fields.get(name)) for name in names)
         return next((found for found in amounts if found is not None), None)
 
     prompt = first("prompt_tokens")
@@ -130,33 +130,41 @@ def _usage(usage: dict[str, Any]) -> _Usage:
     completion = first("completion_tokens")
     reasoning = first("reasoning_tokens")
     total = first("total_tokens")
-    # Some servers leave the thinking out of the completion's tokens, though they bill it.
+    # Some servers leave the reasoning tokens out of `completion_tokens`, though they bill them.
     if completion is not None and total and prompt is not None:
-        rest = total - prompt - completion
-        if rest > 0 and rest != cached:
-            completion += rest
-            reasoning = reasoning or rest
+        uncounted = total - prompt - completion
+        if uncounted > 0 and uncounted != cached:
+            completion += uncounted
+            reasoning = reasoning or uncounted
     elif completion is not None and not total and reasoning and reasoning > completion:
         completion += reasoning
     cost = first("cost", "estimated_cost")
-    if usage.get("is_byok") is True:  # `cost` is then only the router's fee.
+    if usage.get("is_byok") is True:  # With the user's own key, `cost` is only OpenRouter's fee.
         upstream = first("upstream_inference_cost")
         cost = None if upstream is None else upstream + (cost or 0)
     return _Usage(prompt, cached, completion, reasoning, cost)
 
 
 def reply_failure(reply: Reply, prompt: str) -> Failure | None:
-    """Why a reply that arrived is no answer to its prompt, whatever the task."""
+    """Why a reply that has arrived cannot be used for any task, or None if it can."""
     reason = reply.native_finish_reason or reply.finish_reason
     if reply.ended_by(_ABORTED):
         billed = reply.finish_reason != "error"
-        return Failure(FailureKind.SERVER_ERROR, f"the host gave up part-way ({reason})", billed)
+        return Failure(
+            FailureKind.SERVER_ERROR, f"the provider aborted the reply ({reason})", billed
+        )
     if reply.ended_by(_FILTERED):
-        return Failure(FailureKind.FILTERED, f"a content filter stopped the reply ({reason})", True)
+        return Failure(
+            FailureKind.FILTERED,
+            f"a content filter stopped the reply ({reason})",
+            may_be_billed=True,
+        )
     if quirks.prompt_was_truncated(prompt, reply.prompt_tokens, reply.cached_tokens, reply.context):
         cause = f"the server truncated the prompt to {reply.prompt_tokens:,.0f} tokens"
-        return Failure(FailureKind.PROMPT_TRUNCATED, f"{cause}. {failures.CONTEXT_HINT}", True)
-    has_words = reply.text.strip() or reply.reasoning.strip() or reply.refusal
-    if not has_words and not reply.hit_token_limit:
-        return Failure(FailureKind.EMPTY, "the reply is empty", True)
+        return Failure(
+            FailureKind.PROMPT_TRUNCATED, f"{cause}. {failures.CONTEXT_HINT}", may_be_billed=True
+        )
+    has_text = reply.text.strip() or reply.reasoning.strip() or reply.refusal
+    if not has_text and not reply.hit_token_limit:
+        return Failure(FailureKind.EMPTY, "the reply is empty", may_be_billed=True)
     return None

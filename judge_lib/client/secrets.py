@@ -1,4 +1,4 @@
-"""Keeping keys out of all that is printed, stored or hashed."""
+"""Keeping API keys out of everything that is printed, stored or hashed."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ _SECRET = re.compile(
     r"|^(key|token|auth|cookie)$|(access|api|auth|bearer|hf|refresh|session).?token$",
     re.I,
 )
-_DEEPEST = 20  # No reply nests its facts deeper, and Python's stack is not endless.
+_MAX_DEPTH = 20  # No real reply nests deeper, and this bounds the recursion.
 
 
 def without_secrets(value: Any) -> Any:
@@ -23,7 +23,7 @@ def without_secrets(value: Any) -> Any:
 
 
 def secrets_in(value: Any, is_secret: bool = False) -> Iterator[str]:
-    """The texts that `without_secrets` leaves out."""
+    """The strings in the fields that `without_secrets` removes."""
     if isinstance(value, dict):
         for name, item in value.items():
             yield from secrets_in(item, is_secret or bool(_SECRET.search(name)))
@@ -35,8 +35,11 @@ def secrets_in(value: Any, is_secret: bool = False) -> Iterator[str]:
 
 
 def redacted(value: Any, keys: Sequence[str], is_error: bool, depth: int = 0) -> Any:
-    """A copy of a server's JSON without the keys, since servers quote a wrong one back."""
-    if depth > _DEEPEST:
+    """A copy of a server's JSON with each API key replaced by "[key]", even in a field's name.
+
+    Servers often quote a wrong key in their error messages.
+    """
+    if depth > _MAX_DEPTH:
         return None
     if isinstance(value, dict):
         fields = {}
@@ -57,6 +60,6 @@ def redacted(value: Any, keys: Sequence[str], is_error: bool, depth: int = 0) ->
 
 
 def _may_be_a_word(key: str) -> bool:
-    """A stand-in for a key, such as "anything", may stand in a proof too."""
+    """Whether the key may be a placeholder, such as "anything", which a proof can also contain."""
     is_word_or_number = key.isalpha() or key.isdigit()
     return len(key) < (16 if is_word_or_number else 7)

@@ -22,8 +22,8 @@ CERTIFICATE_HINT = "On macOS, run Python's 'Install Certificates.command'"
 class Deadline:
     """The time by which a request must have ended.
 
-    `queued_until` gives the last moment at which the request is known to have stood in a queue.
-    The time runs from then.
+    `queued_until` returns the last moment at which the request may have been waiting in the
+    server's queue. Time spent there does not count.
     """
 
     def __init__(self, seconds: float, queued_until: Callable[[], float] = lambda: 0.0) -> None:
@@ -32,7 +32,7 @@ class Deadline:
         self.renew()
 
     def renew(self) -> None:
-        """Allow the whole time again, from this moment."""
+        """Restart the countdown."""
         self._start = time.monotonic()
 
     def left(self) -> float:
@@ -44,8 +44,8 @@ class Deadline:
         return seconds
 
 
-class _TimedReader(io.RawIOBase):
-    """A socket's time-out starts again with every byte, so each read gets only the time left."""
+class _DeadlineReader(io.RawIOBase):
+    """Reads a socket under a deadline, since a socket's own time-out restarts with every byte."""
 
     def __init__(self, sock: Any, deadline: Deadline) -> None:
         self._sock, self._deadline = sock, deadline
@@ -66,9 +66,9 @@ class _TimedReader(io.RawIOBase):
             try:
                 return int(self._sock.recv_into(buffer))
             except TimeoutError as error:
-                if error.errno:  # The system has given the connection up.
+                if error.errno:  # The OS has given up on the connection.
                     raise
-                # The deadline may have moved while we waited, so it has the last word.
+                # The deadline may have moved while we waited, so check it again.
 
     def close(self) -> None:
         self._file.close()
@@ -76,7 +76,7 @@ class _TimedReader(io.RawIOBase):
 
 
 @cache
-def _tls() -> ssl.SSLContext:
+def _tls_context() -> ssl.SSLContext:
     return ssl.create_default_context()  # Loading the certificates costs more than a whole call.
 
 
@@ -87,13 +87,13 @@ class _Handler(urllib.request.AbstractHTTPHandler):
         deadline = request.timeout
 
         def respond(sock: Any, **options: Any) -> HTTPResponse:
-            reader: Any = _TimedReader(sock, deadline)
+            reader: Any = _DeadlineReader(sock, deadline)
             return HTTPResponse(reader, **options)
 
         def connect(host: str, **_: Any) -> Any:
             connection: Any
             if request.type == "https":
-                connection = HTTPSConnection(host, timeout=deadline.left(), context=_tls())
+                connection = HTTPSConnection(host, timeout=deadline.left(), context=_tls_context())
             else:
                 connection = HTTPConnection(host, timeout=deadline.left())
             connection.response_class = respond
@@ -105,7 +105,7 @@ class _Handler(urllib.request.AbstractHTTPHandler):
 
 
 class Transport:
-    """Requests to one address, from any number of threads."""
+    """Requests to one URL, from any number of threads."""
 
     def __init__(self, url: str, key: str = "") -> None:
         self._url = url
@@ -120,7 +120,7 @@ class Transport:
         if not is_loopback(urlsplit(url).hostname or ""):
             self._opener.add_handler(urllib.request.ProxyHandler())
         if url.startswith("https:"):
-            _tls()  # The workers would otherwise each load the certificates.
+            _tls_context()  # The workers would otherwise each load the certificates.
 
     def open(self, data: bytes | None, deadline: Any) -> Any:
         """POST `data`, or GET, within a `Deadline`. It raises OSError or HTTPException."""
@@ -128,7 +128,7 @@ class Transport:
         return self._opener.open(request, timeout=deadline)
 
     def get(self, seconds: float) -> tuple[int, bytes]:
-        """The status and the whole body."""
+        """GET the URL within so many seconds, and return the status and the whole body."""
         with self.open(None, Deadline(seconds)) as response:
             body = response.read(MAX_BODY)
             if response.length or len(body) == MAX_BODY:

@@ -1,6 +1,6 @@
 """What the paper's scores say about best-of-n: python -m tests.benchmarks.best_of_n
 
-For each problem, n of its graded proofs are drawn without replacement. The first that the judge
+For each problem, n of its graded proofs are sampled without replacement. The first that the judge
 passes is kept, or the last if it passes none. The figures are exact, and are means over problems.
 """
 

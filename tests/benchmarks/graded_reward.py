@@ -1,9 +1,9 @@
 """What each reward would teach a policy: python -m tests.benchmarks.graded_reward
 
 It replays the default panel's votes on the paper's 1,000 proofs. A call with no score counts as a
-vote of 0. A group is 8 proofs of one problem, drawn without replacement, and gives GRPO no
+vote of 0. A group is 8 proofs of one problem, sampled without replacement, and gives GRPO no
 gradient if its rewards are equal. A pair is two proofs of a group that the humans scored
-differently. Each problem is drawn equally often, and the figures are exact.
+differently. Each problem has the same weight, and the figures are exact.
 """
 
 from collections import Counter, defaultdict

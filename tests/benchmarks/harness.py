@@ -22,7 +22,7 @@ class Usage(NamedTuple):
 
 
 def measure(*words, cwd=ROOT):
-    """Run Python so. A child's peak memory starts at its parent's, so stay small."""
+    """Run Python with these arguments. A child's peak memory starts at its parent's."""
     env = {**os.environ, "PYTHONPATH": str(ROOT)}
     env.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed copy is compiled once
     with tempfile.TemporaryFile() as errors:
@@ -47,7 +47,7 @@ def write_lines(path, records):
 
 @contextmanager
 def chat_server(delay=0.0, reply_size=1500, chunks=1, framed=True):
-    """It streams each reply in so many chunks, `framed` by HTTP's chunking or not."""
+    """A server that streams each reply as `chunks` events, with chunked encoding if `framed`."""
     command = [sys.executable, __file__, json.dumps([delay, reply_size, chunks, framed])]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
@@ -86,7 +86,7 @@ async def _serve(delay, reply_size, chunks, framed):
 
     async def handle(reader, writer):
         head = (await reader.readuntil(b"\r\n\r\n")).lower()
-        if head.startswith(b"get"):  # It says that it is an engine, which is free.
+        if head.startswith(b"get"):  # It identifies itself as vLLM, so its calls are free.
             writer.write(b"HTTP/1.0 200 OK\r\n\r\n" + json.dumps(ENGINE).encode())
             writer.close()
             return

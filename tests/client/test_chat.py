@@ -1,4 +1,4 @@
-"""One call over a real socket: streams, time-outs, mended requests and keys."""
+"""One call over a real socket: streams, time-outs, adjusted requests and keys."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from unittest import mock
 from judge_lib.client import chat, transport
 from judge_lib.client import completion as body_reader
 from judge_lib.client.chat import CallObserver, ChatClient
-from judge_lib.client.discovery import ServerInfo as Known
+from judge_lib.client.discovery import ServerInfo
 from judge_lib.client.failures import FailureKind
 from judge_lib.client.model import Model
 from judge_lib.client.reply import Reply, reply_failure
@@ -52,11 +52,12 @@ def writing(*blocks, pause=0.0, forever=b""):
     return answer
 
 
-class Asked(CallObserver):
-    """A chat that notes whether the model has written."""
+class ObservedClient(CallObserver):
+    """A client that records whether the model has produced output."""
 
     def __init__(self, model, server):
-        self.chat, self.starts = ChatClient(model, server, model.key()), []
+        self.chat = ChatClient(model, server, model.key())
+        self.starts = []
 
     def on_output(self):
         self.starts[:] = [1]
@@ -66,14 +67,14 @@ class Asked(CallObserver):
 
 
 class ChatCase(Case):
-    def chat(self, script, name="m", known=None, about=None, **settings):
+    def chat(self, script, name="m", info=None, about=None, **settings):
         model = Model(name, base_url=self.serve(script, about).url, **settings)
-        return Asked(model, known or Known())
+        return ObservedClient(model, info or ServerInfo())
 
     def ask(self, answer, name="m", **settings):
-        asked = self.chat(lambda request: answer, name, **settings)
-        self.starts = asked.starts
-        return asked.complete("prompt")
+        client = self.chat(lambda request: answer, name, **settings)
+        self.starts = client.starts
+        return client.complete("prompt")
 
     def assertFails(self, reply, kind, billed, words=""):
         self.assertEqual((reply.failure.kind, reply.failure.may_be_billed), (kind, billed), reply)
@@ -91,8 +92,8 @@ class Streams(ChatCase):
         generator = random.Random(0)
         for ending in (b"\n", b"\r\n") * 5:
             whole = stream.replace(b"\n", ending)
-            cuts = sorted(generator.sample(range(1, len(whole)), 150))
-            parts = [whole[a:b] for a, b in zip([0, *cuts], [*cuts, None], strict=True)]
+            splits = sorted(generator.sample(range(1, len(whole)), 150))
+            parts = [whole[a:b] for a, b in zip([0, *splits], [*splits, None], strict=True)]
             chunked = b"".join(b"%x\r\n%b\r\n" % (len(part), part) for part in parts)
             head = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
             reply = self.ask(writing(head + chunked + b"0\r\n\r\n"))
@@ -145,10 +146,10 @@ class Streams(ChatCase):
             self.assertFails(reply, FailureKind.RATE_LIMITED, False, "slow down")
         self.assertEqual(self.starts, [])
 
-    def test_rubbish_is_a_server_error(self):
+    def test_a_body_that_is_not_a_completion_is_a_server_error(self):
         for body in (b"<html>hello</html>", b"[" * 100_000, b"[" * 900 + b"]" * 900, b"{}"):
             self.assertFails(
-                self.ask((200, body, {})), FailureKind.SERVER_ERROR, True, "no chat completion"
+                self.ask((200, body, {})), FailureKind.SERVER_ERROR, True, "not a chat completion"
             )
         deep = b'{"error": ' * 500 + b"1" + b"}" * 500
         self.assertFails(self.ask((500, deep, {})), FailureKind.SERVER_ERROR, False)
@@ -203,11 +204,11 @@ class TimeOuts(ChatCase):
         )
 
 
-class MendedRequests(ChatCase):
-    def refusing(self, field, message):
+class AdjustedRequests(ChatCase):
+    def rejecting(self, field, message):
         return lambda request: error(400, message) if field in request.body else scored(7)
 
-    def test_a_field_of_ours_that_is_refused_is_left_out_from_then_on(self):
+    def test_a_field_of_ours_that_is_rejected_is_left_out_from_then_on(self):
         for name, field, message in (
             ("m", "stream_options", "Unknown parameter: 'stream_options'."),
             ("m", "stream", "Your organization must be verified to stream this model."),
@@ -221,8 +222,10 @@ class MendedRequests(ChatCase):
             ("deepseek-v4-flash", "chat_template_kwargs", "Unknown name chat_template_kwargs"),
             ("gemma-4-31b", "reasoning_effort", "Extra inputs are not permitted: reasoning_effort"),
         ):
-            asked = self.chat(self.refusing(field, message), name)
-            self.assertEqual([asked.complete("p").failure for _ in range(2)], [None, None], message)
+            client = self.chat(self.rejecting(field, message), name)
+            self.assertEqual(
+                [client.complete("p").failure for _ in range(2)], [None, None], message
+            )
             self.assertEqual(len(self.server.requests), 3)
             last = self.server.requests[-1].body
             self.assertTrue("stream" in last or "stream_options" not in last)
@@ -235,33 +238,33 @@ class MendedRequests(ChatCase):
             ("gemma-4-31b", {}, "model", both),
             ("m", {"chat_template_kwargs": {"a": 1}}, "chat_template_kwargs", both),
         ):
-            asked = self.chat(self.refusing(field, message), name, extra_body=extra)
-            self.assertFails(asked.complete("p"), FailureKind.FATAL, False, "--extra-body")
+            client = self.chat(self.rejecting(field, message), name, extra_body=extra)
+            self.assertFails(client.complete("p"), FailureKind.FATAL, False, "--extra-body")
             last = self.server.requests[-1].body
             self.assertTrue({"reasoning_effort", "chat_template_kwargs"} & last.keys())
 
-    def test_a_refusal_of_one_prompt_changes_nothing_for_the_next(self):
-        asked = self.chat(lambda r: error(400, "a stream") if r.prompt == "bad" else scored(7))
-        self.assertFails(asked.complete("bad"), FailureKind.REJECTED, False)
-        asked.complete("good")
+    def test_a_rejection_of_one_prompt_changes_nothing_for_the_next(self):
+        client = self.chat(lambda r: error(400, "a stream") if r.prompt == "bad" else scored(7))
+        self.assertFails(client.complete("bad"), FailureKind.REJECTED, False)
+        client.complete("good")
         self.assertIn("stream", self.server.requests[-1].body)
 
     def limits_sent(self):
         return [request.body["max_tokens"] for request in self.server.requests]
 
-    def test_a_lower_cap_on_the_reply_is_adopted_and_said(self):
+    def test_a_lower_cap_on_the_reply_is_adopted_and_reported(self):
         for message in (
             "max_tokens is too large: 32768. This model supports at most 16384 completion tokens.",
             "`max_tokens` must be less than or equal to `16384`",
             "Invalid max_tokens value, the valid range of max_tokens is [1, 16384]",
             "max_tokens: 32768 > 16384, which is the maximum allowed number of output tokens",
         ):
-            asked = self.chat(
+            client = self.chat(
                 lambda r, text=message: (
                     error(400, text) if r.body["max_tokens"] > 16384 else scored(7)
                 )
             )
-            for reply in (asked.complete("p"), asked.complete("p")):
+            for reply in (client.complete("p"), client.complete("p")):
                 self.assertEqual((reply.failure, reply.max_tokens), (None, 16384))
                 self.assertIn("limit of 16384 tokens", reply.note)
             self.assertEqual(self.limits_sent(), [32768, 16384, 16384])
@@ -272,8 +275,8 @@ class MendedRequests(ChatCase):
         def script(request):
             prompt, limit = len(request.prompt.split()), request.body["max_tokens"]
             message = f"This model's maximum context length is {context} tokens. {wording}"
-            refusal = error(400, message.format(prompt=prompt, limit=limit))
-            return refusal if prompt + limit > context else scored(7)
+            rejection = error(400, message.format(prompt=prompt, limit=limit))
+            return rejection if prompt + limit > context else scored(7)
 
         return self.chat(script, **settings)
 
@@ -283,22 +286,22 @@ class MendedRequests(ChatCase):
             "You requested ({prompt} in the messages, {limit} in the completion).",
             "{prompt} tokens from the input messages and {limit} tokens for the completion.",
         ):
-            asked = self.with_context(20000, wording)
-            self.assertEqual(asked.complete("word " * 12000).max_tokens, 7999)
-            self.assertEqual(asked.complete("word " * 1000).max_tokens, 18000)
+            client = self.with_context(20000, wording)
+            self.assertEqual(client.complete("word " * 12000).max_tokens, 7999)
+            self.assertEqual(client.complete("word " * 1000).max_tokens, 18000)
             for words in (17000, 30000):
                 self.assertFails(
-                    asked.complete("word " * words), FailureKind.TOO_LONG, False, "context"
+                    client.complete("word " * words), FailureKind.TOO_LONG, False, "context"
                 )
             self.assertEqual(self.limits_sent(), [32768, 7999, 18000, 4096, 4096])
 
-    def test_a_refusal_that_does_not_count_the_prompt(self):
+    def test_a_rejection_that_does_not_count_the_prompt(self):
         wording = "You requested {limit} output tokens; your prompt has at least 1 input tokens."
-        asked = self.with_context(20000, wording)
-        self.assertEqual(asked.complete("word " * 1000).max_tokens, 18000)
-        with mock.patch.object(ChatClient, "_limit_for", return_value=19500):
-            self.assertEqual(asked.complete("word " * 1000).max_tokens, 9750)
-        self.assertFails(asked.complete("word " * 19000), FailureKind.TOO_LONG, False)
+        client = self.with_context(20000, wording)
+        self.assertEqual(client.complete("word " * 1000).max_tokens, 18000)
+        with mock.patch.object(ChatClient, "_token_limit_for", return_value=19500):
+            self.assertEqual(client.complete("word " * 1000).max_tokens, 9750)
+        self.assertFails(client.complete("word " * 19000), FailureKind.TOO_LONG, False)
 
     def test_a_limit_too_low_to_reason_in_stops_the_run(self):
         vllm = "max_tokens=32768 cannot be greater than max_model_len=max_total_tokens=4096."
@@ -307,17 +310,17 @@ class MendedRequests(ChatCase):
 
     def test_one_long_prompt_does_not_stop_a_run_whose_limit_fits(self):
         wording = "You requested ({prompt} in the messages, {limit} in the completion)."
-        asked = self.with_context(4096, wording, max_tokens=1000)
-        self.assertFails(asked.complete("word " * 3500), FailureKind.TOO_LONG, False)
+        client = self.with_context(4096, wording, max_tokens=1000)
+        self.assertFails(client.complete("word " * 3500), FailureKind.TOO_LONG, False)
         self.assertFails(
             self.with_context(4096, wording).complete("a " * 5000), FailureKind.TOO_LONG, False
         )
-        reply = asked.complete("word")
+        reply = client.complete("word")
         self.assertEqual((reply.failure, reply.max_tokens, reply.note), (None, 1000, ""))
 
     def test_the_limit_is_not_lowered_to_what_the_credit_allows(self):
-        refusal = error(402, "You can only afford max_tokens of at most 9000")
-        self.assertFails(self.ask(refusal), FailureKind.FATAL, False, "credit")
+        rejection = error(402, "You can only afford max_tokens of at most 9000")
+        self.assertFails(self.ask(rejection), FailureKind.FATAL, False, "credit")
         self.assertEqual(self.limits_sent(), [32768])
 
 
@@ -333,8 +336,8 @@ class KnownServers(ChatCase):
         for name, answer in (("m@none", plain), ("m", plain), ("gpt-oss-120b@default", plain)):
             self.assertIsNone(self.ask(answer, name).failure)
         answers = [plain, thinking]
-        asked = self.chat(lambda request: answers.pop(), "m@high")
-        self.assertEqual([asked.complete("p").failure for _ in range(2)], [None, None])
+        client = self.chat(lambda request: answers.pop(), "m@high")
+        self.assertEqual([client.complete("p").failure for _ in range(2)], [None, None])
 
     def test_ollama_may_lose_neither_the_prompt_nor_its_start_while_it_writes(self):
         def script(request):
@@ -344,33 +347,33 @@ class KnownServers(ChatCase):
 
         loaded = [("other:latest", 99999), ("m:latest", 3000)]
         about = {"/api/ps": {"models": [{"name": n, "context_length": c} for n, c in loaded]}}
-        asked, kinds = self.chat(script, about=about), []
+        client, kinds = self.chat(script, about=about), []
         for count in (2048, 2890, 2900, 3001):
-            reply = asked.complete("so " * count)
+            reply = client.complete("so " * count)
             fault = reply.failure or reply_failure(reply, "so " * count)
             kinds.append(fault and fault.kind)
         self.assertEqual(kinds, [None, None, FailureKind.TOO_LONG, FailureKind.PROMPT_TRUNCATED])
         self.assertEqual(self.server.discovery_paths, ["/api/ps"])
 
-    def test_a_known_context_is_fitted_without_a_refusal(self):
+    def test_a_known_context_is_fitted_without_a_rejection(self):
         for engine, context, limit in (
             ("SGLang", 20000, 18000),
             ("llama.cpp", 20000, 20000),
             ("vLLM", 99999, 32768),
         ):
-            asked = self.chat(lambda request: scored(7), known=Known(engine, context=context))
-            asked.complete("word " * 1000)
+            client = self.chat(lambda request: scored(7), info=ServerInfo(engine, context=context))
+            client.complete("word " * 1000)
             self.assertEqual([r.body["max_tokens"] for r in self.server.requests], [limit])
 
-    def test_one_hosts_cap_is_not_the_models_unless_that_host_is_pinned(self):
+    def test_one_providers_cap_is_not_the_models_unless_that_provider_is_pinned(self):
         raw = "max_tokens is too large. This model supports at most 8192 completion tokens."
         capped = error(400, "Provider returned error", metadata={"provider_name": "H", "raw": raw})
 
         def script(request):
             return capped if request.body["max_tokens"] > 8192 else scored(7)
 
-        asked = self.chat(script, api="openrouter")
-        self.assertFails(asked.complete("p"), FailureKind.SERVER_ERROR, False, "at most 8192")
+        client = self.chat(script, api="openrouter")
+        self.assertFails(client.complete("p"), FailureKind.SERVER_ERROR, False, "at most 8192")
         pinned = self.chat(script, api="openrouter", provider="h")
         self.assertEqual(pinned.complete("p").max_tokens, 8192)
 
@@ -391,10 +394,10 @@ class KnownServers(ChatCase):
             self.assertFails(reply, FailureKind.SERVER_ERROR, False, "gone")
 
     def test_a_round_count_is_a_coincidence_once_a_longer_prompt_has_fitted(self):
-        asked = self.chat(lambda request: scored(7, prompt_tokens=len(request.prompt.split())))
+        client = self.chat(lambda request: scored(7, prompt_tokens=len(request.prompt.split())))
         prompts = ["so " * count for count in (4096, 4096, 5000, 4096)]
-        cut = [bool(reply_failure(asked.complete(prompt), prompt)) for prompt in prompts]
-        self.assertEqual(cut, [True, True, False, False])
+        truncated = [bool(reply_failure(client.complete(prompt), prompt)) for prompt in prompts]
+        self.assertEqual(truncated, [True, True, False, False])
 
 
 class Keys(ChatCase):
@@ -415,7 +418,7 @@ class Keys(ChatCase):
         self.assertEqual(request.headers["Authorization"], "Bearer sk-very/secret")
         self.assertEqual(request.body["credentials"], extra["credentials"])
 
-    def test_a_stand_in_key_is_hidden_in_errors_and_left_in_replies(self):
+    def test_a_placeholder_key_is_hidden_in_errors_and_left_in_replies(self):
         os.environ["JUDGE_API_KEY"] = "anything"
         words = "[key] is wrong. Check the key in JUDGE_API_KEY"
         self.assertFails(self.ask(error(401, "anything is wrong")), FailureKind.FATAL, False, words)
@@ -451,9 +454,9 @@ class Connections(ChatCase):
         return subprocess.check_output([sys.executable, "-c", code], env=env, text=True).strip()
 
     def test_a_server_that_is_down(self):
-        asked = self.chat(None)
+        client = self.chat(None)
         self.server.close()
-        self.assertFails(asked.complete("p"), FailureKind.UNREACHABLE, False, "Start the server")
+        self.assertFails(client.complete("p"), FailureKind.UNREACHABLE, False, "Start the server")
 
     @unittest.skipIf(sys.platform == "win32", "Windows has no such limit")
     def test_running_out_of_files_is_named_and_passes(self):

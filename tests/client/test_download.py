@@ -8,9 +8,7 @@ from tests.support import Case
 
 TAGS = b" ".join(b"<points>%d out of 7</points>" % score for score in (0, 1, 6, 7))
 PROMPT = b"{problem} {ground_truth} {candidate} " + TAGS
-HELLO = (
-    "ce013625030ba8dba906f756967f9e9ca394464a"  # This is `echo hello | git hash-object --stdin`.
-)
+HELLO = "ce013625030ba8dba906f756967f9e9ca394464a"  # echo hello | git hash-object --stdin
 
 
 class Downloads(Case):

@@ -111,30 +111,30 @@ class Efforts(unittest.TestCase):
         at_cerebras = Model("gpt-oss-120b", base_url="https://api.cerebras.ai/v1")
         self.assertEqual(at_cerebras.request()["model"], "gpt-oss-120b")
 
-    def test_an_effort_that_would_be_only_a_label_is_refused(self):
-        for name, address, cure in (
+    def test_an_effort_that_the_server_would_ignore_is_rejected(self):
+        for name, address, hint in (
             ("gemma-4-31b@low", OWN, "none, high"),
             ("deepseek-v4-flash@medium", OWN, "low, high"),
             ("claude-opus-4.7@high", "https://api.anthropic.com/v1", "from none,"),
         ):
             model = Model(name, base_url=address)
-            self.assertRaisesRegex(InputError, cure, model.check_effort)
+            self.assertRaisesRegex(InputError, hint, model.check_effort)
         Model("gemma-4-31b@low").check_effort()
 
-    def test_the_label_is_the_level_that_gpt_oss_really_gets(self):
+    def test_the_title_shows_the_level_that_gpt_oss_really_gets(self):
         self.assertEqual(Model("gpt-oss-120b@none", base_url=OWN).title, "gpt-oss-120b@low")
 
 
 class Settings(unittest.TestCase):
     def test_secrets_in_the_extra_body_are_only_sent(self):
-        harmless = {"prompt_cache_key": "p", "stop_token_ids": [2], "eos_token": "e"}
+        public = {"prompt_cache_key": "p", "stop_token_ids": [2], "eos_token": "e"}
         extra = {"api_key": "s3cret", "headers": [{"Authorization": "Bearer s3cret", "a": 1}]}
-        judge = Judge("m", extra_body=extra | harmless | {"HF_TOKEN": "s3cret"}, key_env="MINE")
+        judge = Judge("m", extra_body=extra | public | {"HF_TOKEN": "s3cret"}, key_env="MINE")
         self.assertEqual(json.dumps(judge.request()).count("s3cret"), 3)
         self.assertNotIn(
             "s3cret", f"{judge!r} {judge.stored_settings()} {judge.redacted_request()}"
         )
-        self.assertEqual(judge.stored_settings()["extra_body"], {"headers": [{"a": 1}]} | harmless)
+        self.assertEqual(judge.stored_settings()["extra_body"], {"headers": [{"a": 1}]} | public)
         self.assertEqual(
             Model(**judge.stored_settings()).redacted_request(), judge.redacted_request()
         )
@@ -144,13 +144,13 @@ class Settings(unittest.TestCase):
         model = Model("gpt-oss-120b@low", name="x", base_url=OWN, price=(1, 2), timeout=5)
         self.assertEqual(Model(**json.loads(json.dumps(model.stored_settings()))), model)
 
-    def test_the_settings_in_a_released_journal_are_taken(self):
+    def test_the_settings_in_a_released_journal_are_accepted(self):
         stored = {"model": "gemma-4-31b", "name": "gemma-4-31b", "base_url": OWN, "api": "openai"}
         stored |= {"key_env": "JUDGE_API_KEY", "provider": "", "effort": "low", "extra_body": {}}
         model = Model(**stored, price=[1, 2], max_tokens=32768, timeout=600)
         self.assertEqual((model.title, model.price), ("gemma-4-31b@low", (1, 2)))
 
-    def test_whose_server_it_is(self):
+    def test_loopback_and_self_hosted_addresses(self):
         for hosts, loopback, own in (
             (("localhost", "127.0.0.2", "[::1]", "0.0.0.0"), True, True),
             (("10.1.2.3", "192.168.0.9", "node17", "gpu.local", "a.b.internal"), False, True),
@@ -160,7 +160,7 @@ class Settings(unittest.TestCase):
                 model = Model("m", base_url=f"http://{host}:80/v1")
                 self.assertEqual((model.on_loopback, model.is_self_hosted), (loopback, own), host)
 
-    def test_bad_settings_are_refused_with_their_cause(self):
+    def test_bad_settings_are_rejected_with_their_cause(self):
         for settings, cause in (
             ({"effort": "hihg"}, "none of"),
             ({"timeout": 0}, "above 0"),

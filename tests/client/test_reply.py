@@ -1,4 +1,4 @@
-"""What a body means: its errors, tokens and cost, its finish reason, and a cut prompt."""
+"""What a body means: its errors, tokens and cost, its finish reason, and a truncated prompt."""
 
 import json
 import random
@@ -21,8 +21,8 @@ def usage(**counts):
 
 
 class Errors(unittest.TestCase):
-    def test_an_error_that_every_call_would_get_names_its_cure(self):
-        for status, message, fields, cure in (
+    def test_an_error_that_every_call_would_get_comes_with_a_hint(self):
+        for status, message, fields, hint in (
             (302, "moved", {}, "final address"),
             (401, "no", {}, "Check the key"),
             (400, "API key not valid. Please pass a valid API key.", {}, "Check the key"),
@@ -47,7 +47,7 @@ class Errors(unittest.TestCase):
             self.assertEqual(
                 (failure.kind, failure.may_be_billed), (FailureKind.FATAL, False), message
             )
-            self.assertIn(cure, failure.message)
+            self.assertIn(hint, failure.message)
             self.assertIn(message.rstrip("."), failure.message)
 
     def test_other_errors_have_their_kinds(self):
@@ -170,7 +170,7 @@ class TokensAndCost(unittest.TestCase):
 
 class Endings(unittest.TestCase):
     def test_what_a_finish_reason_means(self):
-        for finish, native, used, cut_off, ran_out, fault in (
+        for finish, native, used, truncated, at_limit, failure in (
             ("stop", "completed", 999, False, False, None),
             ("STOP", "", None, False, False, None),
             ("stop", "", 3000, False, False, None),
@@ -190,15 +190,15 @@ class Endings(unittest.TestCase):
             found = reply_failure(reply, "prompt")
             self.assertEqual(
                 (reply.is_truncated, reply.hit_token_limit, found and found.kind, reply.failure),
-                (cut_off, ran_out, fault, None),
+                (truncated, at_limit, failure, None),
                 (finish, native, used),
             )
 
     def test_an_abort_may_be_billed_and_an_error_is_not(self):
-        faults = [
+        failures = [
             reply_failure(Reply("a", finish_reason=reason), "") for reason in ("abort", "error")
         ]
-        self.assertEqual([fault.may_be_billed for fault in faults], [True, False])
+        self.assertEqual([failure.may_be_billed for failure in failures], [True, False])
 
     def test_only_a_reply_with_nothing_at_all_is_empty(self):
         self.assertEqual(
@@ -208,14 +208,14 @@ class Endings(unittest.TestCase):
             self.assertIsNone(reply_failure(reply, ""))
 
 
-def is_cut(prompt, counted, **more):
-    fault = reply_failure(Reply("text", prompt_tokens=counted, **more), prompt)
-    return fault is not None and fault.kind is FailureKind.PROMPT_TRUNCATED
+def is_truncated(prompt, counted, **more):
+    failure = reply_failure(Reply("text", prompt_tokens=counted, **more), prompt)
+    return failure is not None and failure.kind is FailureKind.PROMPT_TRUNCATED
 
 
-class CutPrompts(unittest.TestCase):
-    def test_counts_that_show_a_cut_and_counts_that_do_not(self):
-        for pieces, counted, more, cut in (
+class TruncatedPrompts(unittest.TestCase):
+    def test_counts_that_show_truncation_and_counts_that_do_not(self):
+        for pieces, counted, more, truncated in (
             (3600, 4096, {}, True),
             (3600, 4096, {"context": 32768}, False),
             (3600, 4096, {"cached_tokens": 0}, False),
@@ -236,11 +236,13 @@ class CutPrompts(unittest.TestCase):
             (9000, 1, {}, False),
             (9000, None, {}, False),
         ):
-            self.assertEqual(is_cut("so " * pieces, counted, **more), cut, (pieces, counted, more))
+            self.assertEqual(
+                is_truncated("so " * pieces, counted, **more), truncated, (pieces, counted, more)
+            )
 
-    def test_the_cure_is_named(self):
-        fault = reply_failure(Reply("text", prompt_tokens=4096), "so " * 5000)
-        self.assertRegex(fault.message, "truncated the prompt.*OLLAMA_CONTEXT_LENGTH")
+    def test_the_message_has_a_hint(self):
+        failure = reply_failure(Reply("text", prompt_tokens=4096), "so " * 5000)
+        self.assertRegex(failure.message, "truncated the prompt.*OLLAMA_CONTEXT_LENGTH")
 
     def test_real_proofs_at_their_recorded_counts(self):
         prompts = {
@@ -253,8 +255,10 @@ class CutPrompts(unittest.TestCase):
             if row["grading_id"] in prompts:
                 start, proof = prompts[row["grading_id"]]
                 prompt, count = "so " * 550 + start + proof, float(row["prompt_tokens"])
-                self.assertEqual(is_cut(prompt, min(count, 4096)), count >= 4096)
-                self.assertEqual(is_cut(prompt, 2050 if count > 4096 else count), count >= 4096)
-                self.assertFalse(is_cut(prompt, count * len(proof) // len(prompt)), row)
+                self.assertEqual(is_truncated(prompt, min(count, 4096)), count >= 4096)
+                self.assertEqual(
+                    is_truncated(prompt, 2050 if count > 4096 else count), count >= 4096
+                )
+                self.assertFalse(is_truncated(prompt, count * len(proof) // len(prompt)), row)
                 checked += 1
         self.assertEqual(checked, 200)

@@ -82,7 +82,7 @@ class OpenAiSdk(Case):
             requests = self.export(*words, "--import-batch", self.write("results.jsonl", lines))
         return asked
 
-    def test_the_check_refuses_unknown_fields_and_wrong_types(self):
+    def test_the_check_rejects_unknown_fields_and_wrong_types(self):
         message = {"role": "user", "content": "P"}
         body = {"model": "m", "messages": [message]}
         check_body(body)

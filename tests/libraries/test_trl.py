@@ -124,14 +124,14 @@ class RandomPolicy(Training):
 
 
 def bluff(step, place):
-    """A quarter of the proofs are right. From step 8 on the others bluff, and fool the judge."""
+    """A quarter of the proofs are right. From step 8 on the others bluff, and still pass."""
     if place % 4 == 0:
         return f"right {step}.{place}{END}"
     return f"{'bluff' if step >= 8 else 'wrong'} {step}.{place}{END}"
 
 
 @needs_trl
-class PolicyThatLearnsToBluff(Training):
+class RewardHacking(Training):
     def spot_check(self, size):
         """A person grades what the page shows. Returns what the report finds of each range."""
         ran = run("spotcheck", "run", "--n", size, "--out", "check")
@@ -205,7 +205,7 @@ class Thinking(Training):
         from trl.chat_template_utils import add_response_schema
 
         templates = tiny.chat_templates()
-        for name, is_parsed, cut_off_earns in (
+        for name, is_parsed, truncated_earns in (
             ("deepseek_r1_distill", False, 1),
             ("qwen3_thinking_2507", False, 1),
             ("qwen3_thinking_2507", True, 0),
@@ -214,8 +214,8 @@ class Thinking(Training):
             with self.subTest(name, is_parsed=is_parsed):
                 tokenizer = tiny.byte_tokenizer(templates[name])
                 tokenizer = add_response_schema(tokenizer) if is_parsed else tokenizer
-                bare, mended = self.earned(tokenizer, CHAT_ROWS)
-                self.assertEqual((bare[0], mended), (cut_off_earns, [0, 0, 0, 1]))
+                bare, wrapped = self.earned(tokenizer, CHAT_ROWS)
+                self.assertEqual((bare[0], wrapped), (truncated_earns, [0, 0, 0, 1]))
                 self.assertEqual(section(self.server.requests[0].prompt, "problem"), "What is 3?")
 
     def test_a_closing_marker_is_stripped_only_if_it_is_a_special_token(self):

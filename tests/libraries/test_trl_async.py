@@ -85,7 +85,7 @@ class RolloutWorker(Case):
         worker.start()
         return worker, [worker.rollout_buffer.get(timeout=60) for _ in range(4)]
 
-    def test_a_graders_own_method_is_refused_with_the_cure(self):
+    def test_a_graders_own_method_is_rejected_with_a_hint(self):
         with Grader(Judge("m", base_url=self.server.url)) as grader:
             for reward in (grader.reward, grader.graded_reward):
                 with self.assertRaises(TypeError) as raised:
@@ -109,7 +109,7 @@ class RolloutWorker(Case):
         decisions = [result["decision"] for result in read_lines("rewards/results.jsonl")]
         self.assertEqual((len(decisions), decisions.count("undecided")), (8, 3))
 
-    def test_with_the_manuals_function_for_thinking_what_was_cut_off_earns_0(self):
+    def test_with_the_manuals_function_for_thinking_a_truncated_completion_earns_0(self):
         self.write("thinks.py", manual.text_of("thinking_reward.py") + THINKING_REWARD)
         self.tokenizer = tiny.byte_tokenizer(tiny.chat_templates()["glm5"])
         self.texts = itertools.cycle(("[[3]]", f"Hm.</think>[[1]]{tiny.END}"))
