@@ -162,8 +162,8 @@ class ChatClient:
             with self._transport.open(data, deadline) as response:
                 status = response.status
                 headers = {name.lower(): value for name, value in response.headers.raw_items()}
-                generation_id = headers.get("x-generation-id", "")[:200] if status == 200 else ""
-                if generation_id:
+                if status == 200 and headers.get("x-generation-id"):
+                    generation_id = redacted(headers["x-generation-id"], self._secrets, False)[:200]
                     observer.on_generation_id(generation_id)
                 reader.read(response, limit)
         except (OSError, HTTPException, ValueError, RecursionError, MemoryError) as error:

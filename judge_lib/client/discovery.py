@@ -95,7 +95,7 @@ class Discovery:
             return failures.connection_failure(error, model)
         if status == 200:
             return body
-        return failures.server_failure(status, redacted(body, [self._key], True), model.key_env)
+        return failures.server_failure(status, body, model.key_env)
 
     def _info_from_listing(self, model: Model, listed: list[dict[str, Any]]) -> ServerInfo:
         entry = _entry_for(model, listed)
@@ -135,7 +135,8 @@ class Discovery:
             return replace(server, context=context, weights=weights, slots=slots)
         if server.engine == "SGLang":  # Its memory may limit the context more than its model does.
             details = self._get(f"{self._root}/server_info")
-            contexts = filter(None, (server.context, _count(details.get("max_req_len"))))
+            limits = [_count(details.get(name)) for name in ("max_req_len", "max_req_input_len")]
+            contexts = filter(None, (server.context, *limits))
             weights = _label(details.get("model_path")) or server.weights
             return replace(server, context=min(contexts, default=None), weights=weights)
         if server.engine == "TGI":
@@ -210,9 +211,10 @@ class Discovery:
     def _fetch(self, url: str) -> tuple[int, dict[str, Any]]:
         status, data = Transport(url, self._key).get(_TIMEOUT)
         try:
-            return status, as_object(json.loads(data))
+            body = as_object(json.loads(data))
         except (ValueError, RecursionError):
             return status, {}
+        return status, redacted(body, [self._key], is_error=status != 200)
 
 
 def _openrouter_info(model: Model, endpoints: list[dict[str, Any]]) -> ServerInfo:

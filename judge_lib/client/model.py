@@ -4,14 +4,14 @@ import ipaddress
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, asdict, dataclass, field
+from dataclasses import KW_ONLY, asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from judge_lib.client.secrets import without_secrets
 from judge_lib.errors import InputError
-from judge_lib.presets import OPUS, PRESETS
+from judge_lib.presets import DEEPSEEK, OPUS, PRESETS
 
 OPENROUTER = "https://openrouter.ai/api/v1"
 OPENROUTER_KEY, OTHER_KEY = "OPENROUTER_API_KEY", "JUDGE_API_KEY"
@@ -39,6 +39,7 @@ _PRESET_BY_NAME = {
     for short, preset in PRESETS.items()
     for name in (short, preset.slug, preset.served_name)
 }
+_ModelT = TypeVar("_ModelT", bound="Model")
 
 
 @dataclass(frozen=True)
@@ -215,16 +216,33 @@ class Model:
 
         The plain body is hashed into the judge's fingerprint, so changing it would make users pay
         for their stored answers again. The `live` body, which is the one that is sent, adds what
-        servers need in order to honour the same settings. It streams, and it states the effort
-        twice: llama.cpp reads only `chat_template_kwargs`, and Ollama only `reasoning_effort`.
+        servers need in order to honour the same settings. It streams, it asks DeepSeek to think,
+        and it states the effort twice: llama.cpp reads only `chat_template_kwargs`, and Ollama
+        only `reasoning_effort`.
         """
         body = self._openrouter_body() if self.api == "openrouter" else self._openai_body(live)
+        if live and self._thinking_depends_on_provider:
+            body["reasoning"] = {"enabled": True}
         if live:
             body |= {"stream": True, "stream_options": {"include_usage": True}}
         for name, value in self.extra_body.items():
             both_objects = isinstance(value, dict) and isinstance(body.get(name), dict)
             body[name] = body[name] | value if both_objects else value
         return {name: value for name, value in body.items() if value is not None}
+
+    @property
+    def _thinking_depends_on_provider(self) -> bool:
+        """DeepSeek thinks by default at most of OpenRouter's providers, but not at all of them."""
+        if (self.preset, self.api) != (DEEPSEEK, "openrouter"):
+            return False
+        is_set_by_user = {"reasoning", "reasoning_effort"} & self.extra_body.keys()
+        return self.effort in DEFAULT_EFFORTS and not is_set_by_user
+
+    def as_in_paper(self: _ModelT) -> _ModelT:
+        """The model as the paper called it, which left DeepSeek's thinking to the provider."""
+        if not self._thinking_depends_on_provider:
+            return self
+        return replace(self, extra_body={**self.extra_body, "reasoning": None})
 
     def _openrouter_body(self) -> dict[str, Any]:
         name, colon, variant = self.model.partition(":")
@@ -269,9 +287,9 @@ class Model:
             fields["chat_template_kwargs"] = dict.fromkeys(switches, thinks) | level
         return fields
 
-    def redacted_request(self) -> dict[str, Any]:
+    def redacted_request(self, live: bool = False) -> dict[str, Any]:
         """`request()` without its secrets, to print, store or hash."""
-        return dict(without_secrets(self.request()))
+        return dict(without_secrets(self.request(live)))
 
     def stored_settings(self) -> dict[str, Any]:
         """The settings without their secrets, as JSON values that `Model(**settings)` accepts."""

@@ -13,10 +13,14 @@ _CHARACTERS_PER_TOKEN = 2.5  # LaTeX is dense.
 _PRETOKEN = re.compile(r"[^\W\d]+|\d{1,3}|[^\w\s]+")
 COMMON_CONTEXT_SIZES = {2**power for power in range(11, 19)}
 _SMALLEST_CONTEXT = 1000
-_STATED_CONTEXT = r"(?:context length (?:is|of)|max_model_len=(?:max_total_tokens=)?) ?(\d{1,9})"
+_STATED_CONTEXT = (
+    r"(?:context length (?:is|of)|max_model_len=(?:max_total_tokens=)?"
+    r"|\+ `max_new_tokens` must be <=) ?(\d{1,9})"
+)
 _STATED_CAP = r"(?:at most|or equal to|<=|\d >|\[1,|maximum (?:value )?(?:is|of)) ?`?(\d{1,9})"
 _STATED_PROMPT = (
-    r"(?<!least )\b(\d{1,9}) (?:input tokens|in the messages|tokens from the i|of text)"
+    r"(?<!least )\b(\d{1,9}) "
+    r"(?:input tokens|`inputs` tokens|in the messages|tokens from the i|of text)"
 )
 
 

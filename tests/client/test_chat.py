@@ -19,7 +19,7 @@ from judge_lib.client.discovery import ServerInfo
 from judge_lib.client.failures import FailureKind
 from judge_lib.client.model import Model
 from judge_lib.client.reply import Reply, reply_failure
-from tests.support import ROOT, Case, Server, completion, error, scored
+from tests.support import ROOT, Case, Server, all_text_in, completion, error, scored
 
 HEAD = b"HTTP/1.0 200 OK\r\nContent-Type: text/event-stream\r\n\r\n"
 DONE = b"data: [DONE]\n\n"
@@ -400,6 +400,62 @@ class KnownServers(ChatCase):
         self.assertEqual(truncated, [True, True, False, False])
 
 
+class StreamedErrors(ChatCase):
+    def test_one_providers_400_is_retried_and_another_servers_is_not(self):
+        failed = {"code": 400, "message": "Bad request"}
+        in_choice = [{"delta": {}, "finish_reason": "error", "error": failed}]
+        for ending, kind in (
+            (data(provider="P", error=failed), FailureKind.SERVER_ERROR),
+            (data(provider="P", choices=in_choice), FailureKind.SERVER_ERROR),
+            (data(error=failed), FailureKind.REJECTED),
+        ):
+            reply = self.ask(writing(HEAD, event(reasoning="So"), ending), api="openrouter")
+            self.assertFails(reply, kind, False, "400: Bad request")
+
+    def tgi(self, context):
+        """TGI reports a rejected request inside a 200. Its tokens here are words."""
+
+        def script(request):
+            prompt, limit = len(request.prompt.split()), request.body["max_tokens"]
+            if prompt + limit <= context:
+                return scored(7)
+            message = (
+                f"Input validation error: `inputs` tokens + `max_new_tokens` must be <= {context}. "
+                f"Given: {prompt} `inputs` tokens and {limit} `max_new_tokens`"
+            )
+            return writing(HEAD, data(error={"message": message, "http_status_code": 422}))
+
+        return self.chat(script)
+
+    def test_tgis_422_is_one_attempt_with_the_servers_reason(self):
+        reply = self.tgi(4096).complete("word " * 5000)
+        self.assertFails(reply, FailureKind.TOO_LONG, False, "422: Input validation error")
+        self.assertEqual(len(self.server.requests), 1)
+
+    def test_the_token_limit_is_fitted_to_the_context_that_tgi_states(self):
+        reply = self.tgi(20000).complete("word " * 5000)
+        self.assertEqual((reply.failure, reply.max_tokens), (None, 14999))
+
+
+class Providers(ChatCase):
+    def callbacks(self, *events):
+        observer = mock.Mock(wraps=CallObserver())
+        self.reply = self.chat(lambda request: writing(HEAD, *events)).chat.complete("p", observer)
+        return [call for call in observer.mock_calls if call != mock.call.queued_until()]
+
+    def test_the_provider_is_reported_once_and_before_its_output(self):
+        thinking = data(provider="P", choices=[{"delta": {"reasoning": "So"}}])
+        on_provider, on_output = mock.call.on_provider("P"), mock.call.on_output()
+        self.assertEqual(self.callbacks(thinking, thinking), [on_provider, on_output, on_output])
+        self.assertEqual(
+            self.callbacks(event(reasoning="Hm"), thinking), [on_output, on_provider, on_output]
+        )
+        self.assertEqual((self.reply.provider, self.reply.failure.kind), ("P", FailureKind.DROPPED))
+
+    def test_an_error_event_reports_no_provider(self):
+        self.assertEqual(self.callbacks(data(provider="P", error={"code": 502})), [])
+
+
 class Keys(ChatCase):
     def test_a_key_never_comes_back(self):
         os.environ["JUDGE_API_KEY"] = "sk-very/secret\n"
@@ -410,6 +466,9 @@ class Keys(ChatCase):
             writing(HEAD, *split),
             (401, b'{"error": "sk-very\\/secret or other-secret-1"}', {}),
             (500, b"x" * 490 + b"sk-very/secret", {}),
+            (401, {"error": {"sk-very/secret": "is unknown"}}, {}),
+            (200, {"unknown": {"sk-very/secret": 1}}, {}),
+            (200, scored(7), {"X-Generation-Id": "sk-very/secret"}),
         ):
             reply = repr(self.ask(answer, extra_body=extra))
             self.assertIn("[key]", reply)
@@ -425,6 +484,31 @@ class Keys(ChatCase):
         inside = {"error": {"code": 401, "message": "anything is wrong"}}
         self.assertFails(self.ask(inside), FailureKind.FATAL, False, words)
         self.assertEqual(self.ask(completion("anything")).text, "anything")
+
+    def test_a_key_is_never_printed_stored_or_sent_elsewhere(self):
+        self.proofs("p")
+        os.environ.update(JUDGE_API_KEY="sk-very-secret\n", OPENROUTER_API_KEY="sk-or-secret")
+        elsewhere = self.serve()
+        os.environ["http_proxy"] = elsewhere.url
+        for answer in (
+            (302, b"", {"Location": f"{elsewhere.url}/chat/completions"}),
+            error(401, "wrong key sk-very-secret"),
+            (401, {"error": {"sk-very-secret": "is unknown"}}, {}),
+            completion("<points>7</points> sk-very-secret"),
+        ):
+            server = self.serve(lambda request, answer=answer: answer)
+            ran = self.call()
+            self.assertEqual(server.requests[0].headers["Authorization"], "Bearer sk-very-secret")
+            self.assertNotIn("secret", ran.out + ran.err + all_text_in("run"))
+        self.assertEqual(elsewhere.requests, [])
+
+    def test_a_malformed_key_or_a_password_in_the_url_is_rejected_without_being_quoted(self):
+        self.proofs("p")
+        port = self.serve().server_port
+        os.environ["JUDGE_API_KEY"] = "sk-very\nsecret"
+        for ran in (self.call(), self.call("--base-url", f"http://me:secret@127.0.0.1:{port}/v1")):
+            self.assertRejected(ran, "JUDGE_API_KEY")
+            self.assertNotIn("secret", ran.err)
 
     def test_loopback_follows_no_redirect_and_uses_no_proxy(self):
         elsewhere = self.serve()

@@ -5,7 +5,7 @@ import os
 import unittest
 from unittest import mock
 
-from judge_lib.client.model import Judge, Model
+from judge_lib.client.model import OPENROUTER, Judge, Model
 from judge_lib.errors import InputError
 
 OWN = "http://localhost:8000/v1"
@@ -92,6 +92,25 @@ class Efforts(unittest.TestCase):
         self.assertEqual(sent("m", live=True), {})
         silenced = sent("m@high", live=True, extra_body={"reasoning_effort": None})
         self.assertEqual(silenced, {})
+
+    def test_deepseek_is_asked_to_think_without_changing_its_stored_request(self):
+        for name in ("deepseek-v4-flash", "deepseek/deepseek-v4-flash:floor"):
+            judge = Judge(name)
+            self.assertEqual(judge.request(live=True)["reasoning"], {"enabled": True})
+            self.assertNotIn("reasoning", judge.request())
+            self.assertNotIn("reasoning", judge.as_in_paper().request(live=True))
+            self.assertEqual(judge.as_in_paper().request(), judge.request())
+
+    def test_the_users_own_reasoning_setting_for_deepseek_is_sent_unchanged(self):
+        off = {"reasoning": {"effort": "none"}}
+        for name, extra, expected in (
+            ("deepseek-v4-flash@none", {}, off),
+            ("deepseek-v4-flash", off, off),
+            ("deepseek-v4-flash", {"reasoning_effort": "low"}, {"reasoning_effort": "low"}),
+        ):
+            self.assertEqual(sent(name, OPENROUTER, live=True, extra_body=extra), expected)
+            judge = Judge(name, extra_body=extra)
+            self.assertEqual(judge.as_in_paper(), judge)
 
     def test_deepseeks_levels_reach_a_batch_file(self):
         expected = {"chat_template_kwargs": {"thinking": True}, "reasoning_effort": "low"}

@@ -52,6 +52,7 @@ class Errors(unittest.TestCase):
 
     def test_other_errors_have_their_kinds(self):
         flagged = {"metadata": {"reasons": ["x"], "flagged_input": "x"}}
+        no_credit = {"metadata": {"limit_source": "openrouter_credits"}}
         in_flight = {"metadata": {"limit_source": "openrouter_in_flight_budget"}}
         for status, message, fields, kind in (
             (400, "no", {}, FailureKind.REJECTED),
@@ -70,6 +71,8 @@ class Errors(unittest.TestCase):
             (503, "The queue is too long", {}, FailureKind.SERVER_ERROR),
             (429, "no", {}, FailureKind.RATE_LIMITED),
             (402, "no", in_flight, FailureKind.RATE_LIMITED),
+            (402, "Too many in-flight requests for your credits", {}, FailureKind.RATE_LIMITED),
+            (402, "It exceeds your whole in-flight budget", no_credit, FailureKind.FATAL),
             (498, "no", {}, FailureKind.RATE_LIMITED),
             (503, "server busy, please try again", {}, FailureKind.RATE_LIMITED),
             (503, "Loading model", {}, FailureKind.LOADING),
