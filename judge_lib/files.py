@@ -21,6 +21,8 @@ NOT_TEXT = {
     ),
     **dict.fromkeys((".xls", ".xlsx", ".ods"), "in the spreadsheet, Save As 'CSV UTF-8'"),
     **dict.fromkeys((".zip", ".gz"), "unpack it first"),
+    ".eval": "this Inspect AI log is a zip archive. Write its samples as rows with "
+    "`inspect log dump FILE | jq -c '.samples[]' > samples.jsonl`",
     ".parquet": "convert this Parquet file to JSON Lines, as with "
     "pandas.read_parquet(FILE).to_json('data.jsonl', orient='records', lines=True)",
 }
@@ -41,6 +43,10 @@ def open_text(path: Path, newline: str | None = None) -> Iterator[TextIO]:
         with path.open(encoding="utf-8-sig", newline=newline) as file:
             yield file
     except UnicodeDecodeError:
+        from zipfile import is_zipfile  # It is slow to import, and seldom needed.
+
+        if is_zipfile(path):
+            raise InputError(f"{path}: a zip archive, not a text file; unpack it first") from None
         fix = "Save it as UTF-8; in a spreadsheet, Save As 'CSV UTF-8'"
         if path.suffix.lower() in (".tex", ".sty", ".cls", ".md", ".txt", ".json", ".jsonl"):
             fix = "In its editor, save it with the encoding UTF-8"

@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from judge_lib.data import values
-from judge_lib.data.records import column_key, read_records
+from judge_lib.data.columns import Columns, read_with_columns
+from judge_lib.data.records import column_key
 from judge_lib.errors import InputError, row_error
 from judge_lib.files import read_text, write_text
 from judge_lib.text import csv_line, file_name, unescape_formula
@@ -221,11 +222,18 @@ def _manifest(saved: Any) -> Manifest:
 class TextColumns:
     """A file's cells as text, by column. Cells repeat, so each distinct one is parsed only once."""
 
-    def __init__(self, path: Path, known: Collection[str], *, any_header: bool = False) -> None:
+    def __init__(
+        self,
+        path: Path,
+        known: Collection[str],
+        *,
+        columns: Columns | None = None,
+        any_header: bool = False,
+    ) -> None:
         self.path = path
         self.rows: list[int] = []
         self.columns: dict[str, list[str]] = {}
-        records = read_records(path, known, any_header=any_header)
+        records = read_with_columns(path, known, columns, any_header=any_header)
         while batch := list(islice(records, 1000)):
             rows, fields = zip(*batch, strict=True)
             for name in dict.fromkeys(chain.from_iterable(fields)):

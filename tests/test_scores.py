@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-from judge_lib.data.sheets import read_sheet
 from judge_lib.errors import InputError
 from judge_lib.scores import RUN_COLUMNS, RunKey, read_folder
 from tests.support import SCORES, Case
@@ -62,42 +61,3 @@ class Folders(Case):
     def test_one_run_file_can_be_read_alone(self):
         runs = read_folder(SCORES, "gemma-4-31b_high_orig").runs
         self.assertEqual(list(runs), [("gemma-4-31b", "high", "orig")])
-
-
-class Sheets(Case):
-    def judges(self, content, label=None, name="s.csv"):
-        self.sheet = read_sheet(self.write(name, content), label)
-        return {key.judge: run.score for key, run in self.sheet.runs.items()}
-
-    def test_gradingbenchs_points_are_the_humans(self):
-        header = "Grading ID,Problem ID,Problem,Response,Points,Reward,mine\n"
-        judges = self.judges(
-            header + "g1,p,Prove it.,277,7,Correct,6\ng2,p,Prove it.,So.,1,Partial,0\n"
-        )
-        self.assertEqual((judges, self.sheet.instances.human), ({"mine": [6, 0]}, [7, 1]))
-        self.assertEqual(self.sheet.instances.labels["problem_id"], {0: "p", 1: "p"})
-
-    def test_points_are_a_judges_where_the_humans_have_their_own_column(self):
-        self.assertEqual(self.judges("id,human_score,points\n1,0,7\n"), {"points": [7]})
-
-    def test_bookkeeping_and_the_by_column_are_labels(self):
-        content = "id,Seed,size,generator,a\n1,0,3,x,7\n2,1,4,y,\n"
-        self.assertEqual(self.judges(content, "size"), {"a": [7, None]})
-        self.assertEqual(set(self.sheet.instances.labels), {"seed", "size", "solver"})
-        self.judges(content.replace("size", "b"), "Generator")
-        self.assertEqual(set(self.sheet.instances.labels), {"seed", "generator", "solver"})
-
-    def test_json_records_may_lack_keys_until_late(self):
-        records = [{"id": n, "a": 7, "tags": ["x"]} for n in range(1500)] + [{"id": "z", "b": 6.5}]
-        judges = self.judges(records, name="s.jsonl")
-        self.assertEqual(judges, {"a": [7] * 1500 + [None], "b": [None] * 1500 + [6.5]})
-
-    def test_what_would_hide_or_invent_a_judge_is_refused(self):
-        for content, cause in (
-            ("id,a\n1,7\nMean,7\n", "row 3: this looks like a summary"),
-            ("id,a\n1,7\n2,seven\n", "row 3: a is 'seven', which is not a number"),
-            ("id,a,size\n1,7,2025\n", "row 2: size is '2025', outside 0 to 7; if it is no judge"),
-            ("id,Points\n1,7\n", "no judge"),
-        ):
-            with self.assertRaisesRegex(InputError, cause):
-                self.judges(content)

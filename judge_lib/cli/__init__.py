@@ -52,6 +52,25 @@ class _Once(argparse.Action):
         setattr(namespace, self.dest, self.const if is_flag else values)
 
 
+class _Column(argparse.Action):
+    """Add one NAME=PATH to a dict."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: object,
+        option_string: str | None = None,
+    ) -> None:
+        name, _, path = (part.strip() for part in str(values).partition("="))
+        columns = getattr(namespace, self.dest)
+        if not name or not path:
+            parser.error(f"--column {values} must be NAME=PATH, such as candidate=resps.0.0")
+        if name in columns:
+            parser.error(f"--column {name} is given twice; give it once")
+        setattr(namespace, self.dest, columns | {name: path})
+
+
 class Parser(argparse.ArgumentParser):
     """An option may be given once, unless its action is `append` or `extend`."""
 
@@ -60,6 +79,13 @@ class Parser(argparse.ArgumentParser):
         self.register("action", None, _Once)
         self.register("action", "store", _Once)
         self.register("action", "store_true", partial(_Once, nargs=0, const=True, default=False))
+
+    def add_column_option(self) -> None:
+        """Add `--column`, which gives `args.columns`: the PATH of each NAME."""
+        about = "read the column NAME from another column, or from a nested field such as resps.0.0"
+        self.add_argument(
+            "--column", action=_Column, dest="columns", default={}, metavar="NAME=PATH", help=about
+        )
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see --help)")

@@ -37,6 +37,7 @@ def parser_for(command: str, description: str | None, needs_model: bool = True) 
             f"{', '.join(PRESETS)}, or any name that the server knows; M@EFFORT sets its reasoning"
         ),
     )
+    parser.add_column_option()
     add = parser.add_argument_group("the server").add_argument
     add("--base-url", metavar="URL", help="ends in /v1 (default: OpenRouter)")
     add("--api", choices=APIS, help="the kind of server (default: from the address)")

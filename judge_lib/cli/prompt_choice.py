@@ -40,7 +40,7 @@ def choose(args: argparse.Namespace, folder_named: FolderNamed) -> PromptChoice:
     if args.prompt and not is_keyword:
         return PromptChoice(_user_prompt(args), args.prompt.stem)
 
-    is_experiment = not args.input and not args.problem
+    is_experiment = not args.input and not args.files
     papers_is_usual = is_experiment and not args.with_guidelines
     if args.prompt:
         word = args.prompt.name

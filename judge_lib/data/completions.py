@@ -1,38 +1,75 @@
-"""A training step's prompts, completions and dataset columns, read as proofs."""
+"""Read a model's prompt and completion as a proof: for the rewards, and for chat rows in files.
 
+A prompt or a completion is either text or a list of chat messages. `proof_fields` has the rule.
+"""
+
+import re
 from collections.abc import Mapping, Sequence, Sized
 from typing import Any
 
+from judge_lib.data.columns import decoded
 from judge_lib.data.markers import BARE_CLOSER, ends_in_thinking
+from judge_lib.data.records import Fields
 from judge_lib.errors import InputError
 from judge_lib.files import MAX_TEXT
 
-_REFERENCE_COLUMNS = ("reference", "reference_solution", "solution", "ground_truth")
+REFERENCE_COLUMNS = ("reference", "reference_solution", "solution", "ground_truth")
+CHAT_COLUMNS = ("messages", "prompt", "completion")
+# `<|sep|>` is no padding: it is the last part of some families' markers.
+_END_OR_PADDING_TOKEN = re.compile(
+    r"<[|\uff5c](?!sep\|)[^<>\s]{1,40}[|\uff5c]>|</s>|<(?:eos|pad|end_of_turn|turn\|)>"
+)
+
+
+def proof_fields(prompt: object, completion: object, row: Mapping[str, Any]) -> Fields:
+    """The problem, reference and candidate of one completion. `row` has its dataset's columns.
+
+    The problem is the row's own, or else the prompt. The reference is the first of
+    `REFERENCE_COLUMNS` that the row has a value for.
+    """
+    problem = row["problem"] if _has_value(row.get("problem")) else prompt
+    references = (row[name] for name in REFERENCE_COLUMNS if _has_value(row.get(name)))
+    return {
+        "problem": _problem_text(problem),
+        "reference": _text(next(references, None), "user"),
+        "candidate": _candidate(prompt, completion),
+    }
+
+
+def from_chat_row(fields: Fields) -> Fields:
+    """A file's row with a proof's columns in place of `messages`, or `prompt` and `completion`."""
+    if "completion" in fields:
+        prompt = _messages_or_text(fields.get("prompt"))
+        completion = _messages_or_text(fields["completion"])
+    else:
+        prompt, completion = _split_at_last_reply(decoded(fields["messages"]))
+    replaced = (*CHAT_COLUMNS, *REFERENCE_COLUMNS)
+    others = {name: cell for name, cell in fields.items() if name not in replaced}
+    return others | proof_fields(prompt, completion, fields)
 
 
 def rows_of_completions(
     prompts: Sequence[Any] | None, completions: Sequence[Any], columns: Mapping[str, Any]
 ) -> list[dict[str, object]]:
     """One row for each completion. A trainer passes much else in `columns`, which is not read."""
-    found = {
-        "problem": columns.get("problem", prompts),
-        "reference": next((columns[name] for name in _REFERENCE_COLUMNS if name in columns), None),
-        "guidelines": columns.get("guidelines"),
-        "solver": _for_each(len(completions), columns.get("solver")),
-    }
-    given = {name: column for name, column in found.items() if column is not None}
-    for name, column in {"completions": completions, **given}.items():
-        if isinstance(column, str) or len(column) != len(completions):
+    count = len(completions)
+    given = {name: columns.get(name) for name in ("problem", "guidelines", *REFERENCE_COLUMNS)}
+    given["solver"] = _for_each(count, columns.get("solver"))
+    if prompts is not None and len(prompts):
+        given["prompts"] = prompts
+    given["completions"] = completions
+    lists: dict[str, Any] = {name: column for name, column in given.items() if column is not None}
+    for name, column in lists.items():
+        if isinstance(column, str) or len(column) != count:
             raise InputError(f"{name} must be a list, with one entry for each completion")
+
     rows = []
-    for position, completion in enumerate(completions):
-        candidate = _text(completion, "assistant")
-        if isinstance(candidate, str) and _opened_thinking(prompts, position):
-            candidate = "<think>" + candidate.replace(BARE_CLOSER, "</think>", 1)
-        if isinstance(candidate, str) and len(candidate) > MAX_TEXT:
-            candidate = ""  # it is the policy's fault and not the caller's, so it simply fails
-        row = {name: _text(column[position], "user") for name, column in given.items()}
-        rows.append(row | {"candidate": candidate})
+    for position in range(count):
+        cells = {name: column[position] for name, column in lists.items()}
+        row = proof_fields(cells.get("prompts"), cells["completions"], cells)
+        if isinstance(row["candidate"], str) and len(row["candidate"]) > MAX_TEXT:
+            row["candidate"] = ""  # The policy wrote it, so it fails; an error would stop training.
+        rows.append(row | {name: cells[name] for name in ("guidelines", "solver") if name in cells})
     return rows
 
 
@@ -48,30 +85,102 @@ def steps_of_completions(count: int, columns: Mapping[str, Any]) -> list[str]:
 
 
 def _for_each(count: int, given: Any) -> Any:
-    """One value stands for a column that holds it in every row."""
+    """A column as it is, or a single value repeated for each row."""
     if given is None:
         return None
     is_column = isinstance(given, Sized) and not isinstance(given, str)
     return given if is_column else [given] * count
 
 
+def _has_value(cell: object) -> bool:
+    if isinstance(cell, str):
+        return bool(cell.strip())
+    is_nan = isinstance(cell, float) and cell != cell  # This is how pandas marks an empty cell.
+    return cell is not None and not is_nan
+
+
+def _is_chat(entry: object) -> bool:
+    if not isinstance(entry, list | tuple):
+        return False
+    return all(isinstance(each, Mapping) and each.keys() & {"role", "content"} for each in entry)
+
+
+def _messages_or_text(cell: object) -> object:
+    messages = decoded(cell)
+    return messages if messages and _is_chat(messages) else cell
+
+
+def _split_at_last_reply(messages: Any) -> tuple[object, object]:
+    if not _is_chat(messages):
+        raise ValueError('messages must be a JSON list of {"role": ..., "content": ...}')
+    replies = [index for index, each in enumerate(messages) if each.get("role") == "assistant"]
+    if not replies:
+        raise ValueError("messages has no assistant's reply, so there is no proof to grade")
+    return messages[: replies[-1]], messages[replies[-1] :]
+
+
+def _contents(messages: Any, role: str) -> list[str]:
+    """The text of each message that has this role."""
+    texts = []
+    for message in messages:
+        if message.get("role", role) != role:
+            continue
+        content = message.get("content") or ""
+        parts = content if isinstance(content, list) else [content]
+        texts.append("".join(map(_part_text, parts)))
+    return texts
+
+
+def _part_text(part: object) -> str:
+    return str(part.get("text") or "") if isinstance(part, Mapping) else str(part)
+
+
 def _text(entry: object, role: str) -> object:
     """A text as it is, or from a list of chat messages the last one that has this role."""
-    if not isinstance(entry, list | tuple) or not all(isinstance(m, Mapping) for m in entry):
+    if not _is_chat(entry):
         return entry
-    contents = [message.get("content") for message in entry if message.get("role", role) == role]
-    content = contents[-1] if contents else None
-    if isinstance(content, list):
-        return "".join(
-            part if isinstance(part, str) else part.get("text") or "" for part in content
-        )
-    return content or ""
+    texts = _contents(entry, role)
+    return texts[-1] if texts else ""
 
 
-def _opened_thinking(prompts: Sequence[Any] | None, position: int) -> bool:
-    """Of a chat prompt only a begun reply can show it, since the trainer keeps the template."""
-    if prompts is None or position >= len(prompts):
-        return False
-    prompt = prompts[position]
+def _problem_text(prompt: object) -> object:
+    """Every user turn is shown: the problem is first in a retry, and last after worked examples."""
+    turns = _contents(prompt, "user") if _is_chat(prompt) else []
+    if len(turns) < 2:
+        return _text(prompt, "user")
+    numbered = [f"Message {number}:\n{turn}" for number, turn in enumerate(turns, 1)]
+    opening = "The solver was sent these messages in turn, and the attempt replies to the last."
+    return "\n\n".join([opening, *numbered])
+
+
+def _candidate(prompt: object, completion: object) -> object:
+    text = _text(completion, "assistant")
+    if not isinstance(text, str):
+        return text
+    text = _without_padding(text)
+    if _opened_thinking(prompt):
+        return "<think>" + text.replace(BARE_CLOSER, "</think>", 1)
+    return text
+
+
+def _without_padding(text: str) -> str:
+    """The text without the end-of-turn and padding tokens that follow it.
+
+    >>> _without_padding("So a < b.<|im_end|> <|endoftext|><|endoftext|>")
+    'So a < b.'
+    """
+    end = len(text)
+    for token in reversed(list(_END_OR_PADDING_TOKEN.finditer(text))):
+        if text[token.end() : end].strip():
+            break
+        end = token.start()
+    return text[:end]
+
+
+def _opened_thinking(prompt: object) -> bool:
+    """Whether the prompt ends inside a block of thinking, which the completion then continues.
+
+    A chat prompt shows that only in a prefilled reply, since the trainer keeps the chat template.
+    """
     text = _text(prompt[-1:], "assistant") if isinstance(prompt, list | tuple) else prompt
     return isinstance(text, str) and ends_in_thinking(text)

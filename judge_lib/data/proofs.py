@@ -5,14 +5,16 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from judge_lib.data import values
-from judge_lib.data.records import Fields, read_records, renamer
+from judge_lib.data.columns import Columns, MissingColumn, missing_column_advice, read_with_columns
+from judge_lib.data.completions import CHAT_COLUMNS, REFERENCE_COLUMNS, from_chat_row
+from judge_lib.data.records import Fields, renamer
 from judge_lib.errors import InputError, row_error
 from judge_lib.scores import DEFAULT_MAX_POINTS
 from judge_lib.text import digest
@@ -33,13 +35,14 @@ COLUMN_NAMES = {
     "solver": ("solver", "generator", "model_name", "model_id"),
     "expert_critique": ("expert_critique",),
     "attempt": ("response_number", "idx_answer"),
-    "grader_1": ("points_judge_1",),
-    "grader_2": ("points_judge_2",),
+    "annotator_1": ("points_judge_1",),
+    "annotator_2": ("points_judge_2",),
 }
 _COLUMNS = (
     *(names[0] for names in COLUMN_NAMES.values()),
     *(name for names in COLUMN_NAMES.values() for name in names[1:]),
     *("solution", "answer", "score", "problem_source", "sample"),
+    *CHAT_COLUMNS,
 )
 _FROM_MAPPINGS = {"solution", "answer", "solver"}.union(
     *(
@@ -99,8 +102,8 @@ def problem_id_of(problem: str) -> str:
     return "P-" + digest(*unicodedata.normalize("NFC", problem).split())[:8]
 
 
-def read_proofs(path: Path, check: ProofValidator) -> list[Proof]:
-    """Every proof of a file of rows. `check` completes a proof, or refuses it with a ValueError."""
+def read_proofs(path: Path, check: ProofValidator, columns: Columns | None = None) -> list[Proof]:
+    """Every proof of a file of rows. `check` completes a proof, or rejects it with a ValueError."""
     if path.suffix.lower() in (".tex", ".md") or path.is_dir():
         raise InputError(
             f"{path}: not a file of rows; to grade proofs in files of their own, "
@@ -109,8 +112,9 @@ def read_proofs(path: Path, check: ProofValidator) -> list[Proof]:
     proofs = []
     first_row: dict[str, int] = {}
     copies: Counter[str] = Counter()
-    for row, fields in read_records(path, _COLUMNS):
+    for row, given in read_with_columns(path, _COLUMNS, columns):
         try:
+            fields = _chat_as_proof(given) if _is_chat_row(tuple(given)) else given
             proof = _proof_from(fields)
             if not proof.id:
                 name = f"{proof.problem_id}/{digest(proof.solver, proof.candidate)[:8]}"
@@ -118,12 +122,15 @@ def read_proofs(path: Path, check: ProofValidator) -> list[Proof]:
                 proof = replace(proof, id=name if copies[name] == 1 else f"{name}-{copies[name]}")
             values.claim_id(first_row, proof.id, row)
             proofs.append(check(proof))
+        except MissingColumn as error:
+            advice = missing_column_advice(given, error.names)
+            raise row_error(path, row, f"{error}; {advice}") from None
         except ValueError as error:
             raise row_error(path, row, error) from None
     if not proofs:
         raise InputError(f"{path}: there is a header but no proof")
     scores = [proof.human_score for proof in proofs if proof.human_score is not None]
-    has_scale = {"max_points", "grader_1"} & _layout_of(tuple(fields)).keys()
+    has_scale = {"max_points", "annotator_1"} & _layout_of(tuple(fields)).keys()
     if not has_scale and len(scores) >= 6 and max(scores) <= 1 and set(scores) - {0, 1}:
         raise InputError(
             f"{path}: the human scores all lie between 0 and 1; "
@@ -148,31 +155,60 @@ def proof_from_mapping(mapping: object) -> Proof:
 
 
 @lru_cache(maxsize=64)
+def _is_chat_row(columns: tuple[str, ...]) -> bool:
+    """Whether the proof is in `messages` or `completion`. A column of its own comes first."""
+    present = set(columns)
+    has_own_column = present & set(COLUMN_NAMES["candidate"]) or _is_matharena(present)
+    is_open_proof_corpus = {"solution", "ground_truth_solution"} <= present
+    return bool(present & {"messages", "completion"}) and not (
+        has_own_column or is_open_proof_corpus
+    )
+
+
+def _is_matharena(columns: Collection[str]) -> bool:
+    return "answer" in columns and ("problem_idx" in columns or "idx_answer" in columns)
+
+
+def _chat_as_proof(fields: Fields) -> Fields:
+    """A chat row with a proof's columns. Its `question`, for example, counts as its `problem`."""
+    fields = dict(fields)
+    for ours in ("problem", "reference"):
+        for name in COLUMN_NAMES[ours]:
+            if name in fields and name not in REFERENCE_COLUMNS and ours not in fields:
+                fields[ours] = fields.pop(name)
+    return from_chat_row(fields)
+
+
+@lru_cache(maxsize=64)
 def _layout_of(columns: tuple[str, ...]) -> dict[str, str]:
     """The column for each field that the row has. Raises ValueError where it could be either."""
     layout = {}
     for ours, names in COLUMN_NAMES.items():
         present = [name for name in names if name in columns]
         if len(present) > 1 and present[0] != ours:
-            raise ValueError(f"both {' and '.join(present)} could be the {ours}; rename one {ours}")
+            raise ValueError(
+                f"both {' and '.join(present)} could be the {ours}; "
+                f"choose one, as with --column {ours}={present[0]}"
+            )
         if present:
             layout[ours] = present[0]
-    if "answer" in columns and {"problem_idx", "idx_answer"} & set(columns):
-        layout.setdefault("candidate", "answer")  # as in MathArena's outputs
+    if _is_matharena(columns):
+        layout.setdefault("candidate", "answer")
     if "solution" in columns:
         # It is the reference in IMO-GradingBench, and the candidate in the Open Proof Corpus.
         vacant = [name for name in ("reference", "candidate") if name not in layout]
         if len(vacant) == 2:
             raise ValueError(
                 "the column 'solution' could be the reference or the proof to grade; "
-                "rename it reference or candidate"
+                "give --column reference=solution or --column candidate=solution"
             )
         layout |= dict.fromkeys(vacant, "solution")
     if "score" in columns and not {"human_score", "human_verdict"} & layout.keys():
         if layout.get("candidate") != "solution" or "ground_truth_solution" not in columns:
             raise ValueError(
-                "the column 'score' could hold points or verdicts; rename it human_score (points "
-                "out of 7), human_verdict (1 or 0), or anything else if no person gave it"
+                "the column 'score' could hold points or verdicts; give --column human_score=score "
+                "(points out of 7), --column human_verdict=score (1 or 0), or --column "
+                "other=score if no person gave it"
             )
         layout["verdicts"] = "score"
     return layout
@@ -181,14 +217,14 @@ def _layout_of(columns: tuple[str, ...]) -> dict[str, str]:
 def _proof_from(fields: Fields) -> Proof:
     layout = _layout_of(tuple(fields))
     if "candidate" not in layout:
-        cause = "there is no column for the proof to grade; name it candidate"
-        raise ValueError(f"{cause}; {values.columns_found(fields)}")
+        missing = [name for name in ("problem", "reference", "candidate") if name not in layout]
+        raise MissingColumn("there is no candidate, the proof to grade", *missing)
     if layout["candidate"] == "answer" and not {"attempt", "solver"} & layout.keys():
         answer = values.prose(fields["answer"], "answer")
         if len(answer) < _MAX_LABEL and _FINAL_ANSWER.fullmatch(answer):
             raise ValueError(
                 f"the file holds no proofs: {values.shown(answer)} is a final answer; have proofs "
-                "written by solve --problems, or name the column of proofs candidate"
+                "written by solve --problems, or give their column with --column candidate=PATH"
             )
     cells = {name: fields[column] for name, column in layout.items()}
 
@@ -203,8 +239,8 @@ def _proof_from(fields: Fields) -> Proof:
     name = values.identifier(cells.get("id"), "id")
     if attempt and not name:
         name = f"{problem_id}/{solver}/{attempt}"
-    graders = ("human_score",) if "human_score" in cells else ("grader_1", "grader_2")
-    points = [values.number(cells.get(g), layout.get(g, g)) for g in graders]
+    annotators = ("human_score",) if "human_score" in cells else ("annotator_1", "annotator_2")
+    points = [values.number(cells.get(g), layout.get(g, g)) for g in annotators]
     given = [score for score in points if score is not None]
     human_score = math.fsum(given) / len(given) if given else None
     other_cells = {column: cell for column, cell in fields.items() if column not in layout.values()}
@@ -225,7 +261,7 @@ def _proof_from(fields: Fields) -> Proof:
 
 
 def _verdict(cells: Fields) -> bool | None:
-    """One verdict, or the Open Proof Corpus's list of them: none where its graders disagree."""
+    """One verdict, or the Open Proof Corpus's list of them: none where its annotators disagree."""
     if "verdicts" not in cells:
         return values.verdict(cells.get("human_verdict"), "human_verdict")
     given = cells["verdicts"]

@@ -28,6 +28,7 @@ _NUL = "\ud800"  # stands in for NUL, which Python 3.10's csv rejects; UTF-8 can
 _TOO_LONG = f"a field is longer than the limit of {MAX_TEXT:,} characters"
 
 
+@lru_cache(maxsize=1024)
 def column_key(name: str) -> str:
     """A key by which column names match, whatever their case and spacing.
 
@@ -115,7 +116,8 @@ def _find_header(
             return best
     raise InputError(
         f"{path}: no header row; it should name columns such as {', '.join(islice(known, 4))}, "
-        f"but the first line is {lines[0].strip()[:100]!r}"
+        f"but the first line is {lines[0].strip()[:100]!r}. If that is the header, say what its "
+        "columns hold with --column NAME=COLUMN"
     )
 
 

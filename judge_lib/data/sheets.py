@@ -1,10 +1,13 @@
 """A flat sheet of scores: a row for each proof, and a column for each judge."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import combinations
 from pathlib import Path
 
 from judge_lib.data import values
+from judge_lib.data.columns import Columns, decoded, fields_found
 from judge_lib.data.records import column_key
 from judge_lib.errors import InputError, row_error
 from judge_lib.scores import (
@@ -28,35 +31,57 @@ _OUR_NAME = {
 # These columns may hold small numbers, which are not a judge's scores.
 _NOT_JUDGES = (
     *("seed", "step", "epoch", "run", "repeat", "trial", "attempt", "round", "fold", "index"),
+    *("idx", "rollout"),
     *("temperature", "level", "difficulty", "year", "response_number", "idx_answer"),
     *("problem", "question", "solution", "reference", "response", "candidate", "answer"),
-    *("#", "no.", "nr", "number", "row", "item", "proof", "student"),
+    *("#", "no.", "nr", "number", "row", "item", "proof", "student", "candidate_chars"),
 )
-_NAMES_AN_ID = re.compile(r".*(?:[ _-](?i:id)|[a-z]I[dD])")
+_NAMES_AN_ID = re.compile(r".*(?:[ _-](?i:id|idx|index)|[a-z]I[dD])")
+_WHOLE_NUMBER = re.compile(r"\s*\d+(\.0+)?\s*")
+_GROUPING_COLUMNS = ("problem_id", "solver", "step", "seed", "temperature")
 _HUMAN_COLUMNS = ("human_score", "human_verdict")
 
 
-def read_sheet(path: Path, label: str | None = None, name: str | None = None) -> ScoreFolder:
+def read_sheet(
+    path: Path, label: str | None = None, name: str | None = None, columns: Columns | None = None
+) -> ScoreFolder:
     """Read a sheet as a score folder with one run for each judge.
 
-    The column `label`, and any with no number in it, is a label for `--by`. One that mixes numbers
-    and text is rejected, since a mistyped score would otherwise hide a whole judge. Without a
-    column of ids, a proof is known by the sheet's `name` and its row.
+    A column of numbers is a judge, unless it is `label`, has a name such as `seed`, or only numbers
+    the rows or samples. Every other column is a label for `--by`. A column that mixes numbers and
+    text is rejected, since a mistyped score would otherwise hide a whole judge.
+
+    Without a column of ids, a proof's id is made of the sheet's `name` and its row.
     """
     ours = ["id", *INSTANCE_COLUMNS, *OPTIONAL_COLUMNS, *_NOT_JUDGES]
     if label:
         ours.insert(0, label)
-    file = TextColumns(path, [*ours, *_OUR_NAME], any_header=True)
+    file = TextColumns(path, [*ours, *_OUR_NAME], columns=columns, any_header=True)
     if not file.rows:
         raise InputError(f"{path}: there is a header but no row under it")
-    found = values.columns_found(file.columns)
+    first_row = {column: decoded(cells[0]) for column, cells in file.columns.items()}
+    found = fields_found(first_row)
+    if len(file.rows) == 1 and any(isinstance(cell, dict | list) for cell in first_row.values()):
+        raise InputError(
+            f"{path}: this is one nested JSON object, such as a log, and not a table of scores. "
+            "Write a row for each proof, as with `jq -c '.samples[]'` for an Inspect AI log"
+        )
     ours += _take_our_names(file, label)
     for column in [column for column in file.columns if column.startswith("Unnamed: ")]:
         del file.columns[column]  # This is the index of a pandas table.
     _reject_summary_rows(file)
     judges = [column for column in file.columns if _is_a_judge(file, column, ours)]
+    named = columns or {}  # The user has said what these are.
+    group_by = [
+        column for column in (label, *_GROUPING_COLUMNS) if column and column in file.columns
+    ]
+    counters = [column for column in judges if _is_a_counter(file, column, group_by)]
+    judges = [column for column in judges if column in named or column not in counters]
     if not judges:
-        raise InputError(f"{path}: no judge; give each a column of scores from 0 to 7; {found}")
+        raise InputError(
+            f"{path}: no judge has a column of scores from 0 to 7; {found}. "
+            "Give --column JUDGE=PATH, where PATH is one of those"
+        )
     if not file.columns.keys() & {"id", "grading_id"}:
         _number_the_rows(file, name or path.name)
     instances = read_instances(file, [column for column in file.columns if column not in judges])
@@ -94,6 +119,41 @@ def _reject_summary_rows(file: TextColumns) -> None:
 def _is_a_judge(file: TextColumns, column: str, ours: Collection[str]) -> bool:
     is_taken = column in ours or _NAMES_AN_ID.fullmatch(column)
     return not is_taken and _holds_scores(file.columns[column])
+
+
+def _is_a_counter(file: TextColumns, column: str, group_by: Sequence[str]) -> bool:
+    """Whether a column only numbers rows or samples.
+
+    A counter's values are 0 to k - 1, or 1 to k, and none is repeated within a group of rows.
+    The largest group has all k. A judge's scores repeat, or skip from 1 to 6.
+    """
+    cells = file.columns[column]
+    distinct = set(cells)
+    if len(distinct) < 2 or not all(map(_WHOLE_NUMBER.fullmatch, distinct)):
+        return False
+    numbers = sorted(map(float, distinct))
+    if numbers[0] > 1 or numbers[-1] - numbers[0] != len(numbers) - 1:
+        return False
+    groupings = _groupings(file, group_by, len(numbers))
+    return any(_numbers_each_group(cells, groups, len(numbers)) for groups in groupings)
+
+
+def _groupings(file: TextColumns, group_by: Sequence[str], size: int) -> Iterator[Iterable[object]]:
+    """Each row's group, for each way of counting: in blocks of `size` rows, or by its labels."""
+    yield (index // size for index in range(len(file.rows)))
+    labels = [file.columns[name] for name in group_by]
+    for count in range(1, len(labels) + 1):
+        for chosen in combinations(labels, count):
+            yield zip(*chosen, strict=True)
+
+
+def _numbers_each_group(cells: Sequence[str], groups: Iterable[object], size: int) -> bool:
+    seen: defaultdict[object, set[str]] = defaultdict(set)
+    for group, cell in zip(groups, cells, strict=True):
+        if cell in seen[group]:
+            return False
+        seen[group].add(cell)
+    return max(map(len, seen.values())) == size
 
 
 def _holds_scores(cells: Sequence[str]) -> bool:

@@ -4,8 +4,8 @@ import math
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import islice
 
+from judge_lib.data.columns import fields_found
 from judge_lib.data.records import Fields
 from judge_lib.files import MAX_TEXT
 
@@ -32,12 +32,10 @@ def require(fields: Fields, columns: Iterable[str]) -> None:
     """Reject a row that lacks one of the columns."""
     for column in columns:
         if column not in fields:
-            raise ValueError(f"the column {column!r} is missing; {columns_found(fields)}")
+            raise ValueError(f"the column {column!r} is missing; {fields_found(fields)}")
 
 
-def columns_found(fields: Fields) -> str:
-    """The end of a message about a missing column."""
-    return f"the columns found are {', '.join(map(shown, islice(fields, 30)))}"
+columns_found = fields_found
 
 
 def claim_id(first_row: dict[str, int], name: str, row: int) -> None:

@@ -19,7 +19,7 @@ class ProofFiles(Case):
     def read(self, content, name="f.csv"):
         return read_proofs(self.write(name, content), lambda proof: proof)
 
-    def refused(self, content, *parts, name="f.csv"):
+    def rejected(self, content, *parts, name="f.csv"):
         with self.assertRaises(InputError) as caught:
             self.read(content, name)
         for part in parts:
@@ -100,15 +100,17 @@ class Layouts(ProofFiles):
 
     def test_final_answers_are_no_proofs(self):
         for answer in ("277", r"\frac{1}{2}", "2^{10} - 1", "n = 3"):
-            self.refused(f"problem_idx,answer,problem\n1,{answer},P\n", "holds no proofs", "solve")
-        self.refused([{"problem_idx": 1, "answer": 277, "problem": "P"}], "holds no proofs")
+            self.rejected(f"problem_idx,answer,problem\n1,{answer},P\n", "holds no proofs", "solve")
+        self.rejected([{"problem_idx": 1, "answer": 277, "problem": "P"}], "holds no proofs")
         [found] = self.read("problem_idx,answer,problem\n1,It is 277 by induction.,P\n")
         self.assertEqual(found.candidate, "It is 277 by induction.")
         [found] = self.read("problem_idx,model_name,answer\n1,lazy,277\n")
         self.assertEqual(found.candidate, "277")
 
     def test_a_missing_column_lists_those_found(self):
-        self.refused("id,problem,essay\na,P,C\n", "name it candidate", "'id', 'problem', 'essay'")
+        self.rejected(
+            "id,problem,essay\na,P,C\n", "--column candidate=PATH", "'id', 'problem', 'essay'"
+        )
 
     def test_a_word_for_nothing_is_text_in_a_column_of_text(self):
         [found] = self.read(
@@ -121,7 +123,7 @@ class Layouts(ProofFiles):
 
     def test_human_scores_from_0_to_1_need_their_scale(self):
         rows = [{"candidate": "C", "human_score": score} for score in (0, 1, 0.5, 1, 0, 1)]
-        self.refused(rows, "between 0 and 1", "max_points")
+        self.rejected(rows, "between 0 and 1", "max_points")
         self.assertEqual(self.read([row | {"max_points": 1} for row in rows])[2].max_points, 1)
         self.assertEqual(len(self.read(rows[:2] * 3)), 6)
         marked_twice = {"candidate": "C", "points_judge_1": 0, "points_judge_2": 1}
@@ -141,7 +143,7 @@ class Layouts(ProofFiles):
             [found] = self.read(f'{{"problem": "{written}", "candidate": "{written}"}}')
             self.assertEqual((found.problem, found.candidate), (meant or written,) * 2)
 
-    def test_text_that_never_was_json_is_never_mended(self):
+    def test_text_that_never_was_json_is_never_restored(self):
         pieces = ("let \ne be an edge", "\neq", "\notin", "\frac", "\times", "\beta", "\\", " x")
         chance = random.Random(0)
         texts = ["So " + "".join(chance.choices(pieces, k=3)) for _ in range(200)]
@@ -150,7 +152,7 @@ class Layouts(ProofFiles):
         for proofs in (from_csv, from_python):
             self.assertEqual([proof.candidate for proof in proofs], texts)
 
-    def test_a_scheme_in_json_is_mended_at_any_depth(self):
+    def test_a_scheme_in_json_is_restored_at_any_depth(self):
         [found] = self.read(r'{"candidate": "C", "guidelines": ["\frac12", {"a": "\times"}]}')
         self.assertEqual(found.guidelines, "\\frac12\n" + r'{"a": "\\times"}')
 
@@ -169,10 +171,10 @@ class Mappings(Case):
         found = proof_from_mapping(given | {"solver": {}, "problem_id": [5]})
         self.assertEqual((found.solver, found.problem_id), ("", problem_id_of("P")))
 
-    def test_a_bad_one_is_refused(self):
+    def test_a_bad_one_is_rejected(self):
         for given, why in (
             ("C", "must be a mapping"),
-            ({"problem": "P"}, "name it candidate"),
+            ({"problem": "P"}, "no candidate"),
             ({"candidate": ["C"]}, "must be text"),
         ):
             self.assertRaisesRegex(ValueError, why, proof_from_mapping, given)
