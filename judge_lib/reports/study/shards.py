@@ -153,7 +153,12 @@ def _judge(entry: JudgeEntry, group: ShardGroup, study: Study) -> System | None:
         run = _run(RunKey(*judge, name), group, study)
         if name not in conditional or _was_always_asked(run):
             runs.append(run)
-    return replace(runs[0], repeats=runs[1:]) if runs else None
+    return replace(runs[0], repeats=runs[1:], model=_model_of(entry)) if runs else None
+
+
+def _model_of(entry: JudgeEntry) -> str:
+    """Return the model that run.json records, or else the part of the name before "prompt"."""
+    return str(entry.settings.get("model") or entry.name.lower().partition("prompt")[0] or "model")
 
 
 def _was_always_asked(run: System) -> bool:

@@ -68,6 +68,7 @@ class System:
     needed: int = 1  # how many of a panel's members must pass a proof
     is_simulated: bool = False  # a panel that was never run, but simulated from stored votes
     base_name: str = ""  # the name before anything was added to make it unique
+    model: str = ""  # the model behind a judge, which its prompts and efforts have in common
 
     @property
     def runs(self) -> list["System"]:
@@ -247,6 +248,7 @@ class Study:
     pass_mark: float = PASS_MARK
     notes: Sequence[str] = ()  # warnings about the input
     originals: Mapping[Path, Path] = field(default_factory=dict)  # a temporary copy's source
+    renamed_ids: Mapping[Path, Mapping[str, str]] = field(default_factory=dict)  # see `proof_id`
 
     @cached_property
     def points(self) -> list[float | None]:
@@ -282,6 +284,13 @@ class Study:
     def display_path(self, folder: Path) -> Path:
         """Return the user's own path to a folder, which may have been read from a copy."""
         return self.originals.get(folder, folder)
+
+    def proof_id(self, folder: Path, stored_id: str) -> str:
+        """Return the study's id for a folder's proof.
+
+        It is the stored id, unless other folders use that id for another problem.
+        """
+        return self.renamed_ids.get(folder, {}).get(stored_id, stored_id)
 
     def system_named(self, name: str, option: str = "--judge") -> System:
         """Return the system of that name. An error blames the command's `option`."""

@@ -118,6 +118,44 @@ class Problems(Reports):
                 path = Path(name, "instances.csv")
                 rewrite(path, lambda row: {k: v for k, v in row.items() if k != "problem_hash"})
 
+    def grade_class(self, statement, out, *more):
+        self.write("problem.md", statement)
+        words = ("--problem", "problem.md", "--reference", "reference.md", "class", "--out", out)
+        ran = run("call", *words, "--model", "m", "--base-url", self.server.url, *more)
+        self.assertEqual(ran.status, 0, ran.err)
+
+    def test_the_same_files_graded_against_several_problems_are_different_proofs(self):
+        self.serve(lambda request: scored(7 if "Show 0." in request.prompt else 0))
+        self.write("reference.md", "Because.")
+        for student in range(5):
+            self.write(f"class/s{student}.md", f"The work of student {student}.")
+        for number in range(4):
+            self.grade_class(f"Show {number}.", f"q{number}")
+        self.grade_class("Show 0.", "again", "--no-reference")
+        for seed in range(6):
+            rng = random.Random(seed)
+            folders = rng.sample(["q0", "q1", "q2", "q3"], rng.randint(2, 4))
+            [row] = self.report(*folders)["systems"].values()
+            expected = (5 * len(folders), len(folders), 5 * ("q0" in folders))
+            self.assertEqual((row["proofs"], row["problems"], row["passed"]), expected)
+        [pair] = self.report("q0", "q1", "again")["tables"]["between_judges"]["rows"]
+        self.assertEqual((pair["n"], pair["agreement"]), (5, 1))
+        self.write("s.csv", "id,a\ns0.md,7\n")
+        self.assertRejected(run("report", "q0", "q1", "s.csv"), "'s0.md'", "s.csv does not say")
+
+    def test_a_problem_that_was_only_edited_or_only_renamed_keeps_its_proofs(self):
+        self.serve()
+        for out, problem_id, text in (("a", 1, "Show."), ("b", 1, "Prove."), ("c", 2, "Show.")):
+            self.write("proofs.jsonl", [proof("x", problem_id=problem_id, problem=text)])
+            self.call(out=out)
+        for other in "bc":
+            self.assertEqual(len(self.report("a", other)["tables"]["between_judges"]["rows"]), 1)
+
+    def test_one_id_under_two_problem_ids_without_statements_is_an_error(self):
+        for number in (1, 2):
+            self.write(f"q{number}.csv", f"id,problem_id,a\nann,{number},7\n")
+        self.assertRejected(run("report", "q1.csv", "q2.csv"), "'ann' has one problem in q1.csv")
+
     def test_so_it_is_in_a_sheet_whatever_the_spacing(self):
         texts = ["Show A.", "Show  A.", "Show B.", "Show C."]
         self.sheet(problem_id=[1, 1, 1, 2], problem=texts, a=[7] * 4)
