@@ -12,6 +12,7 @@ from pathlib import Path
 from judge_lib.classroom.documents import TEXT_SUFFIXES, is_readme, read_text_file
 from judge_lib.classroom.latex.reader import Document
 from judge_lib.data import values
+from judge_lib.data.columns import Columns
 from judge_lib.data.problems import Problem, problems_from_rows, read_problem_rows
 from judge_lib.data.proofs import problem_id_of
 from judge_lib.errors import InputError, InputErrors
@@ -46,23 +47,27 @@ class ProblemSet:
         return document.text
 
 
-def read_problems(path: Path, for_grading: bool) -> dict[str, Problem]:
+def read_problems(
+    path: Path, for_grading: bool, columns: Columns | None = None
+) -> dict[str, Problem]:
     """Each problem by its id. With `for_grading`, each must have a reference and a scheme."""
-    return read_problem_set(path, for_grading).problems
+    return read_problem_set(path, for_grading, columns).problems
 
 
-def read_problem_set(path: Path, for_grading: bool = False) -> ProblemSet:
+def read_problem_set(
+    path: Path, for_grading: bool = False, columns: Columns | None = None
+) -> ProblemSet:
     """Read `--problems`, and keep a record of its files."""
     if path.is_dir():
-        return _read_folder(path, for_grading)
+        return _read_folder(path, for_grading, columns)
     if path.name == SCHEME_FILE:
-        return _read_folder(path.parent, for_grading)
+        return _read_folder(path.parent, for_grading, columns)
     if path.suffix.lower() in (".tex", ".md"):
         raise InputError(
             f"{path}: --problems does not split a document; put each problem in a file of its own, "
             "and give their folder"
         )
-    problems = problems_from_rows(path, read_problem_rows(path), for_grading)
+    problems = problems_from_rows(path, read_problem_rows(path, columns), for_grading)
     return ProblemSet(problems, {path: Document("")})
 
 
@@ -78,7 +83,7 @@ def read_single_problem(statement_file: Path, reference_file: Path | None) -> Pr
     return problem_set
 
 
-def _read_folder(folder: Path, for_grading: bool) -> ProblemSet:
+def _read_folder(folder: Path, for_grading: bool, columns: Columns | None) -> ProblemSet:
     statement_folder = folder / "problems" if (folder / "problems").is_dir() else folder
     statements = _documents_by_id(statement_folder)
     references = _documents_by_id(folder / "solutions")
@@ -93,7 +98,7 @@ def _read_folder(folder: Path, for_grading: bool) -> ProblemSet:
 
     source = folder / SCHEME_FILE
     if for_grading or source.exists():
-        rows = read_problem_rows(source)
+        rows = read_problem_rows(source, columns)
         problem_set.files[source] = Document("")
     elif statements:
         rows = enumerate(({"id": name} for name in sorted(statements, key=_natural_order)), 1)

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from judge_lib.data import values
+from judge_lib.data.columns import Columns, missing_column_advice, read_with_columns
 from judge_lib.data.escapes import with_latex_restored
 from judge_lib.data.proofs import (
     COLUMN_NAMES,
@@ -22,7 +23,7 @@ from judge_lib.data.proofs import (
     guidelines_from,
     problem_id_of,
 )
-from judge_lib.data.records import Fields, column_key, read_records
+from judge_lib.data.records import Fields, column_key
 from judge_lib.errors import InputError, row_error
 from judge_lib.scores import DEFAULT_MAX_POINTS
 
@@ -67,9 +68,9 @@ class Problem:
 TextLookup = Callable[[str, str], str]
 
 
-def read_problem_rows(path: Path) -> Iterable[tuple[int, Fields]]:
+def read_problem_rows(path: Path, columns: Columns | None) -> Iterable[tuple[int, Fields]]:
     """The numbered rows of a CSV or JSON file of problems."""
-    return read_records(path, (*_NAMES, *chain(*_NAMES.values())))
+    return read_with_columns(path, (*_NAMES, *chain(*_NAMES.values())), columns)
 
 
 def problems_from_rows(
@@ -87,9 +88,8 @@ def problems_from_rows(
             values.claim_id(first_row, problem.id, row)
             for part in ("problem", "reference", "scheme") if for_grading else ("problem",):
                 if not getattr(problem, part):
-                    raise ValueError(
-                        f"its {part} is missing or empty; {values.columns_found(fields)}"
-                    )
+                    advice = missing_column_advice(fields, [part])
+                    raise ValueError(f"its {part} is missing or empty; {advice}")
         except InputError:  # It names its own file.
             raise
         except ValueError as error:
