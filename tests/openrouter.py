@@ -23,11 +23,13 @@ import struct
 import threading
 import time
 from collections import Counter
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import NamedTuple
+from unittest import mock
 from urllib.parse import unquote
 
+from judge_lib.run import clock
 from tests.support import Request, error
 
 GPT_OSS = "openai/gpt-oss-120b"
@@ -171,6 +173,18 @@ class OpenRouter:
 
     def now(self):
         return time.monotonic() * self.speed
+
+    @contextmanager
+    def sharing_its_clock(self):
+        """Run judge_lib's back-off waits, in this process, on the simulated clock too."""
+
+        def later(seconds, action):
+            timer = threading.Timer(seconds / self.speed, action)
+            timer.daemon = True
+            timer.start()
+
+        with mock.patch.multiple(clock, now=self.now, later=later):
+            yield
 
     def close(self):
         if self._loop.is_closed():

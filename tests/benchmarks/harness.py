@@ -21,13 +21,13 @@ class Usage(NamedTuple):
     megabytes: float
 
 
-def measure(*words, cwd=ROOT):
+def measure(*words, cwd=ROOT, python=None):
     """Run Python with these arguments. A child's peak memory starts at its parent's."""
     env = {**os.environ, "PYTHONPATH": str(ROOT)}
     env.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed copy is compiled once
     with tempfile.TemporaryFile() as errors:
         start = time.perf_counter()
-        command = [sys.executable, *map(str, words)]
+        command = [python or sys.executable, *map(str, words)]
         process = subprocess.Popen(
             command, cwd=cwd, env=env, stdout=subprocess.DEVNULL, stderr=errors
         )
