@@ -9,17 +9,17 @@ from pathlib import Path
 from judge_lib import cli
 from judge_lib.errors import InputError
 from judge_lib.files import bundled, write_text
-from judge_lib.paper.audit.claims import CLAIMS
-from judge_lib.paper.audit.claims.table import explain_claim, find_claim, tally
-from judge_lib.paper.audit.output import file_contents, make_outputs, stale_files, unexpected_files
 from judge_lib.paper.explain import explain_cell
 from judge_lib.paper.figures import FIGURES, make_figure
 from judge_lib.paper.published import PublishedValue, mismatches, read_published
 from judge_lib.paper.samples import PaperSamples, missing_runs, read_samples
-from judge_lib.paper.tables import TABLE_NUMBERS, TABLES
-from judge_lib.render.figure import as_ascii
-from judge_lib.render.table import as_text
+from judge_lib.paper.tables import T1, TABLE_NUMBERS, TABLES
+from judge_lib.render.ascii import as_ascii
+from judge_lib.render.table import as_text, paragraph
 from judge_lib.scores import read_folder
+
+# `paper.audit` is imported only in the functions that need it, so that Tables 1 to 4 can be made
+# and audited without it.
 
 # Tables 1 to 4 can be asked for by their numbers, or by the names of their files.
 _NUMBERED = {str(number): number for number in TABLES} | TABLE_NUMBERS
@@ -32,8 +32,8 @@ def main(argv: cli.Arguments = None, home: Path = Path()) -> int:
     add("--all", action="store_true", help="write every table and figure")
     add("--table", metavar="NAME", help="print a table, by its number or the name of its file")
     add("--figure", type=int, choices=FIGURES, help="print one figure")
-    add("--check", action="store_true", help="fail if a printed figure is missed or a file stale")
-    explain = "trace a cell to its rows (TABLE SYSTEM [COLUMN]), or a claim (claims NUMBER)"
+    add("--check", action="store_true", help="fail if a value is not reproduced or a file is stale")
+    explain = "trace a cell (TABLE SYSTEM [COLUMN]) or a claim (claims NUMBER) to its sources"
     add("--explain", nargs="+", metavar="WORD", help=explain)
     parser.add_argument("--scores", type=Path, metavar="DIR", help="another score folder")
     parser.add_argument("--out", type=Path, metavar="DIR", help="holds tables/ and figures_ascii/")
@@ -47,10 +47,10 @@ def _reproduce(args: argparse.Namespace, home: Path) -> int:
 
     if args.all:
         _write_all(samples, read_published(scores), out)
-        return _status(samples, TABLES)
+        return _exit_status(samples, TABLES)
     if args.check:
         passed = _check(samples, read_published(scores), out)
-        status = _status(samples, TABLES)
+        status = _exit_status(samples, TABLES)
         return status if passed else cli.INCOMPLETE
     if args.figure:
         return _print_figure(samples, args.figure)
@@ -59,8 +59,8 @@ def _reproduce(args: argparse.Namespace, home: Path) -> int:
     return _print_table(samples, Path(args.table).stem)
 
 
-def _status(samples: PaperSamples, numbers: Collection[int]) -> int:
-    """Name the runs that those tables lacked, and return the exit status."""
+def _exit_status(samples: PaperSamples, numbers: Collection[int]) -> int:
+    """Return the exit status, after naming any runs that those tables need and the folder lacks."""
     missing = missing_runs(samples, numbers)
     if missing:
         cli.note(f"Incomplete: made without {'; '.join(missing)}.")
@@ -69,32 +69,39 @@ def _status(samples: PaperSamples, numbers: Collection[int]) -> int:
 
 
 def _write_all(samples: PaperSamples, published: Sequence[PublishedValue], out: Path) -> None:
-    made = make_outputs(samples)
-    files = file_contents(made)
+    from judge_lib.paper.audit import output
+    from judge_lib.paper.audit.claims.table import verdict_counts
+
+    outputs = output.make_outputs(samples)
+    files = output.file_contents(outputs)
     for name, content in files.items():
         write_text(out / name, [content])
 
-    missed = mismatches(published, made.numbered)
-    advice = " --check names the rest." if missed else ""
-    cli.say("\n".join(as_text(table) for table in made.numbered))
-    cli.say(f"Wrote {len(files)} files. Start at {out / 'tables' / 'README.md'}.")
-    cli.say(f"tables/claims.md: {tally(made.tables['claims'].rows)}")
-    cli.say(_reproduced(published, missed) + advice)
-    if others := unexpected_files(files, out):
+    missed = mismatches(published, outputs.numbered)
+    advice = " --check lists the rest." if missed else ""
+    cli.say(as_text(outputs.tables[T1]))
+    cli.say(f"Wrote {len(files)} files, with Tables 2 to 4. Start at {out / 'tables/README.md'}.")
+    cli.say(paragraph(verdict_counts(outputs.tables["claims"].rows)))
+    cli.say(_reproduced_count(published, missed) + advice)
+    if others := output.unexpected_files(files, out):
         cli.note(f"Not made from these scores, and left as they were: {', '.join(others)}")
 
 
 def _check(samples: PaperSamples, published: Sequence[PublishedValue], out: Path) -> bool:
-    """Return whether every printed figure is met, and every file under `out` is current."""
-    made = make_outputs(samples)
-    files = file_contents(made)
-    missed = mismatches(published, made.numbered)
-    outdated = [f"{name}: not made from these scores" for name in unexpected_files(files, out)]
-    outdated += stale_files(files, out)
+    """Return whether every published value is reproduced and every file under `out` is current."""
+    from judge_lib.paper.audit import output
 
-    for line in (*missed, *outdated):
+    outputs = output.make_outputs(samples)
+    files = output.file_contents(outputs)
+    missed = mismatches(published, outputs.numbered)
+    unexpected = output.unexpected_files(files, out)
+    outdated = [f"{name}: not made from these scores" for name in unexpected]
+    outdated += output.stale_files(files, out)
+
+    # The mismatches come last, because a long list of files would push them off the screen.
+    for line in (*outdated, *missed):
         cli.say(line)
-    cli.say(_reproduced(published, missed))
+    cli.say(_reproduced_count(published, missed))
     if outdated:
         cli.say(f"{len(outdated)} files are out of date; --all writes them.")
     else:
@@ -102,27 +109,30 @@ def _check(samples: PaperSamples, published: Sequence[PublishedValue], out: Path
     return not missed and not outdated
 
 
-def _reproduced(published: Sequence[PublishedValue], missed: Sequence[str]) -> str:
+def _reproduced_count(published: Sequence[PublishedValue], missed: Sequence[str]) -> str:
     return f"Reproduced {len(published) - len(missed)} of {len(published)} published figures."
 
 
 def _print_figure(samples: PaperSamples, number: int) -> int:
     needed = FIGURES[number].tables
     tables = {source: TABLES[source](samples) for source in needed}
-    drawn = make_figure(tables, number)
-    cli.say(as_ascii(drawn).rstrip() if drawn else "These scores give nothing to draw.")
-    return _status(samples, needed)
+    figure = make_figure(tables, number)
+    cli.say(as_ascii(figure).rstrip() if figure else "These scores give nothing to draw.")
+    return _exit_status(samples, needed)
 
 
 def _print_table(samples: PaperSamples, name: str) -> int:
     if number := _NUMBERED.get(name):
         cli.say(as_text(TABLES[number](samples)).rstrip())
-        return _status(samples, [number])
-    named = {table.name: table for table in make_outputs(samples).tables.values()}
-    if name not in named:
-        raise InputError(f"there is no table {name!r}; choose 1 to 4, or {', '.join(named)}")
-    cli.say(as_text(named[name]).rstrip())
-    return _status(samples, TABLES)
+        return _exit_status(samples, [number])
+
+    from judge_lib.paper.audit.output import make_outputs
+
+    tables = {table.name: table for table in make_outputs(samples).tables.values()}
+    if name not in tables:
+        raise InputError(f"there is no table {name!r}; choose 1 to 4, or {', '.join(tables)}")
+    cli.say(as_text(tables[name]).rstrip())
+    return _exit_status(samples, TABLES)
 
 
 def _explain(
@@ -130,18 +140,26 @@ def _explain(
 ) -> int:
     match words:
         case ["claims", asked]:
-            claim = find_claim(CLAIMS, asked)
-            cli.say("\n".join(explain_claim(claim, make_outputs(samples).tables)))
-            return _status(samples, TABLES)
+            return _explain_claim(samples, asked)
         case [table, system, *heading] if table in _NUMBERED:
             number = _NUMBERED[table]
             lines = explain_cell(samples, number, system, " ".join(heading), published)
             cli.say("\n".join(lines))
-            return _status(samples, [number])
+            return _exit_status(samples, [number])
     raise InputError(
         "--explain takes a table from 1 to 4, a system and optionally a column, as in "
         "1 gpt-oss-120b recall; or claims and a claim's number"
     )
+
+
+def _explain_claim(samples: PaperSamples, number: str) -> int:
+    from judge_lib.paper.audit.claims import CLAIMS
+    from judge_lib.paper.audit.claims.table import explain_claim, find_claim
+    from judge_lib.paper.audit.output import make_outputs
+
+    claim = find_claim(CLAIMS, number)
+    cli.say("\n".join(explain_claim(claim, make_outputs(samples).tables)))
+    return _exit_status(samples, TABLES)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from judge_lib.paper.systems import RUNS
 from judge_lib.paper.tables import sample_size_text, sorted_by_agreement
 from judge_lib.presets import CHEAP, FRONTIER
-from judge_lib.render.figure import Bar, Contour, Figure, Forest, Point, Scatter
+from judge_lib.render.figure import AsciiFigure, Bar, Contour, Forest, Point, Scatter
 from judge_lib.render.table import Row, Table, format_value
 
 _AGREEMENT = "pass/fail agreement with the humans"
@@ -28,9 +28,9 @@ def _agreement_and_cost(table: Table) -> Forest:
     leader = bars[0].value if bars else None
     title = "Figure 1. Agreement and cost"
     caption = (
-        f"Validation sample, {sample_size_text(table.rows)}: the estimate (*) in its 95% bootstrap interval, "
-        "then its value and the cost of 200 gradings, boxed for the frontier models. The dotted "
-        "line is the leader's estimate."
+        f"Validation sample, {sample_size_text(table.rows)}: the estimate (*) in its 95% "
+        "bootstrap interval, then its value and the cost of 200 gradings, boxed for the frontier "
+        "models. The dotted line is the leader's estimate."
     )
     return Forest("figure1_forest", title, caption, _AGREEMENT, bars, leader)
 
@@ -51,7 +51,7 @@ def _leaders(validation: Table, full: Table) -> Forest:
     return Forest("figure2_leader_flip", title, caption, _AGREEMENT, bars)
 
 
-def _equal_f1(f1: float) -> Contour:
+def _iso_f1_contour(f1: float) -> Contour:
     """Return the curve of one F1, by solving F1 = 2 p r / (p + r) for the precision p."""
 
     def precision_at(recall: float) -> float | None:
@@ -65,12 +65,11 @@ def _equal_f1(f1: float) -> Contour:
 def _precision_and_recall(table: Table) -> Scatter:
     rows = [row for row in table.rows if None not in (row["recall"], row["precision"])]
     points = [Point(row["system"], row["recall"], row["precision"]) for row in rows]
-    contours = [_equal_f1(f1) for f1 in (0.75, 0.80, 0.85)]
+    contours = [_iso_f1_contour(f1) for f1 in (0.75, 0.80, 0.85)]
     name = "figure3_precision_recall"
     title = "Figure 3. Precision against recall for each rule"
-    caption = (
-        f"Full benchmark, {sample_size_text(rows)}. The dotted curves join points of equal F1."
-    )
+    size = sample_size_text(rows)
+    caption = f"Full benchmark, {size}. The dotted curves join points of equal F1."
     return Scatter(name, title, caption, "recall", "precision", points, contours)
 
 
@@ -85,9 +84,9 @@ def _runs(table: Table) -> Forest:
         note = f"{format_value(mean)} +/- {format_value(std)}"
         bars.append(Bar(row["system"], mean, mean - std, mean + std, note, runs=runs))
     caption = (
-        f"Validation sample, {sample_size_text(table.rows)}: the mean (*) of four runs, with one standard "
-        "deviation either side. Under it are the runs: o is the original, and 1, 2 and 3 the "
-        "replicates."
+        f"Validation sample, {sample_size_text(table.rows)}: the mean (*) of four runs, with one "
+        "standard deviation either side. Under it are the runs: o is the original, and 1, 2 and 3 "
+        "the replicates."
     )
     return Forest("figure4_runs", "Figure 4. Run-to-run variation", caption, _AGREEMENT, bars)
 
@@ -100,8 +99,8 @@ def _agreement_and_spearman(table: Table) -> Scatter:
             points.append(Point(f"{row['system']} ({tier})", row["pass_agree"], row["spearman"]))
     title = "Figure 5. Agreement against Spearman"
     caption = (
-        f"Validation sample, {sample_size_text(table.rows)}. Spearman is the rank correlation with the human "
-        "score."
+        f"Validation sample, {sample_size_text(table.rows)}. Spearman is the rank correlation "
+        "with the human score."
     )
     return Scatter("figure5_spearman", title, caption, _AGREEMENT, "Spearman", points)
 
@@ -109,7 +108,7 @@ def _agreement_and_spearman(table: Table) -> Scatter:
 class FigureSpec(NamedTuple):
     """How a figure is drawn, and the numbers of the tables that it is drawn from."""
 
-    draw: Callable[..., Figure]
+    draw: Callable[..., AsciiFigure]
     tables: list[int]
 
 
@@ -122,10 +121,10 @@ FIGURES = {
 }
 
 
-def make_figure(tables: Mapping[int, Table], number: int) -> Figure | None:
+def make_figure(tables: Mapping[int, Table], number: int) -> AsciiFigure | None:
     """Return a figure, or None if the numbered tables give it nothing to draw."""
-    drawing = FIGURES[number]
-    sources = [tables[source] for source in drawing.tables]
-    drawn = drawing.draw(*sources)
-    marks = drawn.bars if isinstance(drawn, Forest) else drawn.points
-    return drawn if marks else None
+    spec = FIGURES[number]
+    sources = [tables[source] for source in spec.tables]
+    figure = spec.draw(*sources)
+    marks = figure.bars if isinstance(figure, Forest) else figure.points
+    return figure if marks else None

@@ -1,4 +1,4 @@
-"""The figures that the paper prints in Tables 1 to 4, and whether the recomputed ones meet them."""
+"""The values that the paper prints in Tables 1 to 4, and whether the recomputed ones match."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,12 +11,12 @@ from judge_lib.render.table import Table, format_value
 from judge_lib.scores import TextColumns
 
 _REQUIRED = ("table", "system", "metric", "value", "tolerance")
-_FLOAT_ERROR = 1e-12  # A figure exactly on its tolerance is met.
+_FLOAT_ERROR = 1e-12  # A value exactly at its tolerance still matches.
 
 
 @dataclass(frozen=True)
 class PublishedValue:
-    """A figure that the paper prints, and how near a recomputed one must come."""
+    """A value that the paper prints. Its tolerance allows for rounding or resampling noise."""
 
     table: str
     system: str
@@ -26,7 +26,7 @@ class PublishedValue:
     note: str
 
     def matches(self, recomputed: float | None) -> bool:
-        """Return whether the recomputed figure is within the tolerance."""
+        """Return whether the recomputed value is within the tolerance."""
         if recomputed is None:
             return False
         return abs(recomputed - self.value) <= self.tolerance + _FLOAT_ERROR
@@ -49,26 +49,26 @@ def read_published(scores: Path) -> list[PublishedValue]:
         file.read("note", values.identifier),
         strict=True,
     )
-    figures = []
+    published = []
     for row, table, system, metric, value, tolerance, note in rows:
         if value is None or tolerance is None:
             raise row_error(path, row, "the value or the tolerance is empty")
-        figures.append(PublishedValue(table, system, metric, value, tolerance, note))
-    return figures
+        published.append(PublishedValue(table, system, metric, value, tolerance, note))
+    return published
 
 
 def mismatches(published: Iterable[PublishedValue], numbered: Iterable[Table]) -> list[str]:
-    """Return a line for each printed figure that the recomputed tables do not meet."""
+    """Return a line for each published value that the recomputed tables do not match."""
     rows = {(table.name, row["system"]): row for table in numbered for row in table.rows}
     lines = []
-    for figure in published:
-        row = rows.get((figure.table, figure.system), {})
-        cell = row.get(figure.metric)
+    for printed in published:
+        row = rows.get((printed.table, printed.system), {})
+        cell = row.get(printed.metric)
         recomputed = None if isinstance(cell, str) else cell
-        if not figure.matches(recomputed):
+        if not printed.matches(recomputed):
             shown = "nothing" if recomputed is None else format_value(recomputed, ".6f")
             lines.append(
-                f"{figure.table} {figure.system} {figure.metric}: recomputed {shown}, "
-                f"published {figure.value:g} +/- {figure.tolerance:g}"
+                f"{printed.table} {printed.system} {printed.metric}: recomputed {shown}, "
+                f"published {printed.value:g} +/- {printed.tolerance:g}"
             )
     return lines

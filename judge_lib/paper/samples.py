@@ -1,15 +1,16 @@
 """The paper's samples of proofs, and the calls that each judge made on them.
 
-A proof is known by its position in instances.csv.
+Throughout `paper`, a proof is identified by its position in instances.csv, counted from 0.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from judge_lib.paper.systems import RUNS, TABLE_SAMPLE, TABLE_SYSTEMS
 from judge_lib.scores import SAMPLES, JudgeRun, RunKey, ScoreFolder, out_of_seven
+from judge_lib.stats.consensus import PASS_MARK
 
 
 class RecordedCall(NamedTuple):
@@ -19,10 +20,10 @@ class RecordedCall(NamedTuple):
     prompt_tokens: float | None
     completion_tokens: float | None
     reasoning_tokens: float | None
-    cost: float | None
-    cost_basis: str
+    cost: float | None  # in dollars
+    cost_basis: str  # billed or estimated
     provider: str
-    first_attempt_failure: str
+    first_attempt_failure: str  # why the first attempt gave no score; a score is then a retry's
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,12 @@ class PaperSample:
 
     folder: ScoreFolder
     human: dict[int, float]  # the human's score of each proof, out of 7
-    calls: dict[RunKey, dict[int, RecordedCall]]
+    calls: dict[RunKey, dict[int, RecordedCall]]  # each run's call on each proof
+
+    @cached_property
+    def human_passes(self) -> dict[int, bool]:
+        """Whether the human passed each proof."""
+        return {proof: score >= PASS_MARK for proof, score in self.human.items()}
 
     @cached_property
     def scores(self) -> dict[RunKey, dict[int, float]]:
@@ -43,17 +49,27 @@ class PaperSample:
                 scores[key] = scored
         return scores
 
+    @cached_property
+    def ids(self) -> list[str]:
+        """The grading id at each position of instances.csv."""
+        return list(self.folder.instances.position)
+
     @property
     def problem_of(self) -> Mapping[int, str]:
-        """The problem of each proof that names one."""
+        """The problem id of each proof that has one."""
         return self.folder.instances.labels.get("problem_id", {})
+
+    def scored_by_all(self, runs: Sequence[RunKey]) -> list[int]:
+        """Return the proofs that have a score in every one of those runs."""
+        scores = [self.scores.get(run, {}) for run in runs]
+        return [proof for proof in self.human if all(proof in scored for scored in scores)]
 
     def subset(self, proofs: Collection[int]) -> "PaperSample":
         """Return the sample of only those proofs."""
         human = {proof: score for proof, score in self.human.items() if proof in proofs}
         calls = {}
-        for key, own in self.calls.items():
-            calls[key] = {proof: call for proof, call in own.items() if proof in human}
+        for key, run_calls in self.calls.items():
+            calls[key] = {proof: call for proof, call in run_calls.items() if proof in human}
         return PaperSample(self.folder, human, calls)
 
 
@@ -80,7 +96,7 @@ def read_samples(folder: ScoreFolder) -> PaperSamples:
 
 
 def _calls(run: JudgeRun, folder: ScoreFolder) -> dict[int, RecordedCall]:
-    """Turn a run's columns into a call for each proof."""
+    """Return a run's call on each proof, from the run's columns."""
     calls = {}
     for index, proof in enumerate(run.row_of):
         score = run.score[index]
@@ -105,7 +121,7 @@ def non_missing(cells: Iterable[float | None]) -> list[float]:
 
 
 def missing_runs(samples: PaperSamples, numbers: Iterable[int]) -> list[str]:
-    """Name what those tables need and the folder lacks. Rows that lack a run are left out."""
+    """Return the runs that those tables need and the folder lacks, wholly or partly."""
     missing = set()
     for number in numbers:
         sample = samples[TABLE_SAMPLE[number]]

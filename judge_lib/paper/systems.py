@@ -1,4 +1,8 @@
-"""The paper's judges and panels: who votes for each, and which table compares them."""
+"""The systems that the paper compares. A system is a single judge or a panel of judges.
+
+The judges, and the panels that `call` offers, are defined in `presets`. This module adds the
+paper's pairs, its runs, and the systems and sample of each table.
+"""
 
 from typing import NamedTuple
 
@@ -34,22 +38,22 @@ SELF_CONSENSUS = {"self_majority": 2, "self_all_3": 3}  # How many of the replic
 
 
 class Voters(NamedTuple):
-    """The runs that vote on each proof, and how many of them must pass it."""
+    """The runs that vote for a system, and how many of them must pass a proof."""
 
     runs: tuple[RunKey, ...]
-    needed: int | None = 1  # None means more than half of those that have a score.
+    needed: int | None = 1  # None means a majority of the runs that scored the proof.
 
 
 def run_key(judge: str, run: str = "orig") -> RunKey:
-    """Return one run of a judge, at the reasoning that the paper gave it."""
+    """Return the key of one run of a judge, at the reasoning effort that the paper used."""
     return RunKey(judge, REASONING[judge], run)
 
 
 def voters_of(system: str, run: str = "orig") -> Voters:
-    """Return who votes for a judge or a panel, in one of `RUNS` or of `SELF_CONSENSUS`.
+    """Return the voters of a judge or a panel, in one of `RUNS` or of `SELF_CONSENSUS`.
 
     The majority is from the paper's section 4, the unanimous rules from the caption of its Table 2,
-    and a judge's vote with itself from the caption of its Table 3.
+    and a judge's self-consensus from the caption of its Table 3.
     """
     if run in SELF_CONSENSUS:
         replicates = tuple(run_key(system, replicate) for replicate in REPLICATES)
@@ -74,10 +78,10 @@ TABLE_SAMPLE = {1: "validation", 2: "all", 3: "validation", 4: "validation"}
 def head_to_head(run: str = "orig") -> dict[str, Voters]:
     """Return Table 1's systems and all-three-pass, with the cheap judges in one of `RUNS`.
 
-    The frontier graded the sample only once, so its original run stands beside each of theirs.
+    The frontier judges graded the sample only once, so their original run is always used.
     """
     systems = {}
     for name in (*TABLE_SYSTEMS[1], ALL_THREE):
-        own_run = "orig" if name in FRONTIER else run
-        systems[name] = voters_of(name, own_run)
+        system_run = "orig" if name in FRONTIER else run
+        systems[name] = voters_of(name, system_run)
     return systems

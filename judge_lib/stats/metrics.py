@@ -152,6 +152,12 @@ def ranks(values: Sequence[float]) -> list[float]:
     return [rank_of[value] for value in values]
 
 
+def centred_ranks(values: Sequence[float]) -> list[float]:
+    """Return each value's rank minus the mean rank."""
+    mean_rank = (len(values) + 1) / 2
+    return [rank - mean_rank for rank in ranks(values)]
+
+
 def spearman(judge: Sequence[float], human: Sequence[float]) -> float | None:
     """Return Spearman's (1904) rank correlation, which is Pearson's correlation of the ranks.
 
@@ -161,9 +167,8 @@ def spearman(judge: Sequence[float], human: Sequence[float]) -> float | None:
     0.8944
     """
     # statistics.correlation would do, but its last digit depends on the version of Python.
-    mean_rank = (len(judge) + 1) / 2
-    u = [rank - mean_rank for rank in ranks(judge)]
-    v = [rank - mean_rank for rank in ranks(human)]
+    u = centred_ranks(judge)
+    v = centred_ranks(human)
     products = math.fsum(x * y for x, y in zip(u, v, strict=True))
     return ratio(products, math.sqrt(math.fsum(x * x for x in u) * math.fsum(y * y for y in v)))
 
@@ -181,14 +186,14 @@ def spearman_of_counts(counts: Mapping[tuple[float, float], int]) -> float | Non
     for (x, y), count in counts.items():
         judge[x] = judge.get(x, 0) + count
         human[y] = human.get(y, 0) + count
-    u, v = _centred_ranks(judge), _centred_ranks(human)
+    u, v = _centred_rank_of(judge), _centred_rank_of(human)
     products = math.fsum([u[x] * v[y] * count for (x, y), count in counts.items()])
     u_squares = math.fsum([u[x] ** 2 * count for x, count in judge.items()])
     v_squares = math.fsum([v[y] ** 2 * count for y, count in human.items()])
     return ratio(products, math.sqrt(u_squares * v_squares))
 
 
-def _centred_ranks(ties: Mapping[float, int]) -> dict[float, float]:
+def _centred_rank_of(ties: Mapping[float, int]) -> dict[float, float]:
     """Return each value's average rank minus the mean rank, given how often each value occurs."""
     n = sum(ties.values())
     below = 0

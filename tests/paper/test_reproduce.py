@@ -35,7 +35,8 @@ class Reproduce(Case):
         )
         out = subprocess.check_output([sys.executable, "-S", "-c", script], text=True)
         self.assertTrue(out.endswith("Reproduced 144 of 144 published figures.\nset()\n"), out)
-        self.assertEqual(re.findall(r"^Table (\d)\.", out, re.M), list("1234"))
+        self.assertEqual(out.partition(".")[0], "Table 1")
+        self.assertLessEqual(len(out.splitlines()), 30)
         for folder in ("tables", "figures_ascii"):
             made, kept = (
                 {p.relative_to(base): p.read_bytes() for p in (base / folder).rglob("*.*")}
@@ -57,7 +58,7 @@ class Reproduce(Case):
         self.assertNotIn("table4", ran.out)
         self.assertFalse(Path("figures_ascii").exists())
 
-    def test_check_fails_on_a_missed_figure_alone_or_a_stale_file_alone(self):
+    def test_check_fails_on_a_missed_value_alone_or_a_stale_file_alone(self):
         shutil.copytree(DOZEN, "mine")
 
         def check(printed):
@@ -88,7 +89,7 @@ class Reproduce(Case):
         self.assertEqual(read_csv("tables/table3_runs.csv")[0]["mean"], "")
         self.assertIn("not checked", Path("tables/claims.md").read_text())
 
-    def test_a_run_that_was_cut_short_is_named(self):
+    def test_a_run_with_missing_rows_is_named(self):
         self.copy_scores()
         self.write(GPT_OSS, "".join(Path(GPT_OSS).read_text().splitlines(keepends=True)[:300]))
         ran = run("reproduce", "--table", 1, "--scores", "mine")
@@ -101,7 +102,7 @@ class Reproduce(Case):
             self.assertEqual(ran.status, 1, ran)
             self.assertIn("_orig", ran.err)
 
-    def test_a_malformed_file_is_refused_and_nothing_is_touched(self):
+    def test_a_malformed_file_is_rejected_and_nothing_is_touched(self):
         self.copy_scores()
         clean, old = Path(GPT_OSS).read_text(), self.write("tables/table1_validation.csv", "old")
         for before, after, row, cause in (
@@ -120,14 +121,41 @@ class Reproduce(Case):
             self.assertRejected(ran, f"xhigh_orig.csv, row {row}:", cause)
             self.assertEqual((old.read_text(), len(list(old.parent.iterdir()))), ("old", 1))
 
-    def test_explain_lists_the_instances_behind_each_count(self):
+    def test_explain_names_the_code_the_files_and_the_proofs_behind_a_cell(self):
         out = run("reproduce", "--explain", 1, "gpt-oss-120b", "precision").out
         self.assertIn("52 / (52 + 20)", out)
+        self.assertIn("judge_lib/stats/metrics.py: precision", out)
         self.assertIn("runs/gpt-oss-120b_xhigh_orig.csv", out)
-        true, false = out.split("false passes: 20")
-        self.assertEqual(len(re.findall(r"GB-\d+  judge [67]  human [67]", true)), 52)
-        self.assertEqual(len(re.findall(r"GB-\d+  judge [67]  human [0-5]", false)), 20)
+        self.assertLessEqual(len(out.splitlines()), 30)
+
+        proofs = {row["grading_id"]: row for row in read_csv(SCORES / "instances.csv")}
+        false_passes = []
+        for call in read_csv(SCORES / "runs/gpt-oss-120b_xhigh_orig.csv"):
+            proof = proofs[call["grading_id"]]
+            is_false_pass = int(call["score"]) >= 6 > int(proof["human_score"])
+            if is_false_pass and proof["sample"] == "validation":
+                false_passes.append(call["grading_id"])
+        listed = re.search(r"false passes \(20\):(.*)false fails", out, re.S)[1]
+        self.assertCountEqual(listed.split(), false_passes)
         self.assertRejected(run("reproduce", "--explain", 1, "gpt"), "choose from gpt-oss-120b")
+
+    def test_explain_of_a_standard_deviation_is_short(self):
+        out = run("reproduce", "--explain", 3, "gpt-oss-120b", "std").out
+        self.assertLessEqual(len(out.splitlines()), 20)
+        self.assertIn("judge_lib/paper/tables.py: table3", out)
+        self.assertEqual(re.findall(r"xhigh_(\w+)\.csv", out), ["orig", "rep1", "rep2", "rep3"])
+        suggested = out.partition("--explain ")[2].split()
+        self.assertIn("false passes (", run("reproduce", "--explain", *suggested).out)
+
+    def test_table_1_loads_few_modules_and_none_of_the_extensions(self):
+        script = (
+            "import sys; from judge_lib.reproduce import main; main(['--table', '1']);"
+            "print(*(name for name in sys.modules if name.startswith('judge_lib')))"
+        )
+        out = subprocess.check_output([sys.executable, "-c", script], text=True, cwd=ROOT)
+        modules = out.splitlines()[-1].split()
+        self.assertLessEqual(len(modules), 28)
+        self.assertEqual([name for name in modules if re.search("audit|reports", name)], [])
 
     def test_explain_takes_a_printed_heading(self):
         def explain(*words):
@@ -136,24 +164,23 @@ class Reproduce(Case):
         self.assertEqual(explain(1, "majority", "Cost/200"), explain(1, "majority", "cost_per_200"))
         own = explain("table3_runs", "gemma-4-31b", "Self-maj.").out
         self.assertIn("self_majority = (true passes + true fails) / n = (3 + 1) / 7", own)
-        self.assertIn(
-            "left out for a missing score: 1\n  H  judge 0, 0, -  human 0  row 9, 9, 9", own
-        )
+        self.assertIn("left out for a missing score (1): H\n", own)
         self.assertRegex(explain(2, "majority", "95%", "CI").out, r"(?s)ci_low = .*ci_high = ")
-        self.assertIn(
-            "= 19.25 / sqrt(36.5 x 39.5)", explain(1, "deepseek-v4-flash", "Spearman").out
-        )
+        spearman = " ".join(explain(1, "deepseek-v4-flash", "Spearman").out.split())
+        self.assertIn("= 19.25 / sqrt(36.5 x 39.5)", spearman)
+        self.assertIn("judge 1 0 1 1 1 1", spearman)  # B to E, whom the humans gave 7, 6, 5 and 1
         self.assertIn("prints 0.819: NOT reproduced", explain(2, "majority", "F1").out)
         self.assertRejected(explain(1, "majority", "kappa"), "choose from", "Agreement")
         self.assertRejected(explain("hosts", "gpt-oss-120b"), "a table from 1 to 4")
 
     def test_explain_shows_a_claims_methods_its_runs_and_only_the_rows_that_it_read(self):
         out = run("reproduce", "--explain", "claims", 3).out
-        self.assertIn("Gemma cannot be told from the frontier.\nVerdict: depends on the", out)
+        self.assertIn("indistinguishable from the frontier.\nVerdict: depends on the", out)
         self.assertIn("It holds by the paper's method, overlap of intervals", out)
         self.assertIn("It does not hold by the paired tests", out)
         self.assertIn("Gemma's worst run is orig", out)
-        self.assertRegex(out, r"(?s)rests on 1 run of 4.*rep1: holds.*rep2: holds.*rep3: holds")
+        self.assertRegex(out, r"(?s)same in 1 run of 4.*rep1: holds.*rep2: holds.*rep3: holds")
+        self.assertIn("Code: judge_lib/paper/audit/claims/judges.py: ", out)
         self.assertRegex(out, r"(?s)referee/differences_by_run.md.*gemma-4-31b.* 0.0251")
         self.assertNotIn("gpt-oss-120b", out)
         for number in (0, 47, "one"):
@@ -229,11 +256,12 @@ class ThePaper(unittest.TestCase):
                 for metric in row.keys() - {"system", "reasoning"}:
                     text = "\n".join(explain_cell(samples, number, row["system"], metric, []))
                     if not row[metric]:
-                        self.assertIn("left out", text)
+                        self.assertIn("is empty", text)
                         continue
-                    shown = float(text.splitlines()[2].rpartition("= ")[2])
+                    shown = float(text.split("\n\n")[1].split()[-1])
                     self.assertAlmostEqual(shown, float(row[metric]), delta=shown * 1e-5 + 1e-6)
-                    self.assertGreater(text.count("GB-"), 40)
+                    self.assertRegex(text, r"(?s)judge_lib/\S+\.py: .*runs/\S+\.csv")
+                    self.assertLessEqual(len(text.splitlines()), 60 if number == 2 else 30)
 
     def test_figures_are_narrow_ascii_and_hide_no_point(self):
         for path in (ROOT / "figures_ascii").iterdir():

@@ -1,4 +1,4 @@
-"""Every table, and every file under tables/ and figures_ascii/."""
+"""Builds every table and figure, and the content of each file in tables/ and figures_ascii/."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,13 +8,14 @@ from pathlib import Path
 from judge_lib.paper.audit.claims import CLAIMS
 from judge_lib.paper.audit.claims.table import claims_table
 from judge_lib.paper.audit.referee import referee_tables
-from judge_lib.paper.audit.referee.rules import cost_drawing
-from judge_lib.paper.audit.studies import read_studies
+from judge_lib.paper.audit.referee.answers import answers_table
+from judge_lib.paper.audit.referee.rules import rule_cost_figure
 from judge_lib.paper.audit.supporting import supporting_tables
 from judge_lib.paper.figures import FIGURES, make_figure
 from judge_lib.paper.samples import PaperSamples
 from judge_lib.paper.tables import T1, T2, T3, T4, TABLE_NUMBERS, TABLES
-from judge_lib.render.figure import Figure, as_ascii
+from judge_lib.render.ascii import as_ascii
+from judge_lib.render.figure import AsciiFigure
 from judge_lib.render.table import Table, as_csv, as_latex, as_markdown
 
 # The title of every other table is its question.
@@ -25,17 +26,21 @@ _QUESTIONS = {
     T4: "Does more reasoning make Gemini a better judge?",
     "claims": "Which statements of the paper's prose hold?",
 }
-_FOLDERS = {"": "The paper", "supporting": "Behind its prose", "referee": "For its referee"}
+_FOLDERS = {
+    "": "The paper",
+    "supporting": "Behind the paper's prose",
+    "referee": "The referee's comments",
+}
 _WRITERS = {"md": as_markdown, "csv": as_csv, "tex": as_latex}
-_OURS = ("tables/**/*.md", "tables/**/*.csv", "tables/**/*.tex", "figures_ascii/*.txt")
+_GENERATED = ("tables/**/*.md", "tables/**/*.csv", "tables/**/*.tex", "figures_ascii/*.txt")
 
 
 @dataclass(frozen=True)
 class Outputs:
-    """All that is made from the scores."""
+    """Every table and figure that is made from the scores."""
 
-    tables: Mapping[str, Table]  # by their paths under tables/, without the ending
-    figures: Sequence[Figure]
+    tables: Mapping[str, Table]  # by their paths under tables/, without the file extension
+    figures: Sequence[AsciiFigure]
 
     @property
     def numbered(self) -> list[Table]:
@@ -44,45 +49,49 @@ class Outputs:
 
 
 def make_outputs(samples: PaperSamples) -> Outputs:
-    """Make every table, even one for which the scores give no rows, and each figure that can be."""
-    studies = read_studies(samples)
+    """Return every table, even one with no rows, and every figure that has something to draw."""
     numbered = {number: make(samples) for number, make in TABLES.items()}
     tables = {table.name: table for table in numbered.values()}
-    for table in supporting_tables(samples, studies):
+    for table in supporting_tables(samples):
         tables[f"supporting/{table.name}"] = table
-    for table in referee_tables(studies):
+    for table in referee_tables(samples):
         tables[f"referee/{table.name}"] = table
+    tables = {"referee/answers": answers_table(tables), **tables}  # The README lists it first.
     tables["claims"] = claims_table(CLAIMS, tables)
 
     figures = [make_figure(numbered, number) for number in FIGURES]
-    figures.append(cost_drawing(studies["all"]))
-    return Outputs(tables, [drawn for drawn in figures if drawn])
+    figures.append(rule_cost_figure(samples["all"]))
+    return Outputs(tables, [figure for figure in figures if figure])
 
 
-def file_contents(made: Outputs) -> dict[str, str]:
+def file_contents(outputs: Outputs) -> dict[str, str]:
     """Return the content of each file, by its path. A table with no rows gets none."""
-    filled = {path: table for path, table in made.tables.items() if table.rows}
+    filled = {path: table for path, table in outputs.tables.items() if table.rows}
     files = {"tables/README.md": _readme(filled)}
-    for drawn in made.figures:
-        files[f"figures_ascii/{drawn.name}.txt"] = as_ascii(drawn)
+    for figure in outputs.figures:
+        files[f"figures_ascii/{figure.name}.txt"] = as_ascii(figure)
     for path, table in filled.items():
-        for ending, write in _WRITERS.items():
-            files[f"tables/{path}.{ending}"] = write(table)
+        for extension, write in _WRITERS.items():
+            files[f"tables/{path}.{extension}"] = write(table)
     return files
 
 
 def _readme(tables: Mapping[str, Table]) -> str:
+    """Return the index of tables/, with the question that each table answers."""
     lines = [
         "# Tables",
         "",
         "`python reproduce.py --all` writes this page, and each table as Markdown, CSV and LaTeX.",
         "`python reproduce.py --table NAME` prints one.",
+        "",
+        "Read the paper's four tables first, then [the verdict on each claim](claims.md), and then",
+        "[the answers to the referee](referee/answers.md). The rest is the evidence for those two.",
     ]
     for folder, heading in _FOLDERS.items():
         lines += ["", f"## {heading}", "", "| Table | Question |", "|---|---|"]
         for path, table in tables.items():
-            own_folder, _, name = path.rpartition("/")
-            if own_folder == folder:
+            table_folder, _, name = path.rpartition("/")
+            if table_folder == folder:
                 question = _QUESTIONS.get(name, table.title)
                 lines.append(f"| [{name}]({path}.md) | {question} |")
     return "\n".join(lines) + "\n"
@@ -91,7 +100,7 @@ def _readme(tables: Mapping[str, Table]) -> str:
 def unexpected_files(files: Mapping[str, str], out: Path) -> list[str]:
     """Return the tables and figures under `out` that are not among these files."""
     present = []
-    for pattern in _OURS:
+    for pattern in _GENERATED:
         present += [path.relative_to(out).as_posix() for path in out.glob(pattern)]
     visible = [name for name in present if "/." not in name]
     return sorted(name for name in visible if name not in files)

@@ -3,24 +3,26 @@
 import random
 import unittest
 from dataclasses import replace
+from unittest import mock
 
 from judge_lib.paper.audit.claims import CLAIMS, verdicts
-from judge_lib.paper.audit.claims.evidence import Evidence, MissingCell
-from judge_lib.paper.audit.claims.table import claims_table, explain_claim, tally
+from judge_lib.paper.audit.claims.table import claims_table, explain_claim, verdict_counts
 from judge_lib.paper.audit.claims.verdicts import Claim, ClaimResult, ClaimVerdict, check
+from judge_lib.paper.audit.evidence import Evidence, MissingCell
+from judge_lib.stats import bootstrap
 from tests.paper.audit.test_tables import made_from
 from tests.paper.test_tables import DOZEN
 from tests.support import ROOT, SCORES
 
 CLAIM = {claim.number: claim for claim in CLAIMS}
 # Words of each claim that are enough to know it by, in the order of the numbers that people cite.
-NUMBERED = """leader's estimate; Table 2's intervals; Gemma cannot; match the frontier;
-on agreement; on stability; Under 2%; weakly; 100 times; on Spearman; drift; quantise; within noise;
-somewhat; about 1%; cost four times; 0.72 to 0.84; DeepSeek cannot; on precision; seeds; outside 0;
-over-credits; 1,000 scores; top five; 76%; under $1; best member; orders of magnitude; 0.6 and 0.8;
-0.715; leads on 200; best agreement; highest recall; stands out; adding Gemma; least spread;
-steadier; first run; 93%; Opus again; past its best; 0.72 to 0.78; ten verdicts; the exception;
-0.70 to 0.74; does not affect"""
+NUMBERED = """leader's estimate; Table 2's intervals; Gemma is indist; match the frontier; on
+agreement; on stability; Under 2%; weakly; 100 times; on Spearman; vary more; quantise; within
+noise; somewhat; about 1%; cost four times; 0.72 to 0.84; DeepSeek are indist; on precision; seeds;
+outside 0; over-credits; 1,000 scores; top five; 76%; under $1; best member; orders of magnitude;
+0.6 and 0.8; 0.715; leads on 200; best agreement; highest recall; stands out; adding Gemma; least
+spread; steadier; first run; 93%; Opus again; past its best; 0.72 to 0.78; ten verdicts; the
+exception; 0.70 to 0.74; does not affect"""
 
 
 def rows_of(made):
@@ -48,22 +50,22 @@ class OnThePapersScores(unittest.TestCase):
                 self.assertIn(own, rows[number]["claim"])
 
     def test_the_verdicts_with_those_that_fail_first(self):
-        expected = dict.fromkeys([1, 2], "does not hold")
-        depending = [3, 4, 5, 8, 9, 13, 14, 15, 16, 17, 44, 46]
+        expected = dict.fromkeys([1, 2, 8], "does not hold")
+        depending = [3, 4, 5, 13, 16, 17, 46]
         expected |= dict.fromkeys(depending, "depends on the method")
         expected |= dict.fromkeys([6, 12], "cannot be checked")
         expected |= {number: "holds" for number in sorted(CLAIM) if number not in expected}
         found = {number: row["verdict"] for number, row in self.rows.items()}
         self.assertEqual(list(found.items()), list(expected.items()))
         self.assertEqual(
-            tally(self.made["claims"].rows),
-            "Of n = 46 statements, 30 hold, 2 do not, 12 depend on the method, and 2 cannot be "
+            verdict_counts(self.made["claims"].rows),
+            "Of the paper's 46 claims, 34 hold, 3 do not, 7 depend on the method, and 2 cannot be "
             "checked.",
         )
 
     def test_the_verdicts_that_rest_on_one_run_of_four(self):
         alone = [number for number, row in self.rows.items() if row["rests_on"] == "1 run of 4"]
-        self.assertEqual(alone, [3, 8])
+        self.assertEqual(alone, [8, 3])
         for number in alone:
             replicates = check(CLAIM[number], self.made).replicates.values()
             self.assertEqual([again.verdict for again in replicates], [ClaimVerdict.HOLDS] * 3)
@@ -71,20 +73,56 @@ class OnThePapersScores(unittest.TestCase):
         # It depends on the method in the original run, and does not hold in rep3.
         self.assertEqual(self.rows[13]["rests_on"], "2 runs of 4")
 
+    def test_no_verdict_depends_on_our_seed(self):
+        def verdicts_in_each_run(tables):
+            checked = [check(claim, tables) for claim in CLAIMS]
+            return [[run.verdict for run in (each, *each.replicates.values())] for each in checked]
+
+        def parts_claim_13s_intervals(seed):
+            with mock.patch.object(bootstrap, "SEED", seed):
+                panel_low, _ = bootstrap.bootstrap_proportion_ci(179, 200, 1000)
+                _, gemma_high = bootstrap.bootstrap_proportion_ci(159, 200, 1000)
+            return gemma_high < panel_low
+
+        # With our seed those two intervals touch, so these are the seeds most likely to matter.
+        seeds = list(filter(parts_claim_13s_intervals, range(30)))[:3]
+        self.assertEqual(len(seeds), 3)
+        for seed in seeds:
+            with mock.patch.object(bootstrap, "SEED", seed):
+                tables = made_from.__wrapped__(SCORES)
+            self.assertNotEqual(tables["referee/graded"].rows, self.made["referee/graded"].rows)
+            self.assertEqual(verdicts_in_each_run(tables), verdicts_in_each_run(self.made))
+
+    def test_claim_8_is_tested_by_the_papers_paired_bootstrap(self):
+        [test] = check(CLAIM[8], self.made).result.tests
+        self.assertIn("the paper's method, the paired bootstrap", test.method)
+        self.assertIn("ahead in 99.9% of paired resamples", test.values)
+        self.assertRegex(self.explained(8), "Context: Clustered by problem .* p = 0.012")
+
+    def test_a_loose_word_gets_only_a_lenient_reading(self):
+        for number, value in ((14, "2.7 times"), (15, "2.5%"), (44, "ranks 2")):
+            [test] = check(CLAIM[number], self.made).result.tests
+            self.assertTrue(test.holds)
+            self.assertIn(value, self.rows[number]["recomputed"])
+
+    def test_claim_9_says_which_costs_are_estimates(self):
+        self.assertIn("Opus's and GPT-OSS's costs are estimates", self.rows[9]["recomputed"])
+        self.assertRegex(self.explained(9), "Context: .* 83 times .* estimate against real bills")
+
     def test_what_the_paper_did_not_claim_is_context(self):
         self.assertRegex(self.explained(7), "Context: .* GPT-OSS's, with 3.8%")
         self.assertRegex(self.explained(10), "Context: .* 1 by proof, and for 0 by problem")
         self.assertRegex(self.explained(11), "Context: .* Gemma as the exception")
-        hosts = self.explained(12)
-        self.assertIn("Why: no row records a quantisation", hosts)
-        self.assertIn("10.6% disagree at one host, and 8.9% between two", hosts)
-        self.assertNotIn("hold by", hosts)
+        providers = self.explained(12)
+        self.assertIn("Why: no row records a quantisation", providers)
+        self.assertIn("10.6% disagree at one provider, and 8.9% between two", providers)
+        self.assertNotIn("hold by", providers)
 
     def test_the_comparison_with_the_frontier_moves_with_the_run(self):
         explained = self.explained(46)
         self.assertIn("It holds by the paper's method", explained)
-        self.assertIn("differs from either: GPT-OSS 0, DeepSeek 0, Gemma 1", explained)
-        self.assertIn("not worse: GPT-OSS 2, DeepSeek 4, Gemma 0", explained)
+        self.assertIn("different from either: GPT-OSS 0, DeepSeek 0, Gemma 1", explained)
+        self.assertIn("non-inferior to both: GPT-OSS 2, DeepSeek 4, Gemma 0", explained)
 
     def test_each_row_is_short_and_names_the_tables_that_it_read(self):
         for row in self.rows.values():
@@ -96,7 +134,7 @@ class OnThePapersScores(unittest.TestCase):
     def test_every_test_that_a_claim_passes_can_fail(self):
         generator = random.Random(0)
 
-        def shaken(cell):
+        def perturbed(cell):
             if isinstance(cell, bool):
                 return generator.random() < 0.5
             if isinstance(cell, int | float):
@@ -105,17 +143,17 @@ class OnThePapersScores(unittest.TestCase):
 
         for claim in CLAIMS:
             original = check(claim, self.made)
-            unmoved = {test.method for test in original.finding.tests if test.holds}
+            never_failed = {test.method for test in original.result.tests if test.holds}
             for _ in range(2000):
-                if not unmoved:
+                if not never_failed:
                     break
                 made = dict(self.made)
                 for path in original.rows_read:
-                    rows = [{key: shaken(row[key]) for key in row} for row in made[path].rows]
+                    rows = [{key: perturbed(row[key]) for key in row} for row in made[path].rows]
                     made[path] = replace(made[path], rows=rows)
-                tests = check(claim, made).finding.tests
-                unmoved -= {test.method for test in tests if not test.holds}
-            self.assertEqual(unmoved, set(), f"claim {claim.number}")
+                tests = check(claim, made).result.tests
+                never_failed -= {test.method for test in tests if not test.holds}
+            self.assertEqual(never_failed, set(), f"claim {claim.number}")
 
     def test_a_claim_is_not_checked_on_some_of_its_rows(self):
         made = without(self.made, "referee/differences_by_run", lambda row: "gemma" in row["a"])
@@ -141,8 +179,8 @@ class TheRule(unittest.TestCase):
             ([], "cannot be checked"),
         ):
             tests = [verdicts.ClaimTest("a method", holds, "1") for holds in outcomes]
-            finding = ClaimResult("so", tests, ["It is odd."])
-            claim = Claim(1, "1", "So", lambda read, finding=finding: finding)
+            result = ClaimResult("so", tests, ["It is odd."])
+            claim = Claim(1, "1", "So", lambda read, result=result: result)
             [row] = claims_table([claim], {}).rows
             self.assertEqual((row["verdict"], row["rests_on"]), (verdict, None))
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from unittest import mock
 
 from judge_lib.paper.audit.output import make_outputs
-from judge_lib.paper.audit.referee.graded import figures_of_counts
-from judge_lib.paper.audit.referee.pairs import compare_family
-from judge_lib.paper.audit.studies import read_studies
+from judge_lib.paper.audit.referee.answers import answers_table
+from judge_lib.paper.audit.referee.pairs import compare_pairs
+from judge_lib.paper.audit.referee.score_metrics import metrics_of_counts
 from judge_lib.paper.audit.supporting import providers
 from judge_lib.paper.samples import read_samples
 from judge_lib.paper.systems import RUNS, head_to_head, run_key
@@ -20,7 +20,7 @@ from judge_lib.presets import CHEAP, DEEPSEEK, GEMINI, GEMMA, GPT_OSS, OPUS
 from judge_lib.scores import RUN_COLUMNS, read_folder
 from judge_lib.stats import metrics
 from tests.paper.test_tables import DOZEN
-from tests.support import SCORES, Case, run
+from tests.support import ROOT, SCORES, Case, run
 
 PANEL = "all-three-pass"
 
@@ -68,10 +68,10 @@ class OnTheDozen(TableCase):
         # With no problem ids the other test is a normal approximation: four wins give z = 2.
         folder = read_folder(DOZEN)
         unlabelled = folder._replace(instances=folder.instances._replace(labels={}))
-        sample = read_studies(read_samples(unlabelled))["all"]
-        [pair] = compare_family(sample.study, sample.systems(head_to_head()), [(GEMMA, OPUS)])
-        figures = (round(pair.comparison.holm_p, 4), pair.mcnemar_holm_p, pair.differs)
-        self.assertEqual(figures, (0.0455, 0.125, False))
+        sample = read_samples(unlabelled)["all"]
+        [pair] = compare_pairs(sample, head_to_head(), [(GEMMA, OPUS)])
+        self.assertAlmostEqual(pair.cells["holm_p"], 0.0455, places=4)
+        self.assertEqual((pair.cells["mcnemar_holm_p"], pair.cells["differs"]), (0.125, False))
 
     def test_a_judge_that_is_never_wrong_gets_no_interval_of_no_width(self):
         self.expect("intervals_validation", {"system": OPUS}, cluster_low=None, cluster_high=None)
@@ -87,17 +87,17 @@ class OnTheDozen(TableCase):
         self.expect("failures", run, calls=8, first_attempt_failures=1, undecided=1)
         self.expect("failures", run, pass_agree=6 / 7, pass_agree_failures_wrong=6 / 8)
 
-    def test_hosts_are_paired_by_proof(self):
+    def test_providers_are_paired_by_proof(self):
         # Slow served A and D in rep1, and E in rep1 and rep2. Quick served all the rest.
         self.assertEqual(self.made["supporting/hosts"].rows, [])
-        with mock.patch.object(providers, "_LEAST_PAIRS", 3):
+        with mock.patch.object(providers, "_MIN_PROOFS", 3):
             self.made = made_from.__wrapped__(DOZEN)
         slow = {"provider": "Slow"}
         self.expect("hosts", slow, n=3, reasoning_tokens=5000, others_reasoning_tokens=400)
         self.expect("hosts", slow, cost=40, others_cost=10)
         self.expect("hosts", slow, pass_agree=(1 + 1 + 0.5) / 3, others_pass_agree=(1 + 0 + 1) / 3)
-        self.expect("changed_verdicts", {"between": "two hosts"}, n=6, changed=3)
-        self.expect("changed_verdicts", {"between": "one host"}, n=16, changed=3)
+        self.expect("changed_verdicts", {"between": "two providers"}, n=6, changed=3)
+        self.expect("changed_verdicts", {"between": "one provider"}, n=16, changed=3)
 
     def test_the_fast_metrics_of_a_resample_are_the_textbook_ones(self):
         generator = random.Random(1)
@@ -110,14 +110,14 @@ class OnTheDozen(TableCase):
                 "mae": metrics.mean_absolute_error(judge, human),
             }
             pairs = Counter(zip(judge, human, strict=True))
-            self.assertEqual(figures_of_counts(pairs), textbook)
+            self.assertEqual(metrics_of_counts(pairs), textbook)
 
 
 class OnThePapersScores(TableCase):
     def setUp(self):
         self.made = made_from(SCORES)
 
-    def test_the_referees_figures_match_scipy(self):
+    def test_the_referees_values_match_scipy(self):
         gemma, gpt_oss = {"a": GEMMA, "b": OPUS}, {"a": GPT_OSS, "b": OPUS}
         self.expect("differences", gemma, 5e-5, only_a=2, only_b=14, mcnemar_p=0.0042)
         self.expect("differences", gemma, 5e-4, difference=-0.06, mcnemar_holm_p=0.025)
@@ -141,7 +141,7 @@ class OnThePapersScores(TableCase):
         self.expect(against, {"b": DEEPSEEK}, 1e-4, mcnemar_p=0.0391, differs=False)
         self.expect(against, {"b": GEMMA}, 1e-4, mcnemar_p=0.0012, differs=True)
 
-    def test_a_pair_differs_only_if_it_does_allowing_for_problems(self):
+    def test_a_pair_differs_only_if_it_does_when_clustered_by_problem(self):
         pair = {"a": GPT_OSS, "b": PANEL}
         self.expect("differences_full", pair, 1e-4, mcnemar_holm_p=0.0135, holm_p=0.3976)
         self.expect("differences", {"a": GEMMA, "b": OPUS}, 5e-4, holm_p=0.033, differs=True)
@@ -153,10 +153,10 @@ class OnThePapersScores(TableCase):
         self.expect("changed_verdicts", again | {"system": OPUS}, n=20, changed=0)
         self.expect("changed_verdicts", again | {"system": PANEL}, n=17, changed=0)
 
-    def test_gpt_oss_is_shown_to_be_not_worse_in_two_runs_of_four(self):
+    def test_gpt_oss_is_non_inferior_in_two_runs_of_four(self):
         rows = self.made["referee/differences_by_run"].rows
-        shown = [row["within_margin"] for row in rows if (row["a"], row["b"]) == (GPT_OSS, OPUS)]
-        self.assertEqual(shown, ["not worse"] * 2 + ["not shown"] * 2)
+        shown = [row["non_inferior"] for row in rows if (row["a"], row["b"]) == (GPT_OSS, OPUS)]
+        self.assertEqual(shown, [True, True, False, False])
 
     def test_the_margin_is_tested_at_90_per_cent(self):
         self.expect("margin", {"a": GPT_OSS, "b": OPUS}, 1e-3, ci90_low=-0.030)
@@ -168,7 +168,7 @@ class OnThePapersScores(TableCase):
         self.expect("precision_differences", over_opus, difference=44 / 52 - 53 / 78)
         self.expect("precision_differences", over_opus, 0.01, cluster_low=0.07, cluster_high=0.28)
 
-    def test_one_host_reasoned_far_less(self):
+    def test_one_provider_reasoned_far_less(self):
         ambient = {"system": GPT_OSS, "provider": "Ambient"}
         self.expect("provider_mix", ambient, share=481 / 600)
         self.expect("hosts", ambient, 50, reasoning_tokens=900, others_reasoning_tokens=5500)
@@ -177,13 +177,43 @@ class OnThePapersScores(TableCase):
         self.expect("tokens", run | {"sample": "remaining"}, reasoning_tokens=1243.5)
         self.expect("tokens", run | {"sample": "validation"}, reasoning_tokens=5256)
 
+    def test_failures_as_errors_take_deepseek_below_opus_on_table_1s_sample(self):
+        deepseek = {"system": DEEPSEEK}
+        self.expect("failures_validation", deepseek, calls=200, first_attempt_failures=5)
+        self.expect("failures_validation", deepseek, pass_agree=0.86)
+        self.expect("failures_validation", deepseek, pass_agree_failures_wrong=0.835)
+        self.expect("failures_validation", {"system": OPUS}, pass_agree_failures_wrong=0.855)
+
+    def test_each_of_the_referees_comments_has_an_answer_and_its_files(self):
+        rows = {row["comment"]: row for row in self.made["referee/answers"].rows}
+        expected = {
+            "Major 1": "frontier judge: Gemma. Non-inferior to both, at 5 points: GPT-OSS, Deep",
+            "Major 2": "significant in 1 of Gemma's 4 runs",
+            "Major 3": "0.879 in sample, and 0.871 cross-validated",
+            "Minor 1": "ends at 0.850, and the leader's estimate is 0.875",
+            "Minor 2": "precision of 0.783 and an F1 of 0.810",
+            "Minor 3": "take DeepSeek (0.860 to 0.835) below Opus (0.855)",
+            "Minor 4": "0 of the 6 intervals exclude 0",
+        }
+        self.assertEqual(list(rows), list(expected))
+        for comment, answer in expected.items():
+            self.assertIn(answer, rows[comment]["answer"])
+            for file in rows[comment]["files"].split(", "):
+                self.assertTrue((ROOT / "tables" / file).is_file(), file)
+
+    def test_an_answer_is_not_given_without_its_table(self):
+        others = {path: table for path, table in self.made.items() if path != "referee/margin"}
+        first, second, *_ = answers_table(others).rows
+        self.assertRegex(first["answer"], "^Not answered: .* margin")
+        self.assertEqual(second, self.made["referee/answers"].rows[1])
+
     def test_first_attempts_on_the_prior_sample(self):
         run = {"system": GPT_OSS, "reasoning": "xhigh"}
         self.expect("prior_sample", run, first_n=178, first_pass_agree=150 / 178, pass_agree=0.825)
 
 
 class OneAnswer(TableCase, Case):
-    """A figure is the same in each table that gives it, and in `report`."""
+    """A value is the same in each table that gives it, and in `report`."""
 
     def write_random_scores(self, seed):
         """Write 60 proofs of 8 problems. Only replicates lack scores, as in the paper."""
@@ -209,17 +239,20 @@ class OneAnswer(TableCase, Case):
             for table, further in (("table1_validation", "validation"), ("table2_full", "full")):
                 for row in self.made[table].rows:
                     keys = ("n", "pass_agree", "precision", "recall", "f1", "spearman")
-                    figures = {key: row[key] for key in keys}
-                    self.expect(f"metrics_{further}", {"system": row["system"]}, **figures)
+                    values = {key: row[key] for key in keys}
+                    self.expect(f"metrics_{further}", {"system": row["system"]}, **values)
             for row in self.made["table1_validation"].rows:
-                self.assertIn({"run": "orig", **row}, self.made["supporting/table1_by_run"].rows)
+                where = {"system": row["system"], "run": "orig"}
+                self.expect("table1_by_run", where, f1=row["f1"], spearman=row["spearman"])
+                ends = {key: row[key] for key in ("ci_low", "ci_high")}
+                self.expect("table1_by_run", where, 1.01 / row["n"], **ends)
             for row in self.made["table3_runs"].rows:
                 for name in RUNS:
                     where = {"system": row["system"], "run": name}
                     self.expect("table1_by_run", where, pass_agree=row[name])
                 if row["system"] in CHEAP:
-                    thrice = {"system": f"{row['system']} self-all-3"}
-                    self.expect("self_consensus", thrice, pass_agree=row["self_all_3"])
+                    self_all_3 = {"system": f"{row['system']} self-all-3"}
+                    self.expect("self_consensus", self_all_3, pass_agree=row["self_all_3"])
 
     def test_the_referees_tables_agree_with_report_on_the_first_runs(self):
         shutil.copytree(SCORES, "paper")
@@ -237,5 +270,5 @@ class OneAnswer(TableCase, Case):
                 rows = [row for row in reported[theirs]["rows"] if row["system"] != "pair"]
                 self.assertGreaterEqual(len(rows), 3)
                 for row in rows:
-                    figures = {key: row[key] for key in keys}
-                    self.expect(ours, {"system": row["system"]}, 1e-6, **figures)
+                    values = {key: row[key] for key in keys}
+                    self.expect(ours, {"system": row["system"]}, 1e-6, **values)

@@ -1,8 +1,7 @@
 """The checkable statements of the paper's prose, each with its check.
 
 verdicts   What a claim is, and the rule that gives it a verdict. Read this first.
-evidence   The printed cells that a check may read.
-common     The tests and phrases that several checks share.
+common     The tests that several checks share.
 table      tables/claims.md, and what `--explain claims` prints.
 
 The claims themselves, by subject:

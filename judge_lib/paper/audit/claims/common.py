@@ -1,96 +1,67 @@
-"""The tests and phrases that the checks of several claims share."""
+"""The tests that several claims share."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import product
 
-from judge_lib.paper.audit.claims.evidence import Evidence
 from judge_lib.paper.audit.claims.verdicts import ClaimTest
-from judge_lib.presets import DEEPSEEK, GEMINI, GEMMA, GPT_OSS, OPUS
-from judge_lib.render.table import format_value
+from judge_lib.paper.audit.evidence import Evidence
+from judge_lib.paper.audit.wording import name_list, short_name
+from judge_lib.stats.intervals import Interval
 
 BY_RUN = "table1_by_run"
-ESTIMATES = "the estimates"
+ESTIMATES = "the point estimates"
 OVERLAP = "the paper's method, overlap of intervals"
 PAIRED = "the paired tests"
-_SHORT_NAMES = {
-    GPT_OSS: "GPT-OSS",
-    DEEPSEEK: "DeepSeek",
-    GEMMA: "Gemma",
-    OPUS: "Opus",
-    GEMINI: "Gemini",
-}
 
 
-def short(system: str) -> str:
-    """Return the name that the paper's prose gives a system."""
-    return _SHORT_NAMES.get(system, system)
+def highest(values: Mapping[str, float]) -> str:
+    """Return the name that has the highest value."""
+    return max(values, key=values.__getitem__)
 
 
-def named(systems: Iterable[str]) -> str:
-    """Write out some systems, each once.
-
-    >>> named([GEMMA, "majority", GEMMA]), named([])
-    ('Gemma, majority', 'none')
-    """
-    return ", ".join(short(system) for system in dict.fromkeys(systems)) or "none"
+def lowest(values: Mapping[str, float]) -> str:
+    """Return the name that has the lowest value."""
+    return min(values, key=values.__getitem__)
 
 
-def listed(figures: Mapping[str, float], style: str = ".3f") -> str:
-    """Write out each name with its figure."""
-    return ", ".join(
-        f"{short(name)} {format_value(figure, style)}" for name, figure in figures.items()
-    )
-
-
-def span(figures: Collection[float], style: str = ".3f") -> str:
-    """Write out the least and the greatest of some figures."""
-    return f"{format_value(min(figures), style)} to {format_value(max(figures), style)}"
-
-
-def highest(figures: Mapping[str, float]) -> str:
-    """Return the name that has the greatest figure."""
-    return max(figures, key=figures.__getitem__)
-
-
-def lowest(figures: Mapping[str, float]) -> str:
-    """Return the name that has the least figure."""
-    return min(figures, key=figures.__getitem__)
-
-
-def overlap(
-    read: Evidence,
-    table: str,
-    ours: Collection[str],
-    theirs: Collection[str],
-    key: str = "ci",
-    **where: str,
+def validation_overlap(
+    read: Evidence, a: Collection[str], b: Collection[str], run: str
 ) -> ClaimTest:
-    """Test that each interval of `ours` overlaps each of `theirs`, as section 5 does."""
-    intervals = {name: read.interval(table, key, system=name, **where) for name in (*ours, *theirs)}
-    above: dict[str, list[str]] = {}  # The systems that lie wholly above each one.
-    for pair in product(ours, theirs):
+    """Return the `overlap_test` of the exact bootstrap intervals on the validation sample."""
+    intervals = {name: read.interval(BY_RUN, system=name, run=run) for name in (*a, *b)}
+    return overlap_test(intervals, a, b)
+
+
+def full_overlap(read: Evidence, systems: Collection[str], key: str = "by_proof") -> ClaimTest:
+    """Return the `overlap_test` on the full benchmark, by default of the exact intervals."""
+    intervals = {name: read.interval("intervals_full", key, system=name) for name in systems}
+    return overlap_test(intervals, systems, systems)
+
+
+def overlap_test(
+    intervals: Mapping[str, Interval], a: Collection[str], b: Collection[str]
+) -> ClaimTest:
+    """Return whether each interval of `a` overlaps each of `b`. Intervals that touch do."""
+    above: dict[str, set[str]] = {}  # the systems whose intervals lie wholly above each one's
+    for pair in product(a, b):
         lower, upper = sorted(pair, key=intervals.__getitem__)
         if intervals[lower].high < intervals[upper].low:
-            above.setdefault(lower, []).append(upper)
+            above.setdefault(lower, set()).add(upper)
     if not above:
         return ClaimTest(OVERLAP, True, "the intervals overlap")
-    gaps = [f"{short(lower)} is below {_few(uppers)}" for lower, uppers in above.items()]
+    gaps = []
+    for lower, uppers in above.items():
+        others = name_list(sorted(uppers)) if len(uppers) <= 2 else f"{len(uppers)} others"
+        gaps.append(f"{short_name(lower)} is below {others}")
     return ClaimTest(OVERLAP, False, "; ".join(gaps))
 
 
-def _few(systems: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(systems))
-    return named(distinct) if len(distinct) <= 2 else f"{len(distinct)} others"
-
-
-def none_differ(read: Evidence, ours: Sequence[str], theirs: Sequence[str]) -> ClaimTest:
-    """Test that the paired tests tell no judge of `ours` from one of `theirs`, in this run."""
-    differs = read.flags("differences_by_run", "differs", a=ours, b=theirs, run=read.run)
-    by_proof = read.numbers("differences_by_run", "mcnemar_holm_p", a=ours, b=theirs, run=read.run)
-    by_problem = read.numbers("differences_by_run", "holm_p", a=ours, b=theirs, run=read.run)
-    # A pair differs only if both tests say so, so its p is the greater of the two.
-    least_p = min(map(max, by_proof, by_problem))
-    how_many = "a" if any(differs) else "no"
-    return ClaimTest(
-        PAIRED, not any(differs), f"{how_many} paired test shows a gap (p = {least_p:.3f})"
-    )
+def no_difference_test(read: Evidence, a: Sequence[str], b: Sequence[str]) -> ClaimTest:
+    """Return whether no judge of `a` is significantly different from one of `b`, in this run."""
+    differs = any(read.flags("differences_by_run", "differs", a=a, b=b, run=read.run))
+    mcnemar = read.numbers("differences_by_run", "mcnemar_holm_p", a=a, b=b, run=read.run)
+    clustered = read.numbers("differences_by_run", "holm_p", a=a, b=b, run=read.run)
+    # A difference is significant only if both tests say so, so a pair's p is the larger one.
+    min_p = min(map(max, mcnemar, clustered))
+    outcome = "significant" if differs else "not significant"
+    return ClaimTest(PAIRED, not differs, f"paired, {outcome} (p = {min_p:.3f})")

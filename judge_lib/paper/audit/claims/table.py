@@ -1,36 +1,41 @@
-"""The table of claims, with one short row for each, and the detail of any one of them."""
+"""The table of claims, with one short row for each, and the explanation of any one of them."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from judge_lib.errors import InputError
-from judge_lib.paper.audit.claims.verdicts import CheckedClaim, Claim, ClaimVerdict, check
-from judge_lib.render.table import Column, Row, Table, as_text, paragraph, text_column
+from judge_lib.paper.audit.claims.verdicts import (
+    CheckedClaim,
+    Claim,
+    ClaimResult,
+    ClaimVerdict,
+    check,
+)
+from judge_lib.paper.explain import code_location
+from judge_lib.render.table import Column, Row, Table, paragraph, table_lines, text_column
 from judge_lib.text import counted
 
 
-def claims_table(claims: Iterable[Claim], made: Mapping[str, Table]) -> Table:
-    """Check the claims against the tables, and list those that fail first."""
-    checked = [check(claim, made) for claim in claims]
+def claims_table(claims: Iterable[Claim], tables: Mapping[str, Table]) -> Table:
+    """Return each claim's verdict, with those that do not hold first."""
+    checked = [check(claim, tables) for claim in claims]
     order = list(ClaimVerdict)
     checked.sort(key=lambda each: (order.index(each.verdict), each.claim.number))
     rows = [_row(each) for each in checked]
     caption = (
-        f"{tally(rows)} A claim is tested as its author worded it, and by the paper's own method "
-        "first. It depends on the method if a second method, or a stricter reading, disagrees. "
-        "Verdicts are for the original run. Where a claim was checked in the replicates too, Rests "
-        "on counts the runs in which it likewise holds, or likewise falls short. A p is the "
-        "least among the claim's pairs, after Holm's correction. The wording is ours. Numbers in a "
-        "claim are the paper's, and count as met within their rounding. For the tests, the "
-        "context and the rows behind one, run reproduce.py --explain claims NUMBER."
+        f"{verdict_counts(rows)} The wording is ours. Each claim is tested with its author's "
+        "hedges, by the paper's own method, and with a lenient reading of any loose word. It "
+        "depends on the method if a second method disagrees. Verdicts are for the original run; "
+        "Same result counts the runs that agree with it on whether the claim holds. P-values are "
+        "Holm-corrected. For a claim's tests and context, run reproduce.py --explain claims NUMBER."
     )
     columns = [
         Column("number", "No.", "int"),
         text_column("where", "Where"),
         text_column("claim", "Claim"),
         text_column("verdict", "Verdict"),
-        text_column("rests_on", "Rests on"),
+        text_column("rests_on", "Same result"),
         Column("recomputed", "Recomputed", "text", optional=True),
         Column("evidence", "Evidence", "text", hidden=True),
     ]
@@ -43,28 +48,28 @@ def _row(checked: CheckedClaim) -> Row:
         "where": checked.claim.where,
         "claim": checked.claim.statement,
         "verdict": checked.verdict.value,
-        "rests_on": _rests_on(checked),
-        "recomputed": checked.finding.summary,
+        "rests_on": _consistent_runs_text(checked),
+        "recomputed": checked.result.summary,
         "evidence": ", ".join(checked.rows_read),
     }
 
 
-def _rests_on(checked: CheckedClaim) -> str | None:
+def _consistent_runs_text(checked: CheckedClaim) -> str | None:
     if not checked.replicates:
         return None
-    return f"{counted(checked.runs_alike, 'run')} of {1 + len(checked.replicates)}"
+    return f"{counted(checked.consistent_runs, 'run')} of {1 + len(checked.replicates)}"
 
 
-def tally(rows: Sequence[Row]) -> str:
-    """Say in one sentence how many of the table's claims have each verdict."""
+def verdict_counts(rows: Sequence[Row]) -> str:
+    """Return a sentence that says how many of the table's claims have each verdict."""
     count = Counter(ClaimVerdict(row["verdict"]) for row in rows)
     sentence = (
-        f"Of n = {len(rows)} statements, {count[ClaimVerdict.HOLDS]} hold, {count[ClaimVerdict.FAILS]} do "
-        f"not, {count[ClaimVerdict.DEPENDS]} depend on the method, and {count[ClaimVerdict.UNCHECKABLE]} "
-        "cannot be checked"
+        f"Of the paper's {len(rows)} claims, {count[ClaimVerdict.HOLDS]} hold, "
+        f"{count[ClaimVerdict.FAILS]} do not, {count[ClaimVerdict.DEPENDS]} depend on the method, "
+        f"and {count[ClaimVerdict.UNCHECKABLE]} cannot be checked"
     )
     if count[ClaimVerdict.UNCHECKED]:
-        sentence += f"; {count[ClaimVerdict.UNCHECKED]} were not checked, for want of scores"
+        sentence += f"; {count[ClaimVerdict.UNCHECKED]} were not checked, as scores are missing"
     return f"{sentence}."
 
 
@@ -77,33 +82,31 @@ def find_claim(claims: Iterable[Claim], asked: str) -> Claim:
     return by_number[asked]
 
 
-def explain_claim(claim: Claim, made: Mapping[str, Table]) -> Iterator[str]:
-    """Yield a claim's verdict, its tests and context, its replicates, and the rows that it read."""
-    checked = check(claim, made)
+def explain_claim(claim: Claim, tables: Mapping[str, Table]) -> Iterator[str]:
+    """Yield a claim's verdict, tests, context and replicates, and the rows behind the verdict."""
+    checked = check(claim, tables)
     yield paragraph(f"Claim {claim.number} (where: {claim.where}). {claim.statement}.")
     yield f"Verdict: {checked.verdict.value}.\n"
-    for sentence in _findings(checked):
+    for sentence in _sentences(checked.result):
         yield paragraph(sentence, "  ")
 
     if checked.replicates:
-        yield f"\nThis verdict rests on {_rests_on(checked)}. In the replicates:"
-    for run, again in checked.replicates.items():
-        yield paragraph(f"  {run}: {again.verdict.value}; {again.finding.summary}.", "    ")
+        yield f"\nThe result is the same in {_consistent_runs_text(checked)}. In the replicates:"
+    for run, replicate in checked.replicates.items():
+        yield paragraph(f"  {run}: {replicate.verdict.value}; {replicate.result.summary}.", "    ")
 
-    every_run = [checked, *checked.replicates.values()]
-    for path in checked.rows_read:
-        read = [row for each in every_run for row in each.rows_read.get(path, ())]
-        rows = [row for row in made[path].rows if row in read]
+    yield f"\nCode: {code_location(claim.check)}"
+    for path, rows_read in checked.rows_read.items():
+        rows = [row for row in tables[path].rows if row in rows_read]
         yield f"\nFrom tables/{path}.md:"
-        yield as_text(replace(made[path], rows=rows)).rstrip()
+        yield from table_lines(replace(tables[path], rows=rows))
 
 
-def _findings(checked: CheckedClaim) -> Iterator[str]:
-    finding = checked.finding
-    if not finding.tests:
-        yield f"Why: {finding.summary}."
-    for test in finding.tests:
+def _sentences(result: ClaimResult) -> Iterator[str]:
+    if not result.tests:
+        yield f"Why: {result.summary}."
+    for test in result.tests:
         outcome = ClaimVerdict.HOLDS if test.holds else ClaimVerdict.FAILS
-        yield f"It {outcome.value} by {test.method}: {test.figures}."
-    for sentence in finding.context:
+        yield f"It {outcome.value} by {test.method}: {test.values}."
+    for sentence in result.context:
         yield f"Context: {sentence}"

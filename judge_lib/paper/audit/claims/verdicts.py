@@ -1,26 +1,28 @@
 """What a claim is, and the one rule that gives it a verdict.
 
-A claim is tested as its author worded it, with its hedges and exceptions, and first by the paper's
-own method. It gets a second test in only three cases:
+A claim is tested as its author worded it, with its hedges and exceptions, and by the paper's own
+method. A loose word such as "about" or "somewhat" gets a lenient reading, which the test names.
+The claim gets a second test in only two cases:
 
 - It says, with no hedge, that systems differ or match. The referee's paired tests then apply.
-- Other records measure the same thing, as the later bills do for an estimated cost.
-- It turns on a word such as "somewhat". A loose and a strict reading are then both tested.
+- The paper's own records allow a second, like-for-like calculation, such as one at equal prices.
 
 It holds if it passes every test, does not hold if it passes none, and otherwise depends on the
-method. If no rows could decide it, it has no test, and cannot be checked. Anything else that a
+method. If no rows could decide it, it has no test and cannot be checked. Anything else that a
 reader should know is context, which has no part in the verdict.
 
+No verdict may depend on our random seed, so the paper's bootstrap intervals are computed exactly.
+
 The cheap judges graded the validation sample four times, and the paper's comparisons use the first
-run. So does the verdict. Such a claim is then checked in each replicate too, to show how many of
-the four runs its verdict rests on.
+run. So does the verdict. Such a claim is then checked in each replicate too, to show in how many
+of the four runs the result is the same.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 
-from judge_lib.paper.audit.claims.evidence import Evidence, MissingCell
+from judge_lib.paper.audit.evidence import Evidence, MissingCell
 from judge_lib.paper.systems import REPLICATES
 from judge_lib.render.table import Row, Table
 
@@ -37,16 +39,16 @@ class ClaimVerdict(Enum):
 
 @dataclass(frozen=True)
 class ClaimTest:
-    """Whether a claim holds by one method, and the figures that say so."""
+    """Whether a claim holds by one method, with the values that decide it."""
 
     method: str
     holds: bool
-    figures: str
+    values: str
 
 
 @dataclass(frozen=True)
 class ClaimResult:
-    """What a check found. Its `gist` is a few words for the claim's row of the table."""
+    """What a claim's check found. Its `summary` is a few words for the claim's row of the table."""
 
     summary: str
     tests: Sequence[ClaimTest]
@@ -63,9 +65,9 @@ class ClaimResult:
         return ClaimVerdict.DEPENDS if any(outcomes) else ClaimVerdict.FAILS
 
 
-def by_one_test(method: str, holds: bool, figures: str, *context: str) -> ClaimResult:
-    """Return the finding of a single test, whose figures are short enough to be the gist."""
-    return ClaimResult(figures, [ClaimTest(method, holds, figures)], context)
+def one_test_result(method: str, holds: bool, values: str, *context: str) -> ClaimResult:
+    """Return the result of a single test, whose values are short enough to be the summary."""
+    return ClaimResult(values, [ClaimTest(method, holds, values)], context)
 
 
 ClaimCheck = Callable[[Evidence], ClaimResult]
@@ -85,7 +87,7 @@ class Claim:
 def claim(
     number: int, where: str, statement: str, *, in_each_run: bool = False
 ) -> Callable[[ClaimCheck], Claim]:
-    """Turn the check that this decorates into a `Claim`."""
+    """Return a decorator that turns a check into a `Claim`."""
     return lambda check: Claim(number, where, statement, check, in_each_run)
 
 
@@ -95,43 +97,40 @@ class CheckedClaim:
 
     claim: Claim
     verdict: ClaimVerdict
-    finding: ClaimResult
+    result: ClaimResult
     rows_read: Mapping[str, Sequence[Row]]  # by the table's path
     replicates: Mapping[str, "CheckedClaim"] = field(default_factory=dict)
 
     @property
-    def runs_alike(self) -> int:
-        """The number of runs in which the claim likewise holds, or likewise falls short."""
+    def consistent_runs(self) -> int:
+        """The number of runs that agree with the original on whether the claim holds."""
         holds = self.verdict is ClaimVerdict.HOLDS
-        replicates_hold = [
-            again.verdict is ClaimVerdict.HOLDS for again in self.replicates.values()
-        ]
+        replicates_hold = [each.verdict is ClaimVerdict.HOLDS for each in self.replicates.values()]
         return 1 + replicates_hold.count(holds)
 
 
-def check(claim: Claim, made: Mapping[str, Table]) -> CheckedClaim:
-    """Check a claim against the tables, which are given by their paths under tables/."""
-    original = _check_in(claim, made, "orig")
+def check(claim: Claim, tables: Mapping[str, Table]) -> CheckedClaim:
+    """Return a claim's verdict, given the tables by their paths under tables/."""
+    original = _check_in_run(claim, tables, "orig")
     if not claim.in_each_run or original.verdict is ClaimVerdict.UNCHECKED:
         return original
     replicates = {}
     for run in REPLICATES:
-        again = _check_in(claim, made, run)
-        if again.verdict is not ClaimVerdict.UNCHECKED:
-            replicates[run] = again
-    return CheckedClaim(claim, original.verdict, original.finding, original.rows_read, replicates)
+        replicate = _check_in_run(claim, tables, run)
+        if replicate.verdict is not ClaimVerdict.UNCHECKED:
+            replicates[run] = replicate
+    return replace(original, replicates=replicates)
 
 
-def _check_in(claim: Claim, made: Mapping[str, Table], run: str) -> CheckedClaim:
-    evidence = Evidence(made, run)
+def _check_in_run(claim: Claim, tables: Mapping[str, Table], run: str) -> CheckedClaim:
+    evidence = Evidence(tables, run)
     try:
-        finding = claim.check(evidence)
+        result = claim.check(evidence)
     except MissingCell as missing:
         reason = str(missing)
     except ZeroDivisionError:  # Another folder's costs or tokens can be 0.
         reason = "a ratio is undefined on these scores"
     else:
-        return CheckedClaim(claim, finding.verdict, finding, evidence.rows_read)
-    return CheckedClaim(
-        claim, ClaimVerdict.UNCHECKED, ClaimResult(reason, tests=()), evidence.rows_read
-    )
+        return CheckedClaim(claim, result.verdict, result, evidence.rows_read)
+    unchecked = ClaimResult(reason, tests=())
+    return CheckedClaim(claim, ClaimVerdict.UNCHECKED, unchecked, evidence.rows_read)

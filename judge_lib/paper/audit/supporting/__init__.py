@@ -1,29 +1,30 @@
-"""The tables behind the paper's prose. Each title is the question that its table answers.
+"""The tables behind statements in the paper's prose. Each title is the question that it answers.
 
-agreement   How the systems, and a judge that fails everything, agree with the humans.
-runs        What each run's calls gave: bias, tokens, cost and failures.
-changes     How often a verdict changes.
-hosts       Which hosts served the replicates, and how they differ.
+agreement   how the systems, and a baseline that fails every proof, agree with the humans
+runs        each run's bias, tokens, cost and failed calls
+changes     how often a verdict changes
+providers   which providers served the replicates, and how they differ
 """
 
-from judge_lib.paper.audit.studies import Studies
 from judge_lib.paper.audit.supporting import agreement, changes, providers, runs
 from judge_lib.paper.samples import PaperSamples
 from judge_lib.render.table import Table
 
 
-def supporting_tables(samples: PaperSamples, studies: Studies) -> list[Table]:
+def supporting_tables(samples: PaperSamples) -> list[Table]:
     """Return the tables of tables/supporting/."""
+    validation = samples["validation"]
     return [
-        agreement.confusion_counts(studies),
-        agreement.table1_by_run(samples["validation"]),
-        agreement.baseline(studies),
-        agreement.prior_sample(studies["prior"]),
-        runs.bias(studies),
-        runs.tokens(samples, studies),
-        runs.failures(studies["all"]),
-        agreement.self_consensus(studies["validation"]),
-        changes.changed_verdicts(samples["validation"], studies),
-        providers.provider_mix(samples["all"]),
-        providers.hosts(samples["validation"]),
+        agreement.confusion_table(samples),
+        agreement.table1_by_run(validation),
+        agreement.baseline_table(samples),
+        agreement.prior_sample_table(samples["prior"]),
+        runs.bias_table(samples),
+        runs.token_table(samples),
+        runs.failure_table(samples["all"]),
+        runs.validation_failure_table(validation),
+        agreement.self_consensus_table(validation),
+        changes.changed_verdicts_table(samples),
+        providers.provider_mix_table(samples["all"]),
+        providers.provider_comparison_table(validation),
     ]

@@ -1,40 +1,35 @@
-"""How the systems, and a judge that fails everything, agree with the humans."""
+"""How the systems, and a baseline that fails every proof, agree with the humans."""
 
-from dataclasses import asdict, replace
-
-from judge_lib.paper.audit.studies import SampleStudy, Studies
-from judge_lib.paper.samples import PaperSample
+from judge_lib.paper.audit.columns import COST, RUN, SAMPLE, N
+from judge_lib.paper.audit.measures import is_correct_at_first_attempt, measure_runs
+from judge_lib.paper.samples import PaperSample, PaperSamples
 from judge_lib.paper.systems import RUNS, SELF_CONSENSUS, TABLE_SYSTEMS, head_to_head, voters_of
 from judge_lib.paper.tables import (
+    AGREEMENT,
     CI,
     EFFORT,
     PRECISION_RECALL_F1,
-    RESAMPLES,
     SPEARMAN,
-    rows_with_intervals,
+    SYSTEM,
+    measure_each,
     sorted_by_agreement,
 )
 from judge_lib.presets import CHEAP
-from judge_lib.render.table import Column, Row, Table, text_column
-from judge_lib.reports.judges.measures import accuracy, cost_summary, score_metrics
-from judge_lib.reports.study.columns import AGREEMENT, COST, SYSTEM, N
-from judge_lib.reports.study.systems import System
+from judge_lib.render.table import Column, Row, Table, interval_cells
 from judge_lib.scores import benchmark_samples
-from judge_lib.stats.metrics import ratio
+from judge_lib.stats.bootstrap import exact_bootstrap_proportion_ci
+from judge_lib.stats.metrics import mean, ratio
 
-_SAMPLE = text_column("sample", "Sample")
 
-
-def confusion_counts(studies: Studies) -> Table:
-    """Count the four outcomes of Table 1's systems with all-three-pass, and of Table 2's."""
+def confusion_table(samples: PaperSamples) -> Table:
+    """Return the confusion matrices of Table 1's systems and all-three-pass, and of Table 2's."""
     rows: list[Row] = []
-    for name, voters in (("validation", head_to_head()), ("all", TABLE_SYSTEMS[2])):
-        sample = studies[name]
-        for system in sample.systems(voters).values():
-            counts = accuracy(sample.study, system)
-            rows.append({"sample": name, "system": system.name, **asdict(counts)})
+    for name, systems in (("validation", head_to_head()), ("all", TABLE_SYSTEMS[2])):
+        for system, measurement in measure_each(samples[name], systems).items():
+            counts = measurement.counts
+            rows.append({"sample": name, "system": system, "n": counts.n, **counts._asdict()})
     columns = [
-        _SAMPLE,
+        SAMPLE,
         SYSTEM,
         N,
         Column("true_pass", "True pass", "int"),
@@ -48,43 +43,48 @@ def confusion_counts(studies: Studies) -> Table:
 
 
 def table1_by_run(sample: PaperSample) -> Table:
-    """Make Table 1 from each run. It tests the paper's method, so it takes Table 1's own path."""
+    """Return Table 1 as each of the four runs would give it, with intervals that need no seed."""
     rows: list[Row] = []
     for run in RUNS:
-        own = rows_with_intervals(sample, head_to_head(run), RESAMPLES[1])
-        rows += [{"run": run, **row} for row in sorted_by_agreement(own)]
-    columns = [text_column("run", "Run"), SYSTEM, N, AGREEMENT, CI, *PRECISION_RECALL_F1, SPEARMAN]
+        run_rows: list[Row] = []
+        for system, measurement in measure_each(sample, head_to_head(run)).items():
+            interval = exact_bootstrap_proportion_ci(measurement.correct, measurement.counts.n)
+            labels = {"run": run, "system": system}
+            run_rows.append({**labels, **measurement.cells(), **interval_cells("ci", interval)})
+        rows += sorted_by_agreement(run_rows)
+    columns = [RUN, SYSTEM, N, AGREEMENT, CI, *PRECISION_RECALL_F1, SPEARMAN]
     title = "What would Table 1 show in each of the four runs?"
     caption = (
-        "Table 1's method, with all-three-pass added. The run is that of the cheap judges. The "
-        "frontier graded the sample once, so its rows are the same beside each run."
+        "Table 1's method, with all-three-pass added. The intervals are the exact percentile "
+        "bootstrap over proofs, so they differ from Table 1's by its resampling noise. The "
+        "frontier judges graded the sample once, so their rows are the same in every run."
     )
     return Table("table1_by_run", title, caption, columns, rows)
 
 
-def baseline(studies: Studies) -> Table:
-    """Show the agreement of failing every proof, and draw the samples again as section 4 says."""
-    drawn_into = benchmark_samples()
+def baseline_table(samples: PaperSamples) -> Table:
+    """Return the agreement of failing every proof, and a check of section 4's seeded split."""
+    seeded_sample_of = benchmark_samples()
     rows: list[Row] = []
-    for name, sample in studies.items():
-        n = len(sample.study.ids)
-        passes = sample.study.human.count(True)
-        drawn = sum(drawn_into.get(proof) == name for proof in sample.study.ids)
+    for name, sample in samples.items():
+        n = len(sample.human)
+        passes = sum(sample.human_passes.values())
+        matching = sum(seeded_sample_of.get(sample.ids[proof]) == name for proof in sample.human)
         rows.append(
             {
                 "sample": name,
                 "n": n,
                 "passes": passes,
                 "pass_agree": ratio(n - passes, n),
-                "drawn": None if name == "all" else drawn,
+                "drawn": None if name == "all" else matching,
             }
         )
     columns = [
-        _SAMPLE,
+        SAMPLE,
         N,
         Column("passes", "Human passes", "int"),
         AGREEMENT,
-        Column("drawn", "Drawn by the seeds", "int"),
+        Column("drawn", "Sampled by the seeds", "int"),
     ]
     caption = (
         "Agreement is that of a judge that fails all n proofs. The last column counts the proofs "
@@ -93,20 +93,19 @@ def baseline(studies: Studies) -> Table:
     return Table("baseline", "How well does failing every proof do?", caption, columns, rows)
 
 
-def prior_sample(sample: SampleStudy) -> Table:
-    """Measure every run on the exploratory sample, from which Appendix A quotes."""
+def prior_sample_table(sample: PaperSample) -> Table:
+    """Return the metrics of every run on the exploratory sample, which Appendix A quotes."""
     rows: list[Row] = []
-    for key, run in sample.runs.items():
-        at_first = accuracy(sample.study, _without_retries(run))
+    for run, measurement in measure_runs(sample).items():
+        first_attempts = list(is_correct_at_first_attempt(sample, run).values())
         rows.append(
             {
-                "system": key.judge,
-                "reasoning": key.reasoning,
-                **asdict(accuracy(sample.study, run)),
-                "spearman": score_metrics(sample.study, run).spearman,
-                "cost": cost_summary(run).cost,
-                "first_n": at_first.n,
-                "first_pass_agree": at_first.pass_agree,
+                "system": run.judge,
+                "reasoning": run.reasoning,
+                **measurement.cells(),
+                "cost": measurement.cost,
+                "first_n": len(first_attempts),
+                "first_pass_agree": mean(first_attempts),
             }
         )
     columns = [
@@ -117,33 +116,25 @@ def prior_sample(sample: SampleStudy) -> Table:
         *PRECISION_RECALL_F1,
         SPEARMAN,
         COST,
-        Column("first_n", "n at first", "int"),
-        Column("first_pass_agree", "Agreement at first"),
+        Column("first_n", "n without retries", "int"),
+        Column("first_pass_agree", "Agreement without retries"),
     ]
     title = "How did each judge do on the exploratory sample?"
     caption = (
-        "The figures cover the n proofs that have a score. The last two columns give n and "
-        "agreement for only the calls that gave a score at their first attempt."
+        "The metrics cover the n proofs that have a score. The last two columns cover only the "
+        "calls that gave a score at their first attempt."
     )
     return Table("prior_sample", title, caption, columns, sorted_by_agreement(rows))
 
 
-def _without_retries(run: System) -> System:
-    calls = zip(run.votes, run.failed_first_attempt, strict=True)
-    return replace(run, votes=[None if stumbled else vote for vote, stumbled in calls])
-
-
-def self_consensus(sample: SampleStudy) -> Table:
-    """Give the precision and F1 that section 6.2 quotes for the last two columns of Table 3."""
-    voters = {}
+def self_consensus_table(sample: PaperSample) -> Table:
+    """Return the precision and F1 that section 6.2 quotes for the last two columns of Table 3."""
+    systems = {}
     for judge in CHEAP:
         for rule in SELF_CONSENSUS:
-            voters[f"{judge} {rule.replace('_', '-')}"] = voters_of(judge, rule)
-    rows: list[Row] = []
-    for name, system in sample.systems(voters).items():
-        counts = accuracy(sample.study, system)
-        if counts.n:
-            rows.append({"system": name, **asdict(counts)})
+            systems[f"{judge} {rule.replace('_', '-')}"] = voters_of(judge, rule)
+    measured = measure_each(sample, systems)
+    rows = [{"system": name, **measurement.cells()} for name, measurement in measured.items()]
     title = "What does one judge gain by voting three times?"
     caption = (
         "A judge's three replicates vote as a panel, on the n validation proofs where all three "

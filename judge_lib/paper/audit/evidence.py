@@ -1,4 +1,4 @@
-"""The cells that a claim's check may read: those that the tables print, and no others."""
+"""Looks up cells of the generated tables, so that a conclusion uses only what a reader can see."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,18 +10,18 @@ Wanted = str | Sequence[str]  # the value that a row must have in some column, o
 
 
 class MissingCell(Exception):
-    """A claim needs a cell that these scores do not give."""
+    """A check needs a cell that these scores do not give."""
 
 
 class Evidence:
-    """The tables, by their paths under tables/. It notes each row read, so that it can be shown.
+    """The tables, by their paths under tables/. It records the rows that are read.
 
-    Each method takes a table's name and a column's key. Its keywords choose the rows.
+    Each method takes a table's name and a column's key. Its keyword arguments filter the rows.
     """
 
-    def __init__(self, made: Mapping[str, Table], run: str = "orig") -> None:
-        self._made = made
-        self._path_of = {table.name: path for path, table in made.items()}
+    def __init__(self, tables: Mapping[str, Table], run: str = "orig") -> None:
+        self._tables = tables
+        self._path_of = {table.name: path for path, table in tables.items()}
         self.run = run  # the run of the cheap judges in which the claim is being checked
         self.rows_read: dict[str, list[Row]] = {}  # by the table's path
 
@@ -29,8 +29,8 @@ class Evidence:
         """Return the cells of a column of numbers."""
         return [row[key] for row in self._rows(table, key, where)]
 
-    def words(self, table: str, key: str, **where: Wanted) -> list[str]:
-        """Return the cells of a column of words."""
+    def texts(self, table: str, key: str, **where: Wanted) -> list[str]:
+        """Return the cells of a column of text."""
         return [row[key] for row in self._rows(table, key, where)]
 
     def flags(self, table: str, key: str, **where: Wanted) -> list[bool]:
@@ -38,7 +38,7 @@ class Evidence:
         return [row[key] for row in self._rows(table, key, where)]
 
     def number(self, table: str, key: str, **where: str) -> float:
-        """Return the number in the first such row."""
+        """Return the number in the first matching row."""
         return self.numbers(table, key, **where)[0]
 
     def by_system(
@@ -48,7 +48,7 @@ class Evidence:
         return {system: self.number(table, key, system=system, **where) for system in systems}
 
     def interval(self, table: str, key: str = "ci", **where: str) -> Interval:
-        """Return the interval in the first such row."""
+        """Return the interval in the first matching row."""
         low = self.number(table, f"{key}_low", **where)
         high = self.number(table, f"{key}_high", **where)
         return Interval(low, high)
@@ -58,7 +58,7 @@ class Evidence:
         if name not in self._path_of:
             raise missing
         path = self._path_of[name]
-        table = self._made[path]
+        table = self._tables[path]
         if not any(key in column.keys for column in table.columns):
             raise missing
 
