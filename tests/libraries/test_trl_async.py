@@ -91,7 +91,7 @@ class RolloutWorker(Case):
                 with self.assertRaises(TypeError) as raised:
                     self.worker(reward).start()
                 self.assertIsInstance(raised.exception.__cause__, pickle.PicklingError)
-                self.assertIn("docs/python.md", str(raised.exception.__cause__))
+                self.assertIn("docs/rewards.md", str(raised.exception.__cause__))
 
     def test_the_manuals_function_rewards_until_the_budget_is_spent(self):
         worker, group = self.first_group("async_reward")
