@@ -17,7 +17,7 @@ from judge_lib.text import printable, printable_lines
 _SHARED_STYLES = ("page.css", "prose.css")
 _SHARED_SCRIPTS = (
     "dom.js",
-    "pieces.js",
+    "spans.js",
     "macros.js",
     "latex.js",
     "markdown.js",

@@ -6,6 +6,7 @@ Lengths are in pixels, and y grows downwards.
 import math
 import textwrap
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from judge_lib.text import printable
@@ -99,6 +100,20 @@ def label_boxes(
     return [placed[index] for index in range(len(points))]
 
 
+def grid_boxes(points: Sequence[Position], frame: Box) -> list[Box]:
+    """Return the nearest free cell of a grid for each point. A cell has room for one letter."""
+    markers = [_box_around(point, _MARKER_RADIUS) for point in points]
+    lefts = range(math.ceil(frame.left), int(frame.right) - LINE_HEIGHT, LINE_HEIGHT)
+    tops = range(math.ceil(frame.top), int(frame.bottom) - LINE_HEIGHT, LINE_HEIGHT)
+    cells = [Box(x, y, x + LINE_HEIGHT, y + LINE_HEIGHT) for x, y in product(lefts, tops)]
+    free = [cell for cell in cells if not any(map(cell.overlaps, markers))]
+    boxes = []
+    for point in points:
+        distances = [math.dist(point, cell.nearest_to(point)) for cell in free]
+        boxes.append(free.pop(distances.index(min(distances))))
+    return boxes
+
+
 def _box_around(position: Position, radius: float) -> Box:
     x, y = position
     return Box(x - radius, y - radius, x + radius, y + radius)
@@ -142,4 +157,4 @@ def _cost(
     is_ambiguous = nearest < min(distance, 2 * ADJACENT)
     covered = sum(map(box.overlaps, avoid))
     crossed = sum(any(map(part.overlaps, taken)) for part in _leader_boxes(point, box))
-    return round(distance) + 20 * is_ambiguous + 15 * covered + 30 * crossed
+    return round(distance) + 20 * is_ambiguous + 4 * covered + 30 * crossed

@@ -16,6 +16,7 @@ from judge_lib.render.labels import (
     LINE_HEIGHT,
     Box,
     Position,
+    grid_boxes,
     label_boxes,
     text_width,
     wrapped,
@@ -178,10 +179,10 @@ def _draw_x_labels(canvas: _Canvas, box: Box, axis: Axis, title: str) -> None:
     tick_spacing = (box.right - box.left) / (len(axis.ticks) - 1)
     every = math.ceil((_widest(axis.labels) + 6) / tick_spacing)
     for tick, label in zip(axis.ticks[::every], axis.labels[::every], strict=True):
-        canvas.text(_x_pixel(box, axis, tick), box.bottom + 6, [label], "middle")
+        canvas.text(_x_pixel(box, axis, tick), box.bottom + 8, [label], "middle")
     lines = wrapped(title, canvas.width - 2 * _MARGIN)
     centre = min((box.left + box.right) / 2, canvas.width - _MARGIN - _widest(lines) / 2)
-    top = box.bottom + LINE_HEIGHT + 12
+    top = box.bottom + LINE_HEIGHT + 14
     canvas.text(centre, top, lines, "middle")
     canvas.y = top + LINE_HEIGHT * len(lines)
 
@@ -276,10 +277,8 @@ def _draw_point_labels(
     boxes = label_boxes(labels, points, frame, error_bars)
     if boxes is None:
         labels = [[letter] for letter in POINT_KEYS[: len(names)]]
-        boxes = label_boxes(labels, points, frame, error_bars)
+        boxes = grid_boxes(points, frame)
         _draw_key(canvas, names)
-    if boxes is None:
-        raise ValueError("a scatter plot has too many points to label")
     for box in boxes:
         canvas.background(box)
     for lines, box, point in zip(labels, boxes, points, strict=True):

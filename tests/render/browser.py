@@ -167,7 +167,7 @@ class Browser:
 
     @contextlib.contextmanager
     def on_each_page(self, source):
-        """Run a script before each page's own, to act out what another browser would do."""
+        """Run a script before each page's own, to simulate what another browser would do."""
         self.send("Page.enable")
         script = self.send("Page.addScriptToEvaluateOnNewDocument", source=source)
         try:
@@ -226,6 +226,10 @@ class Browser:
 
     def settle(self):
         self.value("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+
+    def screenshot(self):
+        """The window as a PNG."""
+        return base64.b64decode(self.send("Page.captureScreenshot")["data"])
 
     def pdf(self):
         a4 = {"paperWidth": 8.27, "paperHeight": 11.69}

@@ -1,4 +1,4 @@
-"""How both pages read other people's text, in a real browser."""
+"""How both pages read untrusted text, in a real browser."""
 
 import csv
 import random
@@ -7,7 +7,7 @@ from functools import partial
 
 from judge_lib.annotation.instructions import PageItem, annotation_page
 from judge_lib.render.document import Passage, read_asset
-from judge_lib.render.page import Case, Cases, as_html
+from judge_lib.render.page import Case, Cases, Page, report_html
 from judge_lib.text import printable_lines
 from tests.render import test_page
 from tests.render.browser import BrowserCase
@@ -57,7 +57,7 @@ SHOWN = """(function shown(node) {
   const inner = [...node.childNodes].map(shown).join('');
   return node.style.listStyleType.replaceAll('"', '') + inner;
 })(e)"""
-# All that a page may leave out. It is written apart from the page's own patterns.
+# All that a page may leave out. It is written independently of the page's own patterns.
 MARKUP = re.compile(
     r"""^[ \t]*(?:(?:[-*•>]|\#+)[ ]+)+ | ^[ ]*(?:---+|>)[ ]*$ | ^[ |:-]*-[ |:-]*\|[ ]*$
     | \\(?:begin|end)\{(?:itemize|enumerate|center)\} | \\item\b | \\(?:textbf|textit|emph)(?=\{)
@@ -89,12 +89,12 @@ def substance(text):
 class InBrowser(BrowserCase):
     def in_report(self, texts, **options):
         case = Case("x", [], [Passage("Text", text) for text in texts], [])
-        page = as_html("Texts", [Cases("Cases", "", [case])], [])
+        page = report_html(Page("Texts", cases=Cases("Cases", "", [case])))
         self.path.write_text("".join(page), encoding="utf-8")
         self.browser.open(self.path, "#case-x", **options)
         return self.browser
 
-    def for_grader(self, text, **options):
+    def for_annotator(self, text, **options):
         page = annotation_page("draw", [PageItem(1, candidate=text)])
         self.path.write_text("".join(page), encoding="utf-8")
         self.browser.open(self.path, **options)
@@ -132,7 +132,7 @@ class InBrowser(BrowserCase):
             }
         )
 
-    def test_blank_lines_part_rows_only_where_nothing_else_does(self):
+    def test_blank_lines_separate_rows_only_where_nothing_else_does(self):
         self.formatted(
             {
                 "\\begin{align*}\n\na\n\n- b\n\n\\end{align*}": (
@@ -266,9 +266,9 @@ class InBrowser(BrowserCase):
             browser.each(".formatted", "e.textContent.slice(-3)"), ["END"] * len(marks)
         )
 
-    def test_a_wide_formula_is_whole_on_a_desk_and_on_paper_and_scrolls_on_a_phone(self):
+    def test_a_wide_formula_is_whole_on_a_desktop_and_on_paper_and_scrolls_on_a_phone(self):
         text = f"$${WIDE}\\tag{{17}}$$\n\n- Then\n  - so ${WIDE}$\n\n$${'a + ' * 90}\\text{{END}}$$"
-        for opened in (partial(self.in_report, [text]), partial(self.for_grader, text)):
+        for opened in (partial(self.in_report, [text]), partial(self.for_annotator, text)):
             overflow = "e.scrollWidth > e.clientWidth"
             self.assertEqual(opened().each(".prose, .displayed", overflow), [False] * 3)
             browser = opened(width=390)
@@ -279,7 +279,7 @@ class InBrowser(BrowserCase):
             self.assertEqual("".join(browser.printed_pages()).count("END"), 3)
 
     def test_numbered_equations_count_on_through_a_text(self):
-        browser = self.for_grader("\\begin{equation}a\\end{equation}\n\n" * 3)
+        browser = self.for_annotator("\\begin{equation}a\\end{equation}\n\n" * 3)
         printed = "".join(browser.printed_pages())
         self.assertEqual(re.findall(r"\(\d\)", printed), ["(1)", "(2)", "(3)"])
 
@@ -288,7 +288,7 @@ class InBrowser(BrowserCase):
             read_asset(p.name) for p in (ROOT / "judge_lib/render/assets").glob("*.css")
         )
         ours = set(re.findall(r"\.([a-z][\w-]*)", re.sub(r"(?s)/\*.*?\*/", "", styles)))
-        for opened in (self.for_grader, lambda text: self.in_report([text])):
+        for opened in (self.for_annotator, lambda text: self.in_report([text])):
             classes = "all(':not(.formula *)').flatMap(e => [...e.classList])"
             ours.update(opened("$a$").value(classes))
         files = self.browser.katex / "dist"
@@ -302,14 +302,16 @@ class InBrowser(BrowserCase):
         placed_on_purpose = {"katex", "katex-display", "katex-html"}
         self.assertEqual(ours & theirs, placed_on_purpose)
 
-    def test_a_formula_on_the_graders_page_is_laid_out_as_bare_katex_does(self):
+    def test_a_formula_on_the_annotators_page_is_laid_out_as_bare_katex_does(self):
         formula = r"\boxed{\sqrt[3]{\frac{\text{a b}}{\overline{c}}}} \xrightarrow{d} \not\in"
         text = f"**So ${formula}$**\n\n> $${formula}\\tag{{1}}$$\n\n|a|\n|-|\n|${formula}$|"
         for width in (1280, 390):
-            self.assertEqual(self.for_grader(text, width=width).value(UNLIKE_BARE_KATEX), [3, []])
+            self.assertEqual(
+                self.for_annotator(text, width=width).value(UNLIKE_BARE_KATEX), [3, []]
+            )
 
     def test_real_texts_lose_no_character_and_are_laid_out_as_bare_katex_does(self):
-        texts, typeset, refused = real_texts(), 0, []
+        texts, typeset, rejected = real_texts(), 0, []
         for start in range(0, len(texts), 25):
             batch = texts[start : start + 25]
             browser = self.in_report(batch)
@@ -319,10 +321,10 @@ class InBrowser(BrowserCase):
                 if numbered:  # The page adds the items' numbers.
                     written, seen = (re.sub(r"\d+\.", "", each) for each in (written, seen))
                 self.assertEqual(seen, written)
-            refused += browser.each(".formula > code", "e.title")
+            rejected += browser.each(".formula > code", "e.title")
             count, unlike = browser.value(UNLIKE_BARE_KATEX)
             self.assertEqual(unlike, [])
             typeset += count
         self.assertGreater(typeset, 41_000)
-        self.assertLessEqual(len(refused), 15)
-        self.assertEqual([why for why in refused if not why.startswith("KaTeX parse error")], [])
+        self.assertLessEqual(len(rejected), 15)
+        self.assertEqual([why for why in rejected if not why.startswith("KaTeX parse error")], [])

@@ -1,4 +1,4 @@
-// Other people's text enters a page only as text nodes, or through KaTeX with nothing trusted.
+// DOM helpers. Untrusted text enters a page only as text nodes, or through KaTeX with trust off.
 
 const one = (selector, root = document) => root.querySelector(selector);
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];

@@ -38,24 +38,24 @@ const SUPPLIED_MACROS = {
 };
 
 // LaTeX allows no blank line in an environment of rows. Where one stands between two rows, and
-// nothing else parts them, it is a "\\" that was lost when the text was copied.
-function withRowsParted(tex) {
+// nothing else separates them, it is a "\\" that was lost when the text was copied.
+function withRowBreaks(tex) {
   const hasRows = /\\begin\{(?:align|cases|array|gather)/.test(tex);
   if (!hasRows || tex.includes("\\\\")) return tex;
-  const stretches = tex.trim().split(/\n\s*\n/);
-  let parted = stretches[0];
-  for (const next of stretches.slice(1)) {
-    const opened = parted.split("\\begin{").length - parted.split("\\end{").length;
-    const atFirstRow = /\\begin(?:\{[^{}]*\})+\s*$/.test(parted);
+  const chunks = tex.trim().split(/\n\s*\n/);
+  let joined = chunks[0];
+  for (const next of chunks.slice(1)) {
+    const opened = joined.split("\\begin{").length - joined.split("\\end{").length;
+    const atFirstRow = /\\begin(?:\{[^{}]*\})+\s*$/.test(joined);
     const atLastRow = /^\s*\\end/.test(next);
-    parted += opened > 0 && !atFirstRow && !atLastRow ? `\\\\\n${next}` : `\n${next}`;
+    joined += opened > 0 && !atFirstRow && !atLastRow ? `\\\\\n${next}` : `\n${next}`;
   }
-  return parted;
+  return joined;
 }
 
 function forKatex(tex) {
   return (
-    withRowsParted(tex)
+    withRowBreaks(tex)
       // To TeX a bare % starts a comment, which would hide the rest of the line from the reader.
       .replace(/\\[^]|%/g, (token) => (token === "%" ? "\\%" : token))
       .replace(/\\(begin|end)\{multline\*?\}/g, "\\$1{gathered}")
@@ -64,9 +64,9 @@ function forKatex(tex) {
   );
 }
 
-// KaTeX sets memory aside for every column that alignat asks for, and a formula's own definitions
-// can grow without bound. So the count must be small and in plain sight, and nothing is defined.
-function refuseUnbounded(tex) {
+// KaTeX allocates memory for every column that alignat asks for, and a formula's own definitions
+// can grow without bound. So the count must be a small literal, and definitions are rejected.
+function rejectUnbounded(tex) {
   const defines = /\\(?:[gex]?def|(?:future)?let|(?:new|renew|provide)command)(?![a-zA-Z])/;
   const hiddenEnvironment = /\\begin(?![a-zA-Z])(?!\s*\{[a-zA-Z]+\*?\})/;
   const manyColumns = /\\begin\s*\{align(?:ed)?at\*?\}(?!\s*\{\d\d?\})/;
@@ -77,7 +77,7 @@ function refuseUnbounded(tex) {
 function typesetInto(node, tex, displayMode, macros) {
   if (katexState !== "ready") throw new Error("KaTeX has not loaded.");
   const expanded = forKatex(expandMacros(tex, macros));
-  refuseUnbounded(expanded);
+  rejectUnbounded(expanded);
   katex.render(expanded, node, {
     displayMode,
     strict: "ignore",
@@ -100,7 +100,7 @@ function formulaNode(source, tex, displayMode, macros) {
 }
 
 // A formula breaks between its terms. If one term is wider than the column, prose.css shrinks the
-// formula to fit, by the measures that are taken here. They hold for any width, and for paper.
+// formula to fit, using the widths measured here. They apply to any window, and to print.
 const ALWAYS_FITS = 10; // ems
 
 function measureFormula(formula, prose) {

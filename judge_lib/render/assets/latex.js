@@ -1,4 +1,4 @@
-// The second step in reading a text: rewrite LaTeX's text mode as Markdown that means the same.
+// Step 2 of formatting a text: rewrite LaTeX's text mode as Markdown that means the same.
 // A command that is not known here stays as it was written.
 
 const LIST_COMMAND = new RegExp(
@@ -6,7 +6,7 @@ const LIST_COMMAND = new RegExp(
     String.raw`|item\b *(?:\[(?<label>[^[\]\n]*)\])?)\s*`,
   "g",
 );
-const DEEPEST_LIST = 8;
+const MAX_LIST_DEPTH = 8;
 const STATEMENTS = "proof|solution|theorem|lemma|claim|proposition|corollary|definition|remark";
 const STATEMENT_BEGINS = new RegExp(String.raw`\\begin\{(${STATEMENTS})\*?\}\s*`, "g");
 const STATEMENT_ENDS = new RegExp(String.raw`\\end\{(?:${STATEMENTS})\*?\}`, "g");
@@ -20,7 +20,7 @@ function listsAsMarkdown(text) {
     if (edge) return "\n\n";
     const list = openLists.at(-1);
     if (!list) return whole;
-    const margin = "  ".repeat(Math.min(openLists.length - 1, DEEPEST_LIST));
+    const margin = "  ".repeat(Math.min(openLists.length - 1, MAX_LIST_DEPTH));
     if (label) return `\n${margin}• ${label} `;
     list.items += 1;
     return list.kind === "enumerate" ? `\n${margin}${list.items}. ` : `\n${margin}• `;

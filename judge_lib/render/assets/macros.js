@@ -1,8 +1,8 @@
 // A text's own macros. They are expanded here and not by KaTeX, so that their growth is bounded,
 // and so that formulas.js can check the very formula that KaTeX will read.
 
-const MOST_EXPANSIONS = 1000;
-const LONGEST_EXPANSION = 50000;
+const MAX_EXPANSIONS = 1000;
+const MAX_EXPANDED_LENGTH = 50000;
 
 const NAME = String.raw`\s*\{?(?<name>\\[a-zA-Z]+)\}?\s*`;
 const COMMAND_HEAD = String.raw`\\(?:(?:new|renew|provide)command|DeclareRobustCommand)\*?${NAME}`;
@@ -70,15 +70,15 @@ function definitionAt(text, start, braces) {
 // This stands for the backslash of a command that keeps KaTeX's meaning, whatever is defined later.
 const BUILT_IN = "\ue002";
 
-function meaningNow(command, macros) {
+function currentMeaning(command, macros) {
   return macros.get(command) ?? { body: command.replace("\\", BUILT_IN), count: 0 };
 }
 
-function learnMacros(tex, macros) {
+function recordMacros(tex, macros) {
   const braces = bracePairs(tex);
   for (const { index } of tex.matchAll(/\\[^]/g)) {
     const macro = definitionAt(tex, index, braces);
-    if (macro) macros.set(macro.name, macro.alias ? meaningNow(macro.alias, macros) : macro);
+    if (macro) macros.set(macro.name, macro.alias ? currentMeaning(macro.alias, macros) : macro);
   }
 }
 
@@ -104,16 +104,16 @@ function takeArguments(macro, text) {
 }
 
 // A space keeps a command at the end of some TeX from running into a letter that follows.
-const closed = (tex) => (/[\\\ue002][a-zA-Z]+$/.test(tex) ? `${tex} ` : tex);
+const terminated = (tex) => (/[\\\ue002][a-zA-Z]+$/.test(tex) ? `${tex} ` : tex);
 
 function bodyWith(macro, values) {
   const uses = macro.body.split("#").length - 1;
   const longest = Math.max(0, ...values.map((value) => value.length));
-  if (uses * longest > LONGEST_EXPANSION) throw new Error("Its macros make it too long.");
+  if (uses * longest > MAX_EXPANDED_LENGTH) throw new Error("Its macros make it too long.");
   // Splitting leaves the parameters at the odd positions.
   const parts = macro.body.split(/(?<!\\)#(\d)/);
   const filled = parts.map((part, n) => (n % 2 ? (values[part - 1] ?? `#${part}`) : part));
-  return filled.map(closed).join("");
+  return filled.map(terminated).join("");
 }
 
 function firstUse(tex, macros) {
@@ -125,14 +125,14 @@ function firstUse(tex, macros) {
 
 function expandMacros(tex, macros) {
   let expanded = tex;
-  for (let step = 0; step < MOST_EXPANSIONS; step++) {
+  for (let step = 0; step < MAX_EXPANSIONS; step++) {
     const use = firstUse(expanded, macros);
     if (!use) return expanded.replaceAll(BUILT_IN, "\\");
     const macro = macros.get(use[0]);
     const before = expanded.slice(0, use.index);
     const { values, rest } = takeArguments(macro, expanded.slice(use.index + use[0].length));
-    expanded = closed(before) + bodyWith(macro, values) + rest;
-    if (expanded.length > LONGEST_EXPANSION) break;
+    expanded = terminated(before) + bodyWith(macro, values) + rest;
+    if (expanded.length > MAX_EXPANDED_LENGTH) break;
   }
   throw new Error("Its macros make it too long.");
 }

@@ -1,14 +1,14 @@
-// The last step in reading a text: its Markdown becomes elements, and the pieces go back in.
-// Proofs use Markdown's marks as mathematics too, so a mark that may be either stays as written.
+// Step 3 of formatting a text: its Markdown becomes elements, and the spans go back in.
+// Proofs use Markdown's symbols as mathematics too, so an ambiguous one stays as written.
 //
-// `reading` holds the text's `pieces` and `macros`, the `depth` of the lists and quotations
+// `context` holds the text's `spans` and `macros`, the `depth` of the lists and quotations
 // around this part of it, and how many of those are `quotations`.
 
 // Emphasis opens only at the start of a word, which (a-1)*(b-1)*(c-1) and x^* are not.
 const WORD_START = String.raw`(?<![^\s(["“‘—–])`;
 const INLINE = new RegExp(
   [
-    MARKER.source,
+    PLACEHOLDER.source,
     String.raw`(?<![\w*)\]^\ue001])\*\*(?![\s)])(?<strong>(?:[^*]|\*(?!\*))+\*?)(?<!\s)\*\*`,
     String.raw`${WORD_START}\*(?![\s*),])(?<starred>[^*\n]+)(?<![\s(^])\*(?![\w*(])`,
     String.raw`${WORD_START}_(?![\s_{])(?<underscored>[^_\n]+)(?<!\s)_(?![\w{(])`,
@@ -29,42 +29,42 @@ function withoutQuoteMarks(text, quotations) {
   return [first, ...further.map((line) => line.replace(marks, ""))].join("\n");
 }
 
-function pieceNode(piece, reading) {
-  if (piece.kind === "line end") return element("br");
-  if (piece.kind === "character") return piece.content;
-  const content = withoutQuoteMarks(piece.content, reading.quotations);
-  if (piece.kind === "box") {
-    return element("span", { className: "boxed-words" }, inlineNodes(content, reading));
+function spanNode(span, context) {
+  if (span.kind === "line end") return element("br");
+  if (span.kind === "character") return span.content;
+  const content = withoutQuoteMarks(span.content, context.quotations);
+  if (span.kind === "box") {
+    return element("span", { className: "boxed-words" }, inlineNodes(content, context));
   }
-  if (piece.kind === "code") return element("code", {}, [content]);
-  if (piece.kind === "listing") return element("pre", {}, [content.slice(1)]);
-  learnMacros(content, reading.macros);
+  if (span.kind === "code") return element("code", {}, [content]);
+  if (span.kind === "listing") return element("pre", {}, [content.slice(1)]);
+  recordMacros(content, context.macros);
   // A definition stays in view, since it can change what the formulas after it mean.
-  if (piece.kind === "definition") return element("code", {}, [content]);
-  const source = withoutQuoteMarks(piece.source, reading.quotations);
-  return formulaNode(source, content, piece.kind === "display", reading.macros);
+  if (span.kind === "definition") return element("code", {}, [content]);
+  const source = withoutQuoteMarks(span.source, context.quotations);
+  return formulaNode(source, content, span.kind === "display", context.macros);
 }
 
-function inlineNode(found, reading) {
-  if (found.piece) return pieceNode(reading.pieces[found.piece], reading);
+function inlineNode(found, context) {
+  if (found.span) return spanNode(context.spans[found.span], context);
   if (found.lineEnd) return element("br");
-  if (found.strong) return element("strong", {}, inlineNodes(found.strong, reading));
+  if (found.strong) return element("strong", {}, inlineNodes(found.strong, context));
   const inner = found.starred ?? found.underscored ?? found.argument;
-  return element(COMMAND_TAGS[found.command] ?? "em", {}, inlineNodes(inner, reading));
+  return element(COMMAND_TAGS[found.command] ?? "em", {}, inlineNodes(inner, context));
 }
 
-function inlineNodes(text, reading) {
+function inlineNodes(text, context) {
   const nodes = [];
   let done = 0;
   for (const { 0: whole, index, groups } of text.matchAll(INLINE)) {
-    nodes.push(text.slice(done, index), inlineNode(groups, reading));
+    nodes.push(text.slice(done, index), inlineNode(groups, context));
     done = index + whole.length;
   }
   nodes.push(text.slice(done));
   return nodes;
 }
 
-const DEEPEST_BLOCK = 8;
+const MAX_BLOCK_DEPTH = 8;
 const ITEM = /^(?<margin>\s*)(?<marker>[-*•]|\d{1,3}[.)]) +/;
 const HEADING = /^\s*#+ /;
 const DIVIDER = /^\s*(?:-{3,}|\*{3,})\s*$/;
@@ -77,22 +77,22 @@ const startsTable = (lines, n) => isTableRow(lines[n]) && UNDER_TABLE_HEAD.test(
 // After a line that stops in mid-sentence, a ">" or a "-" may carry on a calculation.
 const isMidSentence = (lines, n) => /[^.:*]$/.test(lines[n - 1]?.trimEnd() ?? "");
 
-// A calculation in plain text has no piece that is displayed, or that runs over several lines.
-function holdsLargePiece(line, reading) {
-  const markers = [...line.matchAll(new RegExp(MARKER, "g"))];
-  const pieces = markers.map(({ groups }) => reading.pieces[groups.piece]);
-  return pieces.some(({ kind, source }) => kind === "display" || source.includes("\n"));
+// A calculation in plain text has no span that is displayed, or that runs over several lines.
+function hasBlockSpan(line, context) {
+  const placeholders = [...line.matchAll(new RegExp(PLACEHOLDER, "g"))];
+  const spans = placeholders.map(({ groups }) => context.spans[groups.span]);
+  return spans.some(({ kind, source }) => kind === "display" || source.includes("\n"));
 }
 
-function startsQuotation(lines, n, reading) {
+function startsQuotation(lines, n, context) {
   if (!QUOTED.test(lines[n])) return false;
-  return !isMidSentence(lines, n) || holdsLargePiece(lines[n - 1] + lines[n], reading);
+  return !isMidSentence(lines, n) || hasBlockSpan(lines[n - 1] + lines[n], context);
 }
 
-function continuesParagraph(lines, n, reading) {
+function continuesParagraph(lines, n, context) {
   const startsBlock = [ITEM, HEADING, DIVIDER].some((pattern) => pattern.test(lines[n]));
   if (isBlank(lines[n]) || startsBlock) return false;
-  return !startsTable(lines, n) && !startsQuotation(lines, n, reading);
+  return !startsTable(lines, n) && !startsQuotation(lines, n, context);
 }
 
 // The line at `start`, and those after it for as long as their positions pass the test.
@@ -104,29 +104,29 @@ function linesWhile(lines, start, belongs) {
 
 // Each of these reads one block, and returns its node and how many lines it took.
 
-function listItemAt(lines, start, reading) {
+function listItemAt(lines, start, context) {
   const { 0: opening, groups } = ITEM.exec(lines[start]);
   const isIndented = (n) => lines[n].search(/\S/) > groups.margin.length;
-  const runsOn = (n) => !isBlank(lines[n - 1]) && continuesParagraph(lines, n, reading);
+  const runsOn = (n) => !isBlank(lines[n - 1]) && continuesParagraph(lines, n, context);
   const own = linesWhile(lines, start, (n) => isBlank(lines[n]) || isIndented(n) || runsOn(n));
   own[0] = own[0].slice(opening.length);
-  const node = element("li", {}, blockNodes(own, { ...reading, depth: reading.depth + 1 }));
+  const node = element("li", {}, blockNodes(own, { ...context, depth: context.depth + 1 }));
   // An item keeps its author's number, because the text may refer to it.
   if (/\d/.test(groups.marker)) node.style.listStyleType = `"${groups.marker} "`;
   return { node, length: own.length };
 }
 
-function quotationAt(lines, start, reading) {
+function quotationAt(lines, start, context) {
   const own = linesWhile(lines, start, (n) => lines[n].trimStart().startsWith(">"));
   const unmarked = own.map((line) => line.replace(/^\s*> ?/, ""));
-  const inside = { ...reading, depth: reading.depth + 1, quotations: reading.quotations + 1 };
+  const inside = { ...context, depth: context.depth + 1, quotations: context.quotations + 1 };
   return { node: element("blockquote", {}, blockNodes(unmarked, inside)), length: own.length };
 }
 
-function tableAt(lines, start, reading) {
+function tableAt(lines, start, context) {
   function row(line, tag) {
     const cells = line.trim().replace(/^\||\|$/g, "").split("|");
-    return element("tr", {}, cells.map((cell) => element(tag, {}, inlineNodes(cell, reading))));
+    return element("tr", {}, cells.map((cell) => element(tag, {}, inlineNodes(cell, context))));
   }
   const own = linesWhile(lines, start, (n) => n === start + 1 || isTableRow(lines[n]));
   const [head, , ...body] = own;
@@ -134,26 +134,26 @@ function tableAt(lines, start, reading) {
   return { node: element("table", {}, rows), length: own.length };
 }
 
-function paragraphAt(lines, start, reading) {
-  const own = linesWhile(lines, start, (n) => continuesParagraph(lines, n, reading));
+function paragraphAt(lines, start, context) {
+  const own = linesWhile(lines, start, (n) => continuesParagraph(lines, n, context));
   const text = own.map((line) => line.trim()).join("\n");
-  return { node: element("p", {}, inlineNodes(text, reading)), length: own.length };
+  return { node: element("p", {}, inlineNodes(text, context)), length: own.length };
 }
 
-function blockAt(lines, start, reading) {
+function blockAt(lines, start, context) {
   const line = lines[start];
-  const mayNest = reading.depth < DEEPEST_BLOCK;
+  const mayNest = context.depth < MAX_BLOCK_DEPTH;
   if (DIVIDER.test(line)) return { node: element("hr"), length: 1 };
   if (HEADING.test(line)) {
-    return { node: element("h4", {}, inlineNodes(line.replace(HEADING, ""), reading)), length: 1 };
+    return { node: element("h4", {}, inlineNodes(line.replace(HEADING, ""), context)), length: 1 };
   }
-  if (mayNest && ITEM.test(line)) return listItemAt(lines, start, reading);
-  if (mayNest && QUOTED.test(line)) return quotationAt(lines, start, reading);
-  if (startsTable(lines, start)) return tableAt(lines, start, reading);
-  return paragraphAt(lines, start, reading);
+  if (mayNest && ITEM.test(line)) return listItemAt(lines, start, context);
+  if (mayNest && QUOTED.test(line)) return quotationAt(lines, start, context);
+  if (startsTable(lines, start)) return tableAt(lines, start, context);
+  return paragraphAt(lines, start, context);
 }
 
-function blockNodes(lines, reading) {
+function blockNodes(lines, context) {
   const nodes = [];
   let start = 0;
   while (start < lines.length) {
@@ -161,7 +161,7 @@ function blockNodes(lines, reading) {
       start += 1;
       continue;
     }
-    const { node, length } = blockAt(lines, start, reading);
+    const { node, length } = blockAt(lines, start, context);
     const previous = nodes.at(-1)?.localName;
     if (node.localName !== "li") {
       nodes.push(node);
@@ -178,7 +178,7 @@ function blockNodes(lines, reading) {
 }
 
 function formattedNodes(source) {
-  const reading = { pieces: [], macros: new Map(), depth: 0, quotations: 0 };
-  const markdown = latexAsMarkdown(holdPieces(source, reading.pieces));
-  return blockNodes(markdown.split("\n"), reading);
+  const context = { spans: [], macros: new Map(), depth: 0, quotations: 0 };
+  const markdown = latexAsMarkdown(extractSpans(source, context.spans));
+  return blockNodes(markdown.split("\n"), context);
 }

@@ -1,4 +1,4 @@
-// Showing the texts of one proof: a case of the report, or an item of the grader's page.
+// Showing the texts of one proof: a case of the report, or an item of the annotator's page.
 // Texts are formatted only when they come into view, since a page may hold thousands.
 
 const sources = new Map(all(".prose").map((node) => [node, node.textContent]));

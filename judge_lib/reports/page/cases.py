@@ -30,7 +30,7 @@ from judge_lib.scores import RunKey
 
 _ANY_ERROR = "error"  # the kind that covers both false passes and false fails
 _HAS_NOTE = "annotator's note"
-_SCORE_TAG = re.compile(r"\A\s*<(points|rating)>[^<]*</\1>")
+_SCORE_TAG = re.compile(r"\A\s*<(points|rating)>[^<]*</\1>|<(points|rating)>[^<]*</\2>\s*\Z")
 
 Notes = Mapping[str, Sequence[tuple[str, str]]]  # each annotator's name and note, by proof id
 

@@ -32,8 +32,9 @@ class Pages(Case):
         for by in ("solver", "problem", "human_score"):
             self.assertEqual(run("report", "run", "--by", by, "--html", "page.html").status, 0)
             self.browser.open("page.html")
+            self.browser.click(".fold > summary")
             found = "document.querySelectorAll('.case:not([hidden])').length"
-            follow = f"(showAddress(e.hash), {found})"
+            follow = f"(applyAddress(e.hash), {found})"
             links = self.browser.each("td a", f"[e.hash, Number(e.textContent), {follow}]")
             self.assertGreater(len(links), 12)
             self.assertEqual([link for link in links if link[1] != link[2]], [])

@@ -100,7 +100,7 @@ class Cases(unittest.TestCase):
         self.assertEqual([case.name for case in listed.cases], ["3", "1", "2"])
         self.assertEqual(listed.cases[0].summary, ["pass: b", "fail: a"])
         self.assertEqual((listed.filters[-1], listed.cases[0].tags[0]["group"]), ("group", "y"))
-        self.assertIsNone(listed.left_out)
+        self.assertIsNone(listed.omitted)
 
     def test_the_cap_is_shared_among_judges_kinds_and_solvers(self):
         rows = [f"a{n},s{n // 450},0,7,0" for n in range(900)]
@@ -111,7 +111,7 @@ class Cases(unittest.TestCase):
         self.assertEqual(counts, {"a": 240, "b": 240, "c": 20})
         self.assertGreater(sum("solver s1" in case.summary for case in listed.cases), 90)
         self.assertIn("holds 500 of the 1,920 proofs", listed.caption)
-        errors = [tuple(row.values()) for row in listed.left_out.rows if "false" in row["kind"]]
+        errors = [tuple(row.values()) for row in listed.omitted.rows if "false" in row["kind"]]
         self.assertEqual(errors, [("a", "false pass", 240, 660), ("b", "false fail", 240, 660)])
 
     def test_proofs_with_a_text_are_not_crowded_out_by_bare_scores(self):
@@ -139,11 +139,11 @@ class Cases(unittest.TestCase):
             ],
         )
 
-    def test_the_reference_starts_folded_and_a_wrong_verdict_is_marked(self):
+    def test_the_reference_starts_unfolded_and_a_wrong_verdict_is_marked(self):
         record = proof("x", vote("a", 0), vote("b", 7), human_score=0)
         [case] = self.cases(self.folder(record)).cases
         looks = [(passage.css_class, passage.folded) for passage in case.beside]
-        self.assertEqual(looks, [("reference", True), ("wrong", False), ("", False)])
+        self.assertEqual(looks, [("reference", False), ("wrong", False), ("", False)])
 
     def test_a_proof_that_a_stopped_run_never_reached_has_no_verdict(self):
         folder = self.folder(proof("x"), proof("y", vote("a", 0)), panel="ab")
@@ -179,9 +179,9 @@ class Cases(unittest.TestCase):
         )
 
     def test_a_judge_alone_stands_for_its_errors_or_else_for_its_split_votes(self):
-        self.assertEqual(self.sheet("id,human_score,a,b", "1,0,7,0").usual_kind, "error")
-        self.assertEqual(self.sheet("id,a,b", "1,7,0").usual_kind, "split vote")
-        self.assertEqual(self.sheet("id,a,b", "1,7,7").usual_kind, "")
+        self.assertEqual(self.sheet("id,human_score,a,b", "1,0,7,0").default_kind, "error")
+        self.assertEqual(self.sheet("id,a,b", "1,7,0").default_kind, "split vote")
+        self.assertEqual(self.sheet("id,a,b", "1,7,7").default_kind, "")
 
     def test_a_mean_count_is_explained_by_each_cases_runs(self):
         votes = [vote("a", score, run=run) for score, run in ((7, "orig"), (0, "rep1"))]
@@ -189,14 +189,46 @@ class Cases(unittest.TestCase):
         self.assertEqual(listed.cases[0].summary[-1], "false pass: a (1 of 2 runs)")
         self.assertIn("the mean of the 2 runs of a", listed.judge_notes["a"])
 
-    def test_damaged_results_are_refused_with_the_cure(self):
+    def test_a_score_tag_at_the_end_of_the_reasons_is_not_repeated(self):
+        record = proof("x", vote("a", 1, "A gap.\n<points>1 out of 7</points>\n"))
+        [case] = self.cases(self.folder(record)).cases
+        self.assertEqual(shown(case.beside)[1], ("a: fail, 1 of 7", "A gap."))
+
+    def test_changes_against_the_baseline_come_first_and_are_tagged(self):
+        rows = ["id,human_score,old,new", "same,0,7,7", "f,0,7,0", "b,7,7,0", "u,,7,0"]
+        study = load_study([self.write("sheet.csv", rows)])
+        changes = {"new": {"fixed": ["f"], "broken": ["b"], "changed": ["f", "b", "u"]}}
+        cases = cases_of(study, study.systems, {}, baseline="old", changes=changes).cases
+        self.assertEqual(
+            [(case.name, case.summary[-1]) for case in cases[:3]],
+            [("b", "broken by: new"), ("f", "fixed by: new"), ("u", "changed by: new")],
+        )
+        self.assertIn({"judge": "new", "kind": "fixed"}, cases[1].tags)
+
+    def test_a_panel_members_reasons_belong_to_the_panel_too(self):
+        record = proof("y", vote("a", 7, "Yes."), vote("b", 1, "No."))
+        [case] = self.cases(self.folder(record, panel="ab")).cases
+        judges = {passage.text: passage.judges for passage in case.beside}
+        self.assertEqual((judges["No."], judges["R"]), (["b", "both"], ()))
+
+    def test_a_proof_with_an_annotators_note_is_listed_with_it_however_many_others_there_are(self):
+        rows = [f"{n},0,7" for n in range(2000)] + ["noted,,0"]
+        study = load_study([self.write("sheet.csv", ["id,human_score,a", *rows])])
+        notes = {"noted": [("Ann", "Unsure."), ("Bo", "Step 2 is circular.")]}
+        cases = cases_of(study, study.systems, {}, notes=notes).cases
+        [case] = [case for case in cases if case.name == "noted"]
+        expected = [("Note by Ann", "Unsure."), ("Note by Bo", "Step 2 is circular.")]
+        self.assertEqual(shown(case.beside)[:2], expected)
+        self.assertIn({"kind": "annotator's note"}, case.tags)
+
+    def test_damaged_results_are_rejected_with_the_fix(self):
         folder = self.folder(proof("x", vote("a", 7)))
         for line in ("{", "[]", '{"id": "x", "votes": [{}]}'):
             self.write("run/results.jsonl", [line])
             with self.assertRaisesRegex(InputError, "results.jsonl is damaged; run the command"):
                 self.cases(folder)
 
-    def test_the_last_record_of_a_proof_holds(self):
+    def test_the_last_record_of_a_proof_wins(self):
         folder = self.folder(proof("x"), proof("y"), proof("x", candidate="Edited."))
         texts = stored_proofs([self.root, folder], {"x"})
         self.assertEqual({name: texts[name].candidate for name in texts}, {"x": "Edited."})

@@ -1,8 +1,8 @@
-// The first step in reading a text: take out its formulas, code and definitions, so that nothing
-// in them is read as Markdown. Each piece leaves a marker of private-use characters behind, which
-// no text can hold, since document.py spells them out.
+// Step 1 of formatting a text: extract its spans (formulas, code and macro definitions), so
+// that nothing in them is parsed as Markdown. Each span leaves a placeholder of private-use
+// characters. No text can contain those, because document.py escapes them.
 
-const MARKER = /\ue000(?<piece>\d+)\ue001/;
+const PLACEHOLDER = /\ue000(?<span>\d+)\ue001/;
 
 function matchAt(stickyPattern, text, start) {
   stickyPattern.lastIndex = start;
@@ -28,7 +28,7 @@ const ENVIRONMENT = new RegExp(
   "y",
 );
 
-// The pieces that a pattern can find. Each pattern gives up at the next opening of its own kind,
+// The spans that a pattern can find. Each pattern gives up at the next opening of its own kind,
 // so that one which is never closed swallows nothing.
 const DELIMITED = [
   ["listing", /(?<=^[ >]*)```.*(?<content>(?:\n(?![ >]*```).*)*)\n[ >]*``` *$/my],
@@ -89,7 +89,7 @@ function boxedAt(text, start, braces) {
   return close ? { kind: "inline", content: text.slice(start, close + 1), end: close + 1 } : null;
 }
 
-function definitionPieceAt(text, start, braces) {
+function definitionSpanAt(text, start, braces) {
   const definition = definitionAt(text, start, braces);
   if (!definition) return null;
   return { kind: "definition", content: text.slice(start, definition.end), end: definition.end };
@@ -104,24 +104,24 @@ function boxedSentence({ kind, content }) {
   return bracePairs(tex).get(open) === tex.length - 1 ? tex.slice(open + 1, -1) : null;
 }
 
-// Return the text with a marker in place of each piece, and add the pieces to `pieces`.
-function holdPieces(text, pieces, inBox = false) {
+// Return the text with a placeholder for each span, and add the spans to `spans`.
+function extractSpans(text, spans, inBox = false) {
   const braces = bracePairs(text);
-  let held = "";
+  let masked = "";
   let done = 0;
   for (const { index: start } of text.matchAll(/\\[^]|[$`]/g)) {
     if (start < done) continue;
-    const piece =
+    const span =
       delimitedAt(text, start) ??
       dollarsAt(text, start, braces) ??
       boxedAt(text, start, braces) ??
-      definitionPieceAt(text, start, braces);
-    if (!piece) continue;
-    const sentence = inBox ? null : boxedSentence(piece);
-    const box = sentence && { kind: "box", content: holdPieces(sentence, pieces, true) };
-    pieces.push({ ...(box || piece), source: text.slice(start, piece.end) });
-    held += `${text.slice(done, start)}\ue000${pieces.length - 1}\ue001`;
-    done = piece.end;
+      definitionSpanAt(text, start, braces);
+    if (!span) continue;
+    const sentence = inBox ? null : boxedSentence(span);
+    const box = sentence && { kind: "box", content: extractSpans(sentence, spans, true) };
+    spans.push({ ...(box || span), source: text.slice(start, span.end) });
+    masked += `${text.slice(done, start)}\ue000${spans.length - 1}\ue001`;
+    done = span.end;
   }
-  return held + text.slice(done);
+  return masked + text.slice(done);
 }
