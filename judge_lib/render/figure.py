@@ -146,10 +146,3 @@ class Axis(NamedTuple):
         """Return how far along the axis a value lies, from 0 to 1."""
         low, high = self.scale(self.ticks[0]), self.scale(self.ticks[-1])
         return round((self.scale(value) - low) / (high - low), 9)
-
-
-def as_ascii(figure: Figure) -> str:
-    """Call `ascii.as_ascii`, for the callers that still import it from here."""
-    from importlib import import_module
-
-    return str(import_module("judge_lib.render.ascii").as_ascii(figure))

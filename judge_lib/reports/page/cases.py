@@ -44,7 +44,7 @@ class _CaseSources:
     kinds: RowsByKind
     labels: Mapping[str, Sequence[str]]  # each filter's value for every row
     proofs: Mapping[str, Proof]
-    reasons: Mapping[Path, Mapping[tuple[str, RunKey], Reasons]]
+    reasons: Mapping[tuple[Path, str, RunKey], Reasons]  # by folder, proof id and run
     notes: Notes
 
 
@@ -70,8 +70,13 @@ def cases_of(
     ids = {study.ids[row] for row in rows}
     folders = dict.fromkeys(folder for system in systems for folder in system.folders)
     labels = {"problem": study.label("problem_id"), "solver": study.label("solver"), **filters}
-    proofs = stored_proofs(folders, ids)
-    reasons = {folder: stored_reasons(folder, ids) for folder in folders}
+    proofs, reasons = {}, {}
+    for folder in folders:
+        stored_ids = _stored_ids(study, folder, ids)
+        for stored_id, proof in stored_proofs([folder], stored_ids).items():
+            proofs[study.proof_id(folder, stored_id)] = proof
+        for (stored_id, run), text in stored_reasons(folder, stored_ids).items():
+            reasons[folder, study.proof_id(folder, stored_id), run] = text
     sources = _CaseSources(study, runs, kinds, labels, proofs, reasons, notes)
 
     cases = [_case(sources, row) for row in sorted(rows)]
@@ -90,6 +95,12 @@ def cases_of(
         baseline=baseline,
         baseline_kinds=_change_descriptions(baseline),
     )
+
+
+def _stored_ids(study: Study, folder: Path, ids: set[str]) -> set[str]:
+    """Return the ids under which a folder stores these proofs, which the study may have renamed."""
+    candidates = ids.union(study.renamed_ids.get(folder, ()))
+    return {stored_id for stored_id in candidates if study.proof_id(folder, stored_id) in ids}
 
 
 def _notable_counts(case: Case) -> list[int]:
@@ -246,9 +257,8 @@ def _judge_with_run_count(sources: _CaseSources, row: int, kind: CaseKind) -> st
 
 def _reasons(sources: _CaseSources, proof_id: str, run: System) -> Reasons:
     for folder in run.folders:
-        stored = sources.reasons.get(folder, {})
-        if run.key and (proof_id, run.key) in stored:
-            return stored[proof_id, run.key]
+        if run.key and (folder, proof_id, run.key) in sources.reasons:
+            return sources.reasons[folder, proof_id, run.key]
     return Reasons()
 
 

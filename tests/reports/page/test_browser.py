@@ -39,6 +39,21 @@ class Pages(Case):
             self.assertGreater(len(links), 12)
             self.assertEqual([link for link in links if link[1] != link[2]], [])
 
+    def test_one_id_for_two_problems_is_two_cases_with_their_own_texts_and_reasons(self):
+        def script(request):
+            return completion(f"<points>7</points> On {'Second' in request.prompt}.")
+
+        self.serve(script)
+        for problem in ("First", "Second"):
+            self.proofs("ann", problem=problem)
+            self.call(out=problem)
+        self.assertEqual(run("report", "First", "Second", "--html", "page.html").status, 0)
+        self.browser.open("page.html", "#cases")
+        self.browser.click(".case > summary")
+        texts = self.browser.each(".case", "all('.prose', e).map(text => text.textContent)")
+        found = {problem: reasons for problem, *_, reasons in texts}
+        self.assertEqual(found, {"First": "On False.", "Second": "On True."})
+
     def grade_by_keys(self, marks):
         """Read which proof is in view, as a grader does, and type its mark, until none is left."""
         self.browser.open("check/proofs.html")
