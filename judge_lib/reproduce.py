@@ -80,7 +80,8 @@ def _write_all(samples: PaperSamples, published: Sequence[PublishedValue], out: 
     missed = mismatches(published, outputs.numbered)
     advice = " --check lists the rest." if missed else ""
     cli.say(as_text(outputs.tables[T1]))
-    cli.say(f"Wrote {len(files)} files, with Tables 2 to 4. Start at {out / 'tables/README.md'}.")
+    index = (out / "tables/README.md").as_posix()
+    cli.say(f"Wrote {len(files)} files, including Tables 1 to 4. Start at {index}.")
     cli.say(paragraph(verdict_counts(outputs.tables["claims"].rows)))
     cli.say(_reproduced_count(published, missed) + advice)
     if others := output.unexpected_files(files, out):

@@ -145,8 +145,9 @@ def _formula(sample: PaperSample, number: int, row: Row, key: str) -> str:
     calls_of_runs = [sample.calls[run].values() for run in voters.runs]
     if key == "cost_per_200":
         costs = [non_missing(call.cost for call in calls) for calls in calls_of_runs]
+        definition = f"the sum of cost_usd over the {sum(map(len, costs))} calls that record one"
         sums = " + ".join(f"{math.fsum(of_run):.10g}" for of_run in costs)
-        return f"the sum of cost_usd over the {sum(map(len, costs))} calls that record one = {sums}"
+        return f"{definition} = {sums}" if len(costs) > 1 else definition
     if key == "reasoning_tokens":
         tokens = non_missing(call.reasoning_tokens for call in calls_of_runs[0])
         return f"the mean of reasoning_tokens = {math.fsum(tokens):.10g} / {len(tokens)}"
@@ -185,8 +186,10 @@ def _sources(sample: PaperSample, number: int, system: str, keys: Sequence[str])
     for function in dict.fromkeys(functions):
         yield f"  {code_location(function)}"
 
-    columns = [run for key in keys for run in (RUNS if key in _OVER_RUNS else [key])]
-    runs = [run for key in columns for run in _voters(number, system, key).runs]
+    runs: list[RunKey] = []
+    for key in keys:
+        for column in RUNS if key in _OVER_RUNS else [key]:
+            runs += _voters(number, system, column).runs
     yield "Data"
     yield f"  instances.csv: the human scores of {len(sample.human):,} proofs"
     for file in dict.fromkeys(sample.folder.runs[run].file for run in runs):
@@ -199,7 +202,8 @@ def _details(sample: PaperSample, number: int, system: str, keys: Sequence[str])
     if key in ("cost_per_200", "reasoning_tokens"):  # These sum a whole column of a file.
         return
     yield ""
-    if number == 3 and (key in _OVER_RUNS or len(keys) > 1):
+    covers_several_runs = key in _OVER_RUNS or len(keys) > 1
+    if number == 3 and covers_several_runs:
         yield f"For the proofs behind one run: --explain 3 {system} {RUNS[1]}"
     elif key == "spearman":
         yield from _score_counts(sample, _voters(number, system, key).runs[0])

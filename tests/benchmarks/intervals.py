@@ -1,6 +1,6 @@
 """The bootstrap against SciPy and against resampling rows: python -m tests.benchmarks.intervals
 
-Every figure is the least CPU time of several runs.
+Every time is the lowest CPU time of several runs.
 """
 
 import random
@@ -19,7 +19,7 @@ from judge_lib.stats.metrics import confusion
 from tests.benchmarks.harness import ROOT, measure
 
 
-def least_cpu(times, function):
+def min_cpu_time(times, function):
     def once():
         start = time.process_time()
         function()
@@ -30,15 +30,15 @@ def least_cpu(times, function):
 
 def row_by_row(judge, human, resamples):
     """Resample as the paper's supplement does, with one randrange and two look-ups a row."""
-    generator, n, draws = random.Random(1), len(judge), []
+    generator, n, means = random.Random(1), len(judge), []
     for _ in range(resamples):
-        hits = 0
+        correct = 0
         for _ in range(n):
             row = generator.randrange(n)
-            hits += judge[row] == human[row]
-        draws.append(hits / n)
-    draws.sort()
-    return draws[int(0.025 * resamples)], draws[int(0.975 * resamples)]
+            correct += judge[row] == human[row]
+        means.append(correct / n)
+    means.sort()
+    return means[int(0.025 * resamples)], means[int(0.975 * resamples)]
 
 
 def main():
@@ -62,9 +62,9 @@ def main():
                 (np.equal(judge, human),), np.mean, n_resamples=2000, method="percentile"
             )
 
-    fast, library = least_cpu(9, ours), least_cpu(9, with_scipy)
-    rows2 = least_cpu(2, lambda: [row_by_row(*pair, 2000) for pair in table2])
-    rows = rows2 + least_cpu(2, lambda: [row_by_row(*pair, 1000) for pair in table1])
+    fast, library = min_cpu_time(9, ours), min_cpu_time(9, with_scipy)
+    rows2 = min_cpu_time(2, lambda: [row_by_row(*pair, 2000) for pair in table2])
+    rows = rows2 + min_cpu_time(2, lambda: [row_by_row(*pair, 1000) for pair in table1])
     with tempfile.TemporaryDirectory() as out:
         whole = min(measure("reproduce.py", "--all", "--out", out).cpu for _ in range(4))
     print(f"Table 2's eight intervals: {fast * 1000:.1f} ms")

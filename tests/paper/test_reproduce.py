@@ -173,16 +173,17 @@ class Reproduce(Case):
         self.assertRejected(explain(1, "majority", "kappa"), "choose from", "Agreement")
         self.assertRejected(explain("hosts", "gpt-oss-120b"), "a table from 1 to 4")
 
-    def test_explain_shows_a_claims_methods_its_runs_and_only_the_rows_that_it_read(self):
+    def test_explain_shows_a_claims_methods_its_runs_and_only_the_cells_that_it_read(self):
         out = run("reproduce", "--explain", "claims", 3).out
         self.assertIn("indistinguishable from the frontier.\nVerdict: depends on the", out)
         self.assertIn("It holds by the paper's method, overlap of intervals", out)
         self.assertIn("It does not hold by the paired tests", out)
         self.assertIn("Gemma's worst run is orig", out)
-        self.assertRegex(out, r"(?s)same in 1 run of 4.*rep1: holds.*rep2: holds.*rep3: holds")
+        self.assertRegex(out, r"(?s)result in 1 run of 4.*rep1: holds.*rep2: holds.*rep3: holds")
         self.assertIn("Code: judge_lib/paper/audit/claims/judges.py: ", out)
         self.assertRegex(out, r"(?s)referee/differences_by_run.md.*gemma-4-31b.* 0.0251")
         self.assertNotIn("gpt-oss-120b", out)
+        self.assertNotIn("Spearman", out)
         for number in (0, 47, "one"):
             ran = run("reproduce", "--scores", DOZEN, "--explain", "claims", number)
             self.assertRejected(ran, "from 1 to 46")

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from judge_lib.render.table import Row, Table
 from judge_lib.stats.intervals import Interval
 
 Wanted = str | Sequence[str]  # the value that a row must have in some column, or several values
+_NAME_KEYS = {"system", "a", "b", "sample", "run"}  # the columns that say what a row is about
 
 
 class MissingCell(Exception):
@@ -14,7 +16,7 @@ class MissingCell(Exception):
 
 
 class Evidence:
-    """The tables, by their paths under tables/. It records the rows that are read.
+    """The tables, by their paths under tables/. It records the cells that are read.
 
     Each method takes a table's name and a column's key. Its keyword arguments filter the rows.
     """
@@ -23,7 +25,19 @@ class Evidence:
         self._tables = tables
         self._path_of = {table.name: path for path, table in tables.items()}
         self.run = run  # the run of the cheap judges in which the claim is being checked
-        self.rows_read: dict[str, list[Row]] = {}  # by the table's path
+        self._rows_read: dict[str, list[Row]] = {}  # by the table's path
+        self._keys_read: dict[str, set[str]] = {}
+
+    def excerpts(self) -> dict[str, Table]:
+        """Return each table that was read, by its path, with only the rows and columns read."""
+        excerpts = {}
+        for path, rows_read in self._rows_read.items():
+            table = self._tables[path]
+            keys = self._keys_read[path] | _NAME_KEYS
+            columns = [column for column in table.columns if keys.intersection(column.keys)]
+            rows = [row for row in table.rows if row in rows_read]
+            excerpts[path] = replace(table, columns=columns, rows=rows)
+        return excerpts
 
     def numbers(self, table: str, key: str, **where: Wanted) -> list[float]:
         """Return the cells of a column of numbers."""
@@ -73,5 +87,6 @@ class Evidence:
             raise missing
         if any(row.get(key) is None for row in rows):
             raise missing
-        self.rows_read.setdefault(path, []).extend(rows)
+        self._rows_read.setdefault(path, []).extend(rows)
+        self._keys_read.setdefault(path, set()).update([key, *where])
         return rows

@@ -124,6 +124,11 @@ class OnThePapersScores(unittest.TestCase):
         self.assertIn("different from either: GPT-OSS 0, DeepSeek 0, Gemma 1", explained)
         self.assertIn("non-inferior to both: GPT-OSS 2, DeepSeek 4, Gemma 0", explained)
 
+    def test_every_explanation_fits_a_terminal(self):
+        for claim in CLAIMS:
+            lines = "\n".join(explain_claim(claim, self.made)).splitlines()
+            self.assertLessEqual(max(map(len, lines)), 100, claim.number)
+
     def test_each_row_is_short_and_names_the_tables_that_it_read(self):
         for row in self.rows.values():
             self.assertLessEqual(max(len(row["claim"]), len(row["recomputed"])), 70, row)
@@ -148,7 +153,7 @@ class OnThePapersScores(unittest.TestCase):
                 if not never_failed:
                     break
                 made = dict(self.made)
-                for path in original.rows_read:
+                for path in original.evidence.excerpts():
                     rows = [{key: perturbed(row[key]) for key in row} for row in made[path].rows]
                     made[path] = replace(made[path], rows=rows)
                 tests = check(claim, made).result.tests

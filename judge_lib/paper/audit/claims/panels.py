@@ -53,9 +53,8 @@ def _within_noise(read: Evidence) -> ClaimResult:
     for other in TABLE_SYSTEMS[1]:
         if any(read.flags("panel_by_run", "differs", b=other, run=read.run)):
             different.append(other)
-    paired = ClaimTest(
-        PAIRED, not different, f"significantly different from {name_list(different)}"
-    )
+    outcome = f"significant against {name_list(different)}" if different else "not significant"
+    paired = ClaimTest(PAIRED, not different, outcome)
     leads = read.numbers("panel_by_run", "difference", run=read.run)
     own = read.interval(BY_RUN, system=ALL_THREE, run=read.run)
     gemmas = read.interval(BY_RUN, system=GEMMA, run=read.run)

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 
 from judge_lib.errors import InputError
 from judge_lib.paper.audit.claims.verdicts import (
@@ -50,7 +49,7 @@ def _row(checked: CheckedClaim) -> Row:
         "verdict": checked.verdict.value,
         "rests_on": _consistent_runs_text(checked),
         "recomputed": checked.result.summary,
-        "evidence": ", ".join(checked.rows_read),
+        "evidence": ", ".join(checked.evidence.excerpts()),
     }
 
 
@@ -83,7 +82,7 @@ def find_claim(claims: Iterable[Claim], asked: str) -> Claim:
 
 
 def explain_claim(claim: Claim, tables: Mapping[str, Table]) -> Iterator[str]:
-    """Yield a claim's verdict, tests, context and replicates, and the rows behind the verdict."""
+    """Yield a claim's verdict, tests, context and replicates, and the cells behind them."""
     checked = check(claim, tables)
     yield paragraph(f"Claim {claim.number} (where: {claim.where}). {claim.statement}.")
     yield f"Verdict: {checked.verdict.value}.\n"
@@ -91,15 +90,14 @@ def explain_claim(claim: Claim, tables: Mapping[str, Table]) -> Iterator[str]:
         yield paragraph(sentence, "  ")
 
     if checked.replicates:
-        yield f"\nThe result is the same in {_consistent_runs_text(checked)}. In the replicates:"
+        yield f"\nThis is the result in {_consistent_runs_text(checked)}. In the replicates:"
     for run, replicate in checked.replicates.items():
         yield paragraph(f"  {run}: {replicate.verdict.value}; {replicate.result.summary}.", "    ")
 
     yield f"\nCode: {code_location(claim.check)}"
-    for path, rows_read in checked.rows_read.items():
-        rows = [row for row in tables[path].rows if row in rows_read]
+    for path, excerpt in checked.evidence.excerpts().items():
         yield f"\nFrom tables/{path}.md:"
-        yield from table_lines(replace(tables[path], rows=rows))
+        yield from table_lines(excerpt)
 
 
 def _sentences(result: ClaimResult) -> Iterator[str]:

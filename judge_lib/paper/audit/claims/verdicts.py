@@ -24,7 +24,7 @@ from enum import Enum
 
 from judge_lib.paper.audit.evidence import Evidence, MissingCell
 from judge_lib.paper.systems import REPLICATES
-from judge_lib.render.table import Row, Table
+from judge_lib.render.table import Table
 
 
 class ClaimVerdict(Enum):
@@ -98,7 +98,7 @@ class CheckedClaim:
     claim: Claim
     verdict: ClaimVerdict
     result: ClaimResult
-    rows_read: Mapping[str, Sequence[Row]]  # by the table's path
+    evidence: Evidence  # the cells that the check read
     replicates: Mapping[str, "CheckedClaim"] = field(default_factory=dict)
 
     @property
@@ -131,6 +131,6 @@ def _check_in_run(claim: Claim, tables: Mapping[str, Table], run: str) -> Checke
     except ZeroDivisionError:  # Another folder's costs or tokens can be 0.
         reason = "a ratio is undefined on these scores"
     else:
-        return CheckedClaim(claim, result.verdict, result, evidence.rows_read)
+        return CheckedClaim(claim, result.verdict, result, evidence)
     unchecked = ClaimResult(reason, tests=())
-    return CheckedClaim(claim, ClaimVerdict.UNCHECKED, unchecked, evidence.rows_read)
+    return CheckedClaim(claim, ClaimVerdict.UNCHECKED, unchecked, evidence)

@@ -106,7 +106,7 @@ def answers_table(tables: Mapping[str, Table]) -> Table:
             answer = comment.answer(evidence)
         except MissingCell as missing:
             answer = f"Not answered: {missing}."
-        files = ", ".join(f"{path}.md" for path in evidence.rows_read)
+        files = ", ".join(f"{path}.md" for path in evidence.excerpts())
         labels = {"comment": comment.name, "request": comment.request}
         rows.append({**labels, "answer": answer, "files": files})
     columns = [
