@@ -48,6 +48,14 @@ class FastAgainstTextbook(unittest.TestCase):
             quantiles = tuple(means[math.ceil(q * len(means)) - 1] for q in (0.025, 0.975))
             self.assertEqual(exact_bootstrap_proportion_ci(successes, n), quantiles)
 
+    def test_the_exact_interval_leaves_at_most_2_5_per_cent_in_each_tail(self):
+        for successes, n in ((159, 200), (179, 200), (801, 1000)):
+            p = successes / n
+            pmf = [math.comb(n, k) * p**k * (1 - p) ** (n - k) for k in range(n + 1)]
+            low, high = (round(end * n) for end in exact_bootstrap_proportion_ci(successes, n))
+            self.assertTrue(sum(pmf[:low]) < 0.025 <= sum(pmf[: low + 1]))
+            self.assertTrue(sum(pmf[high + 1 :]) <= 0.025 < sum(pmf[high:]))
+
     def test_cluster_means_equal_the_textbook_ones(self):
         generator = random.Random(2)
         for _ in range(4):
