@@ -8,19 +8,23 @@ from pathlib import Path
 from judge_lib import cli
 from judge_lib.classroom.problem_sets import read_problems
 from judge_lib.cli import options
-from judge_lib.cli.driver import RunDriver, show_and_save
+from judge_lib.cli.driver import RunDriver
 from judge_lib.data.problems import problem_matcher
-from judge_lib.data.proofs import read_proofs
-from judge_lib.reports.leaderboards.rubric import leaderboard
+from judge_lib.data.proofs import Proof, read_proofs
+from judge_lib.files import write_text
+from judge_lib.render.table import as_csv
+from judge_lib.reports.leaderboards.rubric import rubric_screen
+from judge_lib.reports.screen import screen_text
 from judge_lib.reports.solvers.totals import ProofPoints
 from judge_lib.tasks.rubric import RubricTask, rubric_setup
 from judge_lib.tasks.task import prepared_proof
 
 
 def main(argv: cli.Arguments = None) -> int:
+    """Run the command, and return its exit status."""
     parser = options.parser_for("rubric", __doc__)
-    about = "proofs, each with a problem_id and a candidate"
-    parser.add_argument("--input", type=Path, required=True, metavar="FILE", help=about)
+    input_help = "proofs, each with a problem_id and a candidate"
+    parser.add_argument("--input", type=Path, required=True, metavar="FILE", help=input_help)
     options.add_problems(parser)
     return cli.run(parser, _rubric, argv)
 
@@ -30,16 +34,21 @@ def _rubric(args: argparse.Namespace) -> int:
     options.check_models(args, judges)
     setup = replace(rubric_setup(judges), source=options.source_hash(args.input, args.problems))
     problems = read_problems(options.problems_path(args), for_grading=True)
-    complete, template = problem_matcher(problems), setup.members[0].template
-    proofs = read_proofs(args.input, lambda proof: prepared_proof(complete(proof), template))
+    with_its_problem = problem_matcher(problems)
+
+    def prepare(proof: Proof) -> Proof:
+        return prepared_proof(with_its_problem(proof), setup.members[0].template)
 
     def summarise(task: RubricTask, folder: Path) -> None:
-        maxima = {name: problem.max_points for name, problem in problems.items()}
-        marks = map(ProofPoints._make, task.written)
-        show_and_save(leaderboard(marks, maxima), folder)
+        max_points = {name: problem.max_points for name, problem in problems.items()}
+        report = rubric_screen(list(map(ProofPoints._make, task.written)), max_points)
+        write_text(folder / f"{report.table.name}.csv", [as_csv(report.table)])
+        more = f"python -m judge_lib.report {folder} --html FILE to read the gradings"
+        cli.say(screen_text(replace(report, more=more)) + "\n")
 
-    about = [options.source_name(path) for path in (args.input, args.problems) if path]
-    return RunDriver(args, setup, proofs, about).run(summarise)
+    proofs = read_proofs(args.input, prepare)
+    name_parts = [options.source_name(path) for path in (args.input, args.problems) if path]
+    return RunDriver(args, setup, proofs, name_parts).run(summarise)
 
 
 if __name__ == "__main__":

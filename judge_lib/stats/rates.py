@@ -135,15 +135,18 @@ def post_strata_of(observations: Iterable[Observation]) -> list[PostStratum]:
 def _post_stratum(
     name: Hashable, counts: Mapping[Observation, int], weight_of_stratum: Mapping[Hashable, float]
 ) -> PostStratum:
-    graded, ungraded, sampled = _WeightedSums(), _WeightedSums(), _WeightedSums()
+    graded_terms, ungraded_terms, sampled_terms = [], [], []
     for observation, count in counts.items():
         if observation.human is None:
-            ungraded.add(observation.judge, observation.weight, count)
+            ungraded_terms.append((observation.judge, observation.weight, count))
             continue
-        graded.add(observation.human, observation.weight, count)
+        graded_terms.append((observation.human, observation.weight, count))
         if observation.is_sampled:
             weight = observation.weight * weight_of_stratum[observation.stratum]
-            sampled.add(observation.human, weight, count)
+            sampled_terms.append((observation.human, weight, count))
+    graded = _weighted_sums(graded_terms)
+    ungraded = _weighted_sums(ungraded_terms)
+    sampled = _weighted_sums(sampled_terms)
 
     mean = mean_square = effective_sample_size = 0.0
     if sampled.weight:
@@ -158,29 +161,30 @@ def _post_stratum(
         graded_sum=graded.values,
         ungraded_weight=ungraded.weight,
         ungraded_squared_weight=ungraded.squared_weight,
-        ungraded_count=ungraded.count,
+        ungraded_count=ungraded.proofs,
         mean=mean,
         mean_square=mean_square,
         effective_sample_size=effective_sample_size,
     )
 
 
-@dataclass
-class _WeightedSums:
-    """Running sums over weighted values."""
+class _WeightedSums(NamedTuple):
+    proofs: int
+    weight: float
+    squared_weight: float
+    values: float
+    squared_values: float
 
-    count: int = 0
-    weight: float = 0.0
-    squared_weight: float = 0.0
-    values: float = 0.0
-    squared_values: float = 0.0
 
-    def add(self, value: float, weight: float, count: int) -> None:
-        self.count += count
-        self.weight += count * weight
-        self.squared_weight += count * weight**2
-        self.values += count * weight * value
-        self.squared_values += count * weight * value**2
+def _weighted_sums(terms: Sequence[tuple[float, float, int]]) -> _WeightedSums:
+    """Sum terms of a value, its weight, and the number of proofs that have both."""
+    return _WeightedSums(
+        proofs=sum(count for _, _, count in terms),
+        weight=math.fsum(count * weight for _, weight, count in terms),
+        squared_weight=math.fsum(count * weight**2 for _, weight, count in terms),
+        values=math.fsum(count * weight * value for value, weight, count in terms),
+        squared_values=math.fsum(count * weight * value**2 for value, weight, count in terms),
+    )
 
 
 def post_stratified_mean(post_strata: Sequence[PostStratum]) -> RateEstimate:
@@ -207,7 +211,7 @@ def post_stratified_ci(post_strata: Sequence[PostStratum], level: float = LEVEL)
     1973). The normal interval is too short near 0 and 1, so it is widened to contain Wilson's
     (1927) for a rate of the same variance.
     """
-    total = _total_weight(post_strata)
+    total = total_weight(post_strata)
     sums, variances = [], []
     for group in post_strata:
         n = group.effective_sample_size
@@ -229,13 +233,14 @@ def post_stratified_ci(post_strata: Sequence[PostStratum], level: float = LEVEL)
     return Interval(max(low, 0.0), min(high, 1.0))
 
 
-def _total_weight(post_strata: Sequence[PostStratum]) -> float:
+def total_weight(post_strata: Sequence[PostStratum]) -> float:
+    """Return the sum of all the proofs' weights."""
     return math.fsum(group.graded_weight + group.ungraded_weight for group in post_strata)
 
 
 def _point_estimate(post_strata: Sequence[PostStratum]) -> float:
     sums = (group.graded_sum + group.ungraded_weight * group.mean for group in post_strata)
-    return math.fsum(sums) / _total_weight(post_strata)
+    return math.fsum(sums) / total_weight(post_strata)
 
 
 def grades_to_halve(post_strata: Sequence[PostStratum]) -> int:

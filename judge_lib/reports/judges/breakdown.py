@@ -1,73 +1,141 @@
-"""The table of `--by`: each system on each group of proofs, such as a topic or a training step."""
+"""The report for `--by`: each system on each group of proofs, such as a topic or a step."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from judge_lib.data.records import column_key
 from judge_lib.errors import InputError
-from judge_lib.render.table import Column, Row, Table, text_column
+from judge_lib.render.figure import Bar, Figure, Forest, LineChart, Series, Subplot
+from judge_lib.render.table import Column, Row, Table, format_value, percent, text_column
 from judge_lib.reports.judges.measures import measure
-from judge_lib.reports.study.columns import (
-    AGREEMENT,
-    AT_MOST,
-    FALSE_PASSES,
-    PASS_RATE,
-    PASS_RATE_CI,
-    PROBLEMS,
-    SYSTEM,
-    UNDECIDED,
-    shown_if,
-)
-from judge_lib.reports.study.systems import Study, System, natural_sort_key, rows_by
-from judge_lib.reports.study.wording import interval_note
+from judge_lib.reports.screen import Report
+from judge_lib.reports.study.columns import FALSE_PASSES, PROBLEMS, SYSTEM, UNDECIDED, shown_if
+from judge_lib.reports.study.default_judge import main_judge
+from judge_lib.reports.study.loading import own_systems
+from judge_lib.reports.study.systems import Study, System, natural_sort_key, pick, rows_by
+from judge_lib.reports.study.wording import interval_note, subtitle
+from judge_lib.scores import STEP
 from judge_lib.stats import metrics
 
 NO_GROUP = "(none)"
-_ROWS_ON_SCREEN = 30
-_RANGES = 20
-_HASHES = {"proof_hash", "problem_hash"}
-Groups = Mapping[str, Sequence[int]]  # the rows of each group, in the order that they are shown
+MEAN_LENGTH = Column("mean_length", "Mean length", "int")
+LENGTH_NOTE = "Mean length is in characters."
+_LENGTH_LABEL = "candidate_chars"
+_ROWS_ON_SCREEN = 20
+_MAX_BARS = 40
+_HASH_COLUMNS = {"proof_hash", "problem_hash"}
+Groups = Mapping[str, Sequence[int]]  # each group's rows, in the order of display
+Lengths = Sequence[float | None]  # of each proof of a study, in characters
 
 
 def find_column(study: Study, asked: str) -> str:
-    """Return the column that `--by` names, whatever its case, and with or without `_id`."""
+    """Return the column that `--by` names, ignoring case and a missing `_id`."""
     columns = list(study.labels)
     if any(points is not None for points in study.points):
         columns.append("human_score")
     spelling = {column_key(column): column for column in reversed(columns)}
     wanted = [column_key(asked), column_key(asked) + "id"]
-    if column_key(asked) == "problem":  # A problem is better known by its id than by its text.
+    if column_key(asked) == "problem":  # A problem's id makes a better label than its text.
         wanted.reverse()
     for name in wanted:
         if name in spelling:
             return spelling[name]
-    offered = ", ".join(sorted(set(columns) - _HASHES)) or "none"
+    offered = ", ".join(sorted(set(columns) - _HASH_COLUMNS)) or "none"
     raise InputError(f"--by {asked}: the instances have no such column; they have: {offered}")
 
 
-def group_of_each_proof(study: Study, column: str) -> list[str]:
-    """Return each proof's cell in a column that `find_column` gave."""
+def breakdown_screen(study: Study, column: str, judge: str | None, *, complete: bool) -> Report:
+    """Report on the groups of a column. With `complete`, add the full table and a figure."""
+    if judge is None:
+        main = main_judge(study, own_systems(study) or study.systems)
+    else:
+        main = study.system_named(judge)
+    groups = _groups(study, column)
+    lengths = proof_lengths(study) if column == STEP else None
+
+    # The members of a panel that was really run would only clutter its rows.
+    is_real_panel = bool(main.members) and not main.is_simulated
+    wants_every_system = len(study.systems) == 1 or (judge is None and not is_real_panel)
+    if wants_every_system and len(groups) * len(study.systems) <= _ROWS_ON_SCREEN:
+        table = _table(study, study.systems, column, groups, lengths)
+    else:
+        table = _table_of_one_system(study, main, column, groups, lengths)
+    rows_of_main = [row for row in table.rows if row["system"] == main.name]
+
+    systems = {row["system"] for row in table.rows}
+    judged_by = f" Judge: {main.name}." if len(systems) == 1 else ""
+    report = Report(
+        title=f"Pass rate by {column}",
+        subtitle=f"{subtitle(study, graded_count(study))}{judged_by} Rates in %.",
+        table=table,
+        findings=_findings(rows_of_main, column),
+        notes=[table.caption],
+        more="--all for every group and judge, --out DIR for a figure, --html FILE for the proofs",
+    )
+    if not complete:
+        return report
+    full = table
+    if table.name != "breakdown":
+        full = _table(study, study.systems, column, groups, lengths)
+    every_row_of_main = [row for row in full.rows if row["system"] == main.name]
+    return replace(
+        report,
+        details=[full],
+        figures=_figures(every_row_of_main, column),
+        filters={"group": _group_of_each_proof(study, column)},
+    )
+
+
+def graded_count(study: Study) -> str:
+    """Return how many proofs have a human grade, as a phrase for a subtitle."""
+    graded = len(study.ids) - study.human.count(None)
+    if not graded:
+        return "no human grades"
+    return "all human-graded" if graded == len(study.ids) else f"{graded:,} human-graded"
+
+
+def proof_lengths(study: Study) -> Lengths:
+    """Return each proof's length. It is in the instances, or else in the run folders' journals."""
+    cells = study.label(_LENGTH_LABEL)
+    lengths = list(map(_number, cells))
+    missing = {study.ids[row]: row for row, length in enumerate(lengths) if length is None}
+    if missing:
+        from judge_lib.reports.study.stored import stored_proofs  # Most reports need not load it.
+
+        folders = dict.fromkeys(folder for system in study.systems for folder in system.folders)
+        for proof_id, proof in stored_proofs(folders, missing).items():
+            lengths[missing[proof_id]] = len(proof.candidate)
+    return lengths
+
+
+def mean_length(lengths: Lengths | None, rows: Iterable[int]) -> float | None:
+    """Return the mean of the known lengths of those proofs."""
+    known = [length for length in pick(lengths, rows) if length is not None] if lengths else []
+    return metrics.mean(known)
+
+
+def _group_of_each_proof(study: Study, column: str) -> list[str]:
     if column in study.labels:
         return [cell or NO_GROUP for cell in study.labels[column]]
     return [NO_GROUP if points is None else f"{points:g}" for points in study.points]
 
 
-def _number(name: str) -> float | None:
+def _number(text: str) -> float | None:
     try:
-        number = float(name)
+        number = float(text)
     except ValueError:
         return None
     return number if math.isfinite(number) else None
 
 
-def _are_numbers(groups: Groups) -> bool:
-    return all(_number(name) is not None for name in groups if name != NO_GROUP)
+def _are_numbers(names: Iterable[str]) -> bool:
+    return all(_number(name) is not None for name in names if name != NO_GROUP)
 
 
 def _groups(study: Study, column: str) -> Groups:
     """Sort numbers by their value, and other names so that `step-900` precedes `step-1000`."""
-    groups = rows_by(group_of_each_proof(study, column))
+    groups = rows_by(_group_of_each_proof(study, column))
     names = sorted(groups, key=natural_sort_key)
     if _are_numbers(groups):
         names.sort(key=lambda name: -math.inf if name == NO_GROUP else float(name))
@@ -75,84 +143,173 @@ def _groups(study: Study, column: str) -> Groups:
 
 
 def _in_ranges(groups: Groups) -> Groups:
-    """Join neighbouring numbers, so that a long run of training fits the screen."""
+    """Merge consecutive numbers into ranges, so that a long training run fits the screen."""
     ranges = {NO_GROUP: groups[NO_GROUP]} if NO_GROUP in groups else {}
     numbers = [name for name in groups if name != NO_GROUP]
-    size = math.ceil(len(numbers) / _RANGES)
+    size = math.ceil(len(numbers) / _ROWS_ON_SCREEN)
     for start in range(0, len(numbers), size):
-        joined = numbers[start : start + size]
-        name = f"{joined[0]} to {joined[-1]}" if len(joined) > 1 else joined[0]
-        ranges[name] = sorted(row for number in joined for row in groups[number])
+        merged = numbers[start : start + size]
+        name = f"{merged[0]} to {merged[-1]}" if len(merged) > 1 else merged[0]
+        ranges[name] = sorted(row for number in merged for row in groups[number])
     return ranges
 
 
-def breakdown_table(study: Study, column: str) -> Table:
-    """Show every system on every group."""
-    groups = _groups(study, column)
-    return _table(study, study.systems, column, groups, is_numeric=_are_numbers(groups))
-
-
-def breakdown_for_screen(study: Study, column: str, main: System, *, alone: bool) -> Table:
-    """Show every system if that fits the screen; or else, or with `alone`, only the main one."""
-    groups = _groups(study, column)
-    is_numeric = _are_numbers(groups)
-    wants_every_system = not alone or len(study.systems) == 1
-    if wants_every_system and len(groups) * len(study.systems) <= _ROWS_ON_SCREEN:
-        return breakdown_table(study, column)
-    is_joined = is_numeric and len(groups) > _ROWS_ON_SCREEN
-    table = _table(study, [main], column, _in_ranges(groups) if is_joined else groups, is_numeric)
-    if is_joined:  # The page can find the cases of a group, but not those of a range.
-        table = replace(table, columns=[replace(each, link=None) for each in table.columns])
-    return replace(table, name="breakdown_of_first")
-
-
-def _rows(study: Study, systems: Sequence[System], groups: Groups) -> list[Row]:
-    # Cutting a study copies all that it holds, so it first drops what is not needed.
-    bare = [replace(system, members=()) for system in systems]
-    lean = replace(study, systems=bare, labels={"problem_id": study.label("problem_id")})
+def group_rows(
+    study: Study, systems: Sequence[System], groups: Groups, lengths: Lengths | None = None
+) -> list[Row]:
+    """Return a table row for each system on each group of which it was given a proof."""
+    # A subset copies everything in the study, so first drop what is not needed.
+    without_members = [replace(system, members=()) for system in systems]
+    lean = replace(study, systems=without_members, labels={"problem_id": study.label("problem_id")})
     rows: list[Row] = []
     for group, members in groups.items():
         part = lean.subset(members)
-        human_rate = metrics.mean([said for said in part.human if said is not None])
-        for whole, system in zip(systems, part.systems, strict=True):
-            given = [row for row in members if whole.ever_given[row]]
+        for system, on_part in zip(systems, part.systems, strict=True):
+            given = [row for row in members if system.ever_given[row]]
             if not given:
                 continue
-            mean_vote = metrics.mean([whole.mean_votes[row] for row in given])
-            figures = {"human_rate": human_rate, "mean_vote": mean_vote}
-            rows.append({"group": group, **measure(part, system).as_row(), **figures})
+            verdicts = [verdict for verdict in pick(study.human, given) if verdict is not None]
+            figures = {
+                "graded": len(verdicts),
+                "human_rate": metrics.mean(verdicts),
+                "mean_vote": metrics.mean(pick(system.mean_votes, given)),
+                "mean_length": mean_length(lengths, given),
+            }
+            rows.append({"group": group, **measure(part, on_part).as_row(), **figures})
     return rows
 
 
-def _table(
-    study: Study, systems: Sequence[System], column: str, groups: Groups, is_numeric: bool
+def _table_of_one_system(
+    study: Study, system: System, column: str, groups: Groups, lengths: Lengths | None
 ) -> Table:
-    rows = _rows(study, systems, groups)
-    has_undecided = any(row["undecided"] for row in rows)
-    has_grades = any(row["n"] for row in rows)
+    if not _are_numbers(groups) or len(groups) <= _ROWS_ON_SCREEN:
+        return replace(_table(study, [system], column, groups, lengths), name="breakdown_of_first")
+    table = _table(study, [system], column, groups, lengths, in_ranges=True)
+    unlinked = [replace(each, link=None) for each in table.columns]  # The page has no such filter.
+    return replace(table, name="breakdown_of_first", columns=unlinked)
+
+
+def _table(
+    study: Study,
+    systems: Sequence[System],
+    column: str,
+    groups: Groups,
+    lengths: Lengths | None,
+    in_ranges: bool = False,
+) -> Table:
+    rows = group_rows(study, systems, _in_ranges(groups) if in_ranges else groups, lengths)
+    is_numeric = _are_numbers(groups)
     has_problems = column != "problem_id" and any(row["problems"] for row in rows)
+    has_undecided = any(row["undecided"] for row in rows)
+    has_lengths = any(row["mean_length"] is not None for row in rows)
+    has_grades = any(row["graded"] for row in rows)
+    is_partly_graded = has_grades and any(row["graded"] < row["proofs"] for row in rows)
     columns = [
         text_column("group", column),
         *shown_if(len(systems) > 1, SYSTEM),
-        Column("proofs", "n", "int"),
+        Column("proofs", "Proofs", "int"),
         *shown_if(has_problems, PROBLEMS),
-        PASS_RATE,
-        PASS_RATE_CI,
+        Column("pass_rate", "Pass rate (95% CI)", ".1%"),
+        Column("pass_rate", "", ".0%", interval=True),
+        *shown_if(has_undecided, UNDECIDED),
+        *shown_if(False, Column("pass_rate_at_most", "At most", ".1%")),
+        *shown_if(is_numeric, Column("mean_vote", "Mean vote", optional=has_grades)),
+        *shown_if(has_lengths, MEAN_LENGTH),
+        *shown_if(is_partly_graded, Column("graded", "Graded", "int")),
         *shown_if(
-            has_undecided, replace(UNDECIDED, optional=True), replace(AT_MOST, optional=True)
-        ),
-        *shown_if(
-            is_numeric, Column("mean_vote", "Mean vote", optional=has_grades and len(systems) > 1)
-        ),
-        *shown_if(
-            has_grades, Column("human_rate", "Human rate", optional=True), AGREEMENT, FALSE_PASSES
+            has_grades,
+            Column("human_rate", "Human", ".1%"),
+            Column("pass_agree", "Agreement", ".1%"),
+            replace(FALSE_PASSES, optional=True),
         ),
     ]
-    caption = ["The share of each group's n proofs that was passed, which is not the true rate."]
+    caption = [interval_note(study)]
     if has_undecided:
-        caption.append("An undecided proof counts as not passed; the interval covers its passing.")
+        caption.append("Undecided proofs count as failed, but the CI covers their passing.")
     if is_numeric:
-        caption.append("Mean vote is the mean of a proof's scores over 7, or 0 if it is undecided.")
-    caption.append(interval_note(study))
+        caption.append("Mean vote is the mean score divided by 7.")
+    if has_lengths:
+        caption.append(LENGTH_NOTE)
+    if is_partly_graded:
+        caption.append("Human and Agreement cover only the graded proofs.")
     title = f"By {column}" if len(systems) > 1 else f"By {column}, for {systems[0].name}"
-    return Table("breakdown", title, " ".join(caption), columns, rows, preview_rows=_ROWS_ON_SCREEN)
+    return Table("breakdown", title, " ".join(caption), columns, rows, _ROWS_ON_SCREEN)
+
+
+def _findings(rows: Sequence[Row], column: str) -> list[str]:
+    """Describe one system's pass rates. No difference between groups is tested."""
+    steps = [row for row in rows if row["group"] != NO_GROUP]
+    if column == STEP and len(steps) > 1:
+        return _step_findings(steps[0], steps[-1])
+    if not rows:
+        return []
+    lowest = min(rows, key=lambda row: row["pass_rate"])
+    highest = max(rows, key=lambda row: row["pass_rate"])
+    opening = f"By {lowest['system']}, the pass rate"
+    if lowest["pass_rate"] == highest["pass_rate"]:
+        return [f"{opening} is {percent(lowest['pass_rate'])} for every {column}."]
+    return [f"{opening} ranges from {_rate_in(lowest, column)} to {_rate_in(highest, column)}."]
+
+
+def _rate_in(row: Row, column: str) -> str:
+    return f"{percent(row['pass_rate'])} ({column} {row['group']})"
+
+
+def _step_findings(first: Row, last: Row) -> list[str]:
+    """Say how the pass rate and the proofs' length changed from the first step to the last."""
+    start, end = _rate_in(first, STEP), _rate_in(last, STEP)
+    findings = [f"By {first['system']}, the pass rate goes from {start} to {end}."]
+    before, after = first["mean_length"], last["mean_length"]
+    if before is not None and after is not None:
+        findings.append(
+            f"Mean proof length goes from {before:,.0f} to {after:,.0f} characters. A large change "
+            "as the reward rises can be a sign of reward hacking, which a spot check would show."
+        )
+    return findings
+
+
+def _figures(rows: Sequence[Row], column: str) -> list[Figure]:
+    steps = [row for row in rows if row["group"] != NO_GROUP]
+    if column == STEP and steps and _are_numbers(row["group"] for row in steps):
+        return [_step_figure(steps)]
+    if not 0 < len(rows) <= _MAX_BARS:
+        return []
+    bars = [percent_bar(row["group"], row, "pass_rate", "pass_rate") for row in rows]
+    caption = f"The share of each group's proofs that {rows[0]['system']} passed, with 95% CIs."
+    return [Forest("pass_rate_by_group", f"Pass rate by {column}", caption, "Pass rate (%)", bars)]
+
+
+def percent_bar(label: str, row: Row, key: str, interval_key: str) -> Bar:
+    """Return a forest plot's bar, in percent, for a rate and its interval in a table row."""
+    low, high = row[f"{interval_key}_low"], row[f"{interval_key}_high"]
+    return Bar(label, 100 * row[key], 100 * low, 100 * high, format_value(row[key], ".1%"))
+
+
+def _step_figure(rows: Sequence[Row]) -> LineChart:
+    steps = [float(row["group"]) for row in rows]
+    intervals = [(100 * row["pass_rate_low"], 100 * row["pass_rate_high"]) for row in rows]
+    pass_rate = Series("Pass rate", steps, [100 * row["pass_rate"] for row in rows], intervals)
+    mean_vote = Series("Mean vote", steps, [100 * row["mean_vote"] for row in rows])
+    subplots = [Subplot("Reward (% of maximum)", [pass_rate, mean_vote])]
+    if with_length := [row for row in rows if row["mean_length"] is not None]:
+        xs = [float(row["group"]) for row in with_length]
+        length = Series("Mean length", xs, [row["mean_length"] for row in with_length])
+        subplots.append(Subplot("Mean proof length (characters)", [length]))
+    caption = (
+        f"Judged by {rows[0]['system']}. The band is the 95% CI of the pass rate, and the mean "
+        "vote is the mean score as a share of 7."
+    )
+    return LineChart(
+        "reward_by_step", "Reward by training step", caption, "Training step", subplots
+    )
+
+
+group_of_each_proof = _group_of_each_proof  # until overview.py calls `breakdown_screen`
+
+
+def breakdown_table(study: Study, column: str) -> Table:
+    return breakdown_screen(study, column, None, complete=True).details[0]
+
+
+def breakdown_for_screen(study: Study, column: str, main: System, *, alone: bool) -> Table:
+    return breakdown_screen(study, column, main.name if alone else None, complete=False).table

@@ -1,10 +1,11 @@
-"""One solver's figures: its pass rate by the judge and in truth, and the judge's error on it."""
+"""One solver's pass rate by the judge and by humans, and the judge's bias on it."""
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
+from typing import NamedTuple
 
 from judge_lib.reports.solvers.samples import (
     Solver,
@@ -14,154 +15,239 @@ from judge_lib.reports.solvers.samples import (
 )
 from judge_lib.stats import rates
 from judge_lib.stats.intervals import Interval, clustered_rate_ci
-from judge_lib.stats.paired import ALPHA
-from judge_lib.stats.rates import RateEstimate
+from judge_lib.stats.metrics import ratio
+from judge_lib.stats.paired import ALPHA, paired_difference
+from judge_lib.stats.rates import PostStratum, RateEstimate
+
+
+class Bias(NamedTuple):
+    """The judge's mean grade minus the humans', with an interval clustered by problem."""
+
+    value: float
+    ci: Interval  # It covers any outcome of the undecided proofs.
+
+    @property
+    def direction(self) -> str:
+        """Either "too high" or "too low" if the bias is significant, and otherwise empty."""
+        if self.ci.low > 0:
+            return "too high"
+        return "too low" if self.ci.high < 0 else ""
+
+
+class GradedProof(NamedTuple):
+    """A human-graded proof. Its weight includes that of the ungraded proofs which it represents."""
+
+    problem: Hashable
+    judge_min: float
+    judge_max: float
+    human: float
+    weight: float
 
 
 @dataclass(frozen=True)
 class HumanEstimate:
-    """What the humans would give the proofs that their grades stand for, and the judge's error."""
+    """The mean grade that humans would give the proofs which their grades represent."""
 
     proofs: int
     problems: int | None
-    grades: int
     value: float
-    ci: Interval
-    grades_to_halve: int
-    error: float  # the judge's figure on these proofs, minus the true one
-    error_ci: Interval  # It allows for the undecided proofs, and for the number of solvers.
-    judge_is: str  # "too high" or "too low", where that is shown; else ""
-
-    @property
-    def shown_error(self) -> float:
-        """The least that the judge is shown to be off by."""
-        return min(map(abs, self.error_ci)) if self.judge_is else 0.0
+    ci: Interval  # for these proofs only, so it has no width once all are graded
+    judge_min: float  # the judge's mean on the same proofs, if the undecided count as 0
+    judge_max: float  # the same, if they count as 1
+    bias: Bias
+    post_strata: Sequence[PostStratum]
+    graded: Counter[GradedProof]
 
 
 @dataclass(frozen=True)
 class SolverRates:
-    """A solver's figures. Counts of the judge's errors are means over its runs."""
+    """A solver's pass rates. Counts of the judge's errors are means over its runs."""
 
     solver: Solver
     problems: int | None
     undecided: int
-    judged: RateEstimate  # Its interval reaches up to every undecided proof passing.
-    at_most: float
+    judge_rate: RateEstimate  # Its interval extends to every undecided proof passing.
+    at_most: float  # the judge's rate if every undecided proof passed
     graded: int
-    corrected: float | None  # the rate with the human's verdict wherever there is one
+    corrected_rate: float | None  # with the human's verdict wherever there is one
     false_passes: float | None
     false_fails: float | None
-    wrong: int  # the proofs of the random sample that the humans failed
-    false_pass_rate: RateEstimate | None  # on those
-    truth: HumanEstimate | None
+    wrong: int  # proofs of the random sample that the humans failed
+    false_pass_rate: RateEstimate | None  # on those proofs
+    human: HumanEstimate | None
+    human_ci: Interval | None  # `human.ci`, widened by the variation between problems
 
 
 def pass_rates(solvers: Sequence[Solver]) -> list[SolverRates]:
-    """Measure the solvers. Those with a true rate come first, and each part goes best first."""
-    level = error_level(solver.samples for solver in solvers)
-    measured = [_pass_rate(solver, level) for solver in solvers]
+    """Measure the solvers, and return them best first. Those with a human estimate come first."""
+    with_grades = sum(bool(represented_proofs(solver.proofs)) for solver in solvers)
+    measured = [_solver_rates(solver, bias_confidence_level(with_grades)) for solver in solvers]
 
-    def standing(figures: SolverRates) -> tuple[bool, float]:
-        if figures.truth:
-            return True, figures.truth.value
-        return False, figures.judged.value
+    def standing(each: SolverRates) -> tuple[bool, float]:
+        if each.human:
+            return True, each.human.value
+        return False, each.judge_rate.value
 
     return sorted(measured, key=standing, reverse=True)
 
 
-def error_level(samples_of_each: Iterable[Sequence[SolverProof]]) -> float:
-    """Return the level of the errors' intervals, by Bonferroni's correction for the solvers.
-
-    Without it, the largest of several noisy errors would often be large by chance.
-    """
-    with_truth = sum(bool(represented_proofs(samples)) for samples in samples_of_each)
-    return 1 - ALPHA / max(with_truth, 1)
-
-
-def _pass_rate(solver: Solver, level: float) -> SolverRates:
-    samples = solver.samples
-    graded = [sample for sample in samples if sample.human is not None]
-    corrected = false_passes = false_fails = None
+def _solver_rates(solver: Solver, bias_level: float) -> SolverRates:
+    proofs = solver.proofs
+    graded = [proof for proof in proofs if proof.human is not None]
+    corrected_rate = false_passes = false_fails = None
     if graded:
-        corrected = fmean(sample.best_known for sample in samples)
-        false_passes = math.fsum(sample.least for sample in graded if not sample.human)
-        false_fails = math.fsum(1 - sample.most for sample in graded if sample.human)
-    inside = represented_proofs(samples)
-    truth = human_estimate(inside, [1.0] * len(inside), level) if inside else None
-    wrong = [sample for sample in _representative(inside) if not sample.human]
-    false_pass_rate = _judges_rate(wrong) if wrong else None
+        corrected_rate = fmean([proof.best_known for proof in proofs])
+        false_passes = math.fsum(proof.judge_min for proof in graded if not proof.human)
+        false_fails = math.fsum(1 - proof.judge_max for proof in graded if proof.human)
+    represented = represented_proofs(proofs)
+    human = human_ci = None
+    if represented:
+        human = human_estimate(represented, [1.0] * len(represented), bias_level)
+        human_ci = _clustered_human_ci(represented, human)
+    wrong = [proof for proof in _random_sample(represented) if not proof.human]
     return SolverRates(
         solver=solver,
-        problems=count_problems(samples),
-        undecided=sum(sample.most > sample.least for sample in samples),
-        judged=_judges_rate(samples),
-        at_most=fmean(sample.most for sample in samples),
+        problems=count_problems(proofs),
+        undecided=sum(proof.judge_max > proof.judge_min for proof in proofs),
+        judge_rate=_judge_rate(proofs),
+        at_most=fmean([proof.judge_max for proof in proofs]),
         graded=len(graded),
-        corrected=corrected,
+        corrected_rate=corrected_rate,
         false_passes=false_passes,
         false_fails=false_fails,
         wrong=len(wrong),
-        false_pass_rate=false_pass_rate,
-        truth=truth,
+        false_pass_rate=_judge_rate(wrong) if wrong else None,
+        human=human,
+        human_ci=human_ci,
     )
 
 
-def _representative(samples: Sequence[SolverProof]) -> list[SolverProof]:
-    """Return the graded proofs that stand for all: every one, or else those drawn at random."""
-    graded = [sample for sample in samples if sample.human is not None]
-    if len(graded) == len(samples):
+def _random_sample(proofs: Sequence[SolverProof]) -> list[SolverProof]:
+    """Return all the proofs if all are graded, and otherwise the randomly sampled graded ones."""
+    graded = [proof for proof in proofs if proof.human is not None]
+    if len(graded) == len(proofs):
         return graded
-    return [sample for sample in graded if sample.is_random]
+    return [proof for proof in graded if proof.is_sampled]
 
 
-def clustered_mean(samples: Sequence[SolverProof], values: Sequence[float]) -> RateEstimate:
-    """Return the mean of the samples' values, with the interval that allows for problems."""
-    tally = Counter(zip((sample.problem for sample in samples), values, strict=True))
-    interval = clustered_rate_ci(
-        (problem, value, times) for (problem, value), times in tally.items()
-    )
+def clustered_mean(proofs: Sequence[SolverProof], values: Sequence[float]) -> RateEstimate:
+    """Return the mean of one value for each proof, with an interval clustered by problem."""
+    counts = Counter(zip([proof.problem for proof in proofs], values, strict=True))
+    interval = clustered_rate_ci((problem, value, n) for (problem, value), n in counts.items())
     return rates.estimate_from_interval(fmean(values), interval or Interval(0.0, 1.0))
 
 
-def _judges_rate(samples: Sequence[SolverProof]) -> RateEstimate:
-    least = clustered_mean(samples, [sample.least for sample in samples])
-    most = clustered_mean(samples, [sample.most for sample in samples])
-    return replace(least, above=most.value + most.above - least.value)
+def _judge_rate(proofs: Sequence[SolverProof]) -> RateEstimate:
+    minima = [proof.judge_min for proof in proofs]
+    maxima = [proof.judge_max for proof in proofs]
+    lower = clustered_mean(proofs, minima)
+    if maxima == minima:
+        return lower
+    upper = clustered_mean(proofs, maxima)
+    return replace(lower, above=upper.value + upper.above - lower.value)
 
 
 def human_estimate(
-    samples: Sequence[SolverProof], weights: Sequence[float], level: float
+    proofs: Sequence[SolverProof], weights: Sequence[float], bias_level: float
 ) -> HumanEstimate:
-    """Estimate the humans' weighted mean over samples that their grades cover.
+    """Estimate the humans' weighted mean grade of proofs that `represented_proofs` returned."""
+    weighted = list(zip(proofs, weights, strict=True))
+    observations = Counter(proof.observation(weight) for proof, weight in weighted)
+    post_strata = rates.post_strata_of(observations.elements())
+    human = rates.post_stratified_mean(post_strata)
 
-    The judge is off only where the true figure's interval at `level` lies wholly to one side of
-    the judge's, whatever became of the undecided, and a human has seen it err that way.
-    """
-    weighted = list(zip(samples, weights, strict=True))
-    groups = rates.post_strata_of(sample.mark(weight) for sample, weight in weighted)
-    true = rates.post_stratified_mean(groups)
     total = math.fsum(weights)
-    least = math.fsum(sample.least * weight for sample, weight in weighted) / total
-    most = math.fsum(sample.most * weight for sample, weight in weighted) / total
-    low, high = rates.post_stratified_ci(groups, level)
-    error_ci = Interval(round(least - high, 9), round(most - low, 9))
+    judge_min = math.fsum(proof.judge_min * weight for proof, weight in weighted) / total
+    judge_max = math.fsum(proof.judge_max * weight for proof, weight in weighted) / total
 
-    graded = [(sample, sample.human) for sample in samples if sample.human is not None]
-    seen_too_high = any(sample.least > human for sample, human in graded)
-    seen_too_low = any(sample.most < human for sample, human in graded)
-    judge_is = ""
-    if error_ci.low > 0 and seen_too_high:
-        judge_is = "too high"
-    if error_ci.high < 0 and seen_too_low:
-        judge_is = "too low"
+    sampling_weight = rates.sampling_weights(observations)
+    graded = Counter[GradedProof]()
+    for proof, weight in weighted:
+        if proof.human is not None:
+            represents = 1 + sampling_weight[proof.stratum] if proof.is_sampled else 1
+            grades = (proof.judge_min, proof.judge_max, proof.human)
+            graded[GradedProof(proof.problem, *grades, weight * represents)] += 1
+    bias_bounds = Interval(judge_min - human.value, judge_max - human.value)
     return HumanEstimate(
-        proofs=len(samples),
-        problems=count_problems(samples),
-        grades=len(graded),
-        value=true.value,
-        ci=true.interval(),
-        grades_to_halve=rates.grades_to_halve(groups),
-        error=round(least - true.value, 9),
-        error_ci=error_ci,
-        judge_is=judge_is,
+        proofs=len(proofs),
+        problems=count_problems(proofs),
+        value=human.value,
+        ci=human.interval(),
+        judge_min=judge_min,
+        judge_max=judge_max,
+        bias=_bias(graded, bias_bounds, bias_level),
+        post_strata=post_strata,
+        graded=graded,
     )
+
+
+def _clustered_human_ci(proofs: Sequence[SolverProof], human: HumanEstimate) -> Interval:
+    """Add the variation between problems to the uncertainty about the ungraded proofs.
+
+    That variation is measured with each ungraded proof imputed at the mean of its post-stratum.
+    """
+    imputed = {group.name: group.mean for group in human.post_strata}
+    values = [imputed[each.post_stratum] if each.human is None else each.human for each in proofs]
+    on_these_proofs = rates.estimate_from_interval(human.value, human.ci)
+    estimate = rates.with_added_uncertainty(on_these_proofs, clustered_mean(proofs, values))
+    low, high = estimate.interval()
+    return Interval(max(low, 0.0), high)
+
+
+def bias_confidence_level(solvers: int) -> float:
+    """Return the Bonferroni-corrected level for testing the bias on each solver, and overall."""
+    tests = solvers + 1 if solvers > 1 else 1
+    return 1 - ALPHA / tests
+
+
+def _bias(graded: Counter[GradedProof], bounds: Interval, level: float) -> Bias:
+    """Test the judge against the humans on the graded proofs, paired and clustered by problem.
+
+    `bounds` is the estimated bias if every undecided proof counts as 0, and as 1. It uses the
+    ungraded proofs too, so the test's interval is extended to cover a shift to it. The weights are
+    scaled to add up to Kish's effective sample size.
+    """
+    total = math.fsum(proof.weight * n for proof, n in graded.items())
+    squares = math.fsum(proof.weight**2 * n for proof, n in graded.items())
+    counts = [(proof, proof.weight * n * total / squares) for proof, n in graded.items()]
+    lower = paired_difference((each.problem, each.judge_min - each.human, n) for each, n in counts)
+    upper = paired_difference((each.problem, each.judge_max - each.human, n) for each, n in counts)
+    low = lower.interval(level).low + min(bounds.low - lower.estimate, 0)
+    high = upper.interval(level).high + max(bounds.high - upper.estimate, 0)
+    ci = Interval(max(round(low, 9), -1.0), min(round(high, 9), 1.0))
+    return Bias(round(bounds.low, 9), ci)
+
+
+def overall_bias(estimates: Sequence[HumanEstimate]) -> Bias:
+    """Return the judge's bias on several solvers together, weighted by their proofs' weights."""
+    if len(estimates) == 1:
+        return estimates[0].bias
+    weights = [rates.total_weight(each.post_strata) for each in estimates]
+
+    def mean(values: Iterable[float]) -> float:
+        terms = zip(values, weights, strict=True)
+        return math.fsum(value * weight for value, weight in terms) / math.fsum(weights)
+
+    human = mean(each.value for each in estimates)
+    judge_min = mean(each.judge_min for each in estimates)
+    judge_max = mean(each.judge_max for each in estimates)
+    bounds = Interval(judge_min - human, judge_max - human)
+    return _bias(_pooled(estimates), bounds, bias_confidence_level(len(estimates)))
+
+
+def overall_agreement(estimates: Sequence[HumanEstimate]) -> float | None:
+    """Return the judge's weighted agreement with the humans, on the proofs that it decided."""
+    agreed, decided = [], []
+    for proof, n in _pooled(estimates).items():
+        share_agreeing = proof.judge_min if proof.human else 1 - proof.judge_max
+        share_undecided = proof.judge_max - proof.judge_min
+        agreed.append(n * proof.weight * share_agreeing)
+        decided.append(n * proof.weight * (1 - share_undecided))
+    return ratio(math.fsum(agreed), math.fsum(decided))
+
+
+def _pooled(estimates: Iterable[HumanEstimate]) -> Counter[GradedProof]:
+    pooled = Counter[GradedProof]()
+    for estimate in estimates:
+        pooled.update(estimate.graded)
+    return pooled

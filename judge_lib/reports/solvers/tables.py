@@ -1,185 +1,249 @@
-"""The tables about solvers. Each row is also what `--json` gives.
+"""The tables about solvers. Their rows are also what `--json` gives.
 
-A `noun` is what a row stands for: a solver, or a range of training steps.
+A `noun` says what a row stands for: "solver", or "range" for a range of training steps.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from judge_lib.render.table import Column, Row, Table, interval_cells, text_column
+from judge_lib.reports.judges.breakdown import LENGTH_NOTE, MEAN_LENGTH
 from judge_lib.reports.solvers.pairs import MAX_SOLVERS_IN_ALL_PAIRS, FalsePassPair, SolverPair
 from judge_lib.reports.solvers.pass_at_k import PassAtK
 from judge_lib.reports.solvers.pass_rates import HumanEstimate, SolverRates
-from judge_lib.reports.solvers.totals import HumanTotal
-from judge_lib.reports.study.columns import A_AND_B, AT_MOST, CI, shown_if
-from judge_lib.reports.study.human import AnnotatorAgreement
-from judge_lib.stats.paired import ALPHA
+from judge_lib.reports.solvers.totals import PROBLEM_KEY, HumanTotal
+from judge_lib.reports.study.columns import A_AND_B, shown_if
+from judge_lib.reports.study.systems import natural_sort_key
+from judge_lib.stats.rates import grades_to_halve
 
-SOLVERS_ON_SCREEN = 8
-ROWS_ON_SCREEN = 2  # of a table that is there for the row that a sentence cites
+ROWS_ON_SCREEN = 12
+_MAX_GRID_COLUMNS = 200  # With more problems, only the CSV file and --json have the grid's cells.
 _PROBLEMS = Column("problems", "Problems", "int")
-_GRADES = Column("graded", "Grades", "int")
-_COVERS = Column("covered", "Covers", "int")
-_JUDGE_IS = Column("judge_is", "Judge is", "text", placeholder="not shown off")
-_TRUTH_KEYS = (
+_GRADED = Column("graded", "Graded", "int")
+_HUMAN_KEYS = (
     *("true_low", "true_high", "covered", "covered_problems", "covered_grades"),
     *("judge_error", "judge_error_low", "judge_error_high", "judge_is", "grades_to_halve"),
 )
-_HOLM = f"Differs is a test at {ALPHA:.0%} with Holm's correction, which the interval agrees with."
+_UNDECIDED_NOTE = "Undecided proofs count as failed; At most counts them as passed."
+_BIAS_NOTE = "Those of Judge - human are Bonferroni-corrected."
 
 
-def _name(noun: str) -> Column:
+def _name_column(noun: str) -> Column:
     return text_column("solver", noun.capitalize())
 
 
-def _truth_cells(truth: HumanEstimate | None, name: str, worth: float = 1.0) -> Row:
-    """Return the cells of a true figure, which is stored under `name` and is out of `worth`."""
-    if truth is None:
-        return dict.fromkeys((name, *_TRUTH_KEYS))
-    return {
-        name: worth * truth.value,
-        "true_low": worth * truth.ci.low,
-        "true_high": worth * truth.ci.high,
-        "covered": truth.proofs,
-        "covered_problems": truth.problems,
-        "covered_grades": truth.grades,
-        "judge_error": worth * truth.error,
-        "judge_error_low": worth * truth.error_ci.low,
-        "judge_error_high": worth * truth.error_ci.high,
-        "judge_is": truth.judge_is or None,
-        "grades_to_halve": truth.grades_to_halve,
-    }
+def _with_ci(key: str, heading: str, interval_key: str, style: str = ".1%") -> list[Column]:
+    """Return the columns of an estimate and its interval, which a reader sees as one."""
+    interval_style = ".0%" if style == ".1%" else style
+    interval = Column(interval_key, "", interval_style, interval=True)
+    return [Column(key, f"{heading} (95% CI)", style), interval]
 
 
-def solver_row(figures: SolverRates, at_k: Sequence[PassAtK]) -> Row:
-    """Return all of a solver's figures."""
-    fooled = figures.false_pass_rate
-    return {
-        "solver": figures.solver.name,
-        "label": figures.solver.label,
-        "judge": figures.solver.judge,
-        "n": len(figures.solver.samples),
-        "problems": figures.problems,
-        "undecided": figures.undecided,
-        "pass_rate": figures.judged.value,
-        "pass_rate_at_most": figures.at_most,
-        **interval_cells("ci", figures.judged.interval()),
-        "graded": figures.graded,
-        "corrected_rate": figures.corrected,
-        **_truth_cells(figures.truth, "true_rate"),
-        "false_pass": figures.false_passes,
-        "false_fail": figures.false_fails,
-        "wrong": figures.wrong,
-        "false_pass_rate": fooled and fooled.value,
-        **interval_cells("false_pass", fooled.interval() if fooled else None),
-        **_pass_at_k_cells(at_k),
-    }
+def _csv_only(*columns: Column) -> list[Column]:
+    return shown_if(False, *columns)
 
 
-def _pass_at_k_cells(at_k: Sequence[PassAtK]) -> Row:
-    exact = [each for each in at_k if each.true is not None]
-    return {
-        "pass_at_k": {each.k: each.judged for each in at_k},
-        "pass_at_k_at_most": {each.k: each.at_most for each in at_k},
-        "pass_at_k_problems": {each.k: each.problems for each in at_k},
-        "true_pass_at_k": {each.k: each.true for each in exact},
-    }
-
-
-def _count(key: str, heading: str, kind: str = "", wide: bool = False) -> Column:
-    """Return a count of a solver's proofs, which on the page leads to those of that kind."""
+def _count_column(key: str, heading: str, kind: str = "") -> Column:
+    """Return a count of a solver's proofs, which on the page links to the proofs of that kind."""
 
     def link(row: Row) -> dict[str, str]:
         filters = {"judge": row["judge"], "kind": kind} if kind else {}
         return filters | ({"solver": row["label"]} if row["label"] else {})
 
-    return Column(key, heading, ",g" if kind else "int", link=link, optional=wide)
+    return Column(key, heading, ",g" if kind else "int", link=link, optional=bool(kind))
 
 
-def solver_table(rows: Sequence[Row], noun: str, on_intervals: str, on_judges: str) -> Table:
-    """Return the table of pass rates, with what the study adds to its caption."""
+def _human_cells(human: HumanEstimate | None, key: str, scale: float = 1.0) -> Row:
+    """Return the cells of a human estimate, which goes under `key` and is out of `scale`."""
+    if human is None:
+        return dict.fromkeys((key, *_HUMAN_KEYS))
+    return {
+        key: scale * human.value,
+        "true_low": scale * human.ci.low,
+        "true_high": scale * human.ci.high,
+        "covered": human.proofs,
+        "covered_problems": human.problems,
+        "covered_grades": human.graded.total(),
+        "judge_error": scale * human.bias.value,
+        "judge_error_low": scale * human.bias.ci.low,
+        "judge_error_high": scale * human.bias.ci.high,
+        "judge_is": human.bias.direction or None,
+        "grades_to_halve": grades_to_halve(human.post_strata),
+    }
+
+
+def solver_row(rates: SolverRates, mean_length: float | None = None) -> Row:
+    """Return a solver's figures.
+
+    The `compared` cells cover the same proofs as the human pass rate, or all if there is none.
+    """
+    solver, human, false_pass_rate = rates.solver, rates.human, rates.false_pass_rate
+    return {
+        "solver": solver.name,
+        "label": solver.label,
+        "judge": solver.judge,
+        "n": len(solver.proofs),
+        "problems": rates.problems,
+        "undecided": rates.undecided,
+        "pass_rate": rates.judge_rate.value,
+        "pass_rate_at_most": rates.at_most,
+        **interval_cells("ci", rates.judge_rate.interval()),
+        "graded": rates.graded,
+        "corrected_rate": rates.corrected_rate,
+        **_human_cells(human, "true_rate"),
+        **interval_cells("human", rates.human_ci),
+        "compared": human.proofs if human else len(solver.proofs),
+        "compared_rate": human.judge_min if human else rates.judge_rate.value,
+        "compared_at_most": human.judge_max if human else rates.at_most,
+        "false_pass": rates.false_passes,
+        "false_fail": rates.false_fails,
+        "wrong": rates.wrong,
+        "false_pass_rate": false_pass_rate and false_pass_rate.value,
+        **interval_cells("false_pass", false_pass_rate.interval() if false_pass_rate else None),
+        "mean_length": mean_length,
+    }
+
+
+def pass_at_k_cells(figures: Sequence[PassAtK]) -> Row:
+    """Return a solver's pass@k as `--json` gives it, by k."""
+    return {
+        "pass_at_k": {each.k: each.judge for each in figures},
+        "pass_at_k_at_most": {each.k: each.at_most for each in figures},
+        "pass_at_k_problems": {each.k: each.problems for each in figures},
+        "true_pass_at_k": {each.k: each.human for each in figures if each.human is not None},
+    }
+
+
+def solver_table(rows: Sequence[Row], noun: str, interval_note: str) -> Table:
+    """Return the pass rates: the humans' beside the judge's if there are any, else the judge's."""
     judges = list(dict.fromkeys(row["judge"] for row in rows))
-    true = [row for row in rows if row["true_rate"] is not None]
-    any_undecided = any(row["undecided"] for row in rows)
-    any_picked = any(row["graded"] and row["true_rate"] is None for row in rows)
-    any_uncovered = any(row["covered"] < row["n"] for row in true)
-    any_open = any(row["grades_to_halve"] for row in true)
+    has_human = any(row["true_rate"] is not None for row in rows)
+    has_grades = any(row["graded"] for row in rows)
+    is_partly_graded = has_grades and any(row["graded"] < row["n"] for row in rows)
+    has_undecided = any(row["undecided"] for row in rows)
+    has_lengths = any(row["mean_length"] is not None for row in rows)
+    has_ids = any(row["problems"] for row in rows)
+    # With equal numbers of proofs, the report's subtitle already implies them.
+    sizes_differ = len({row[key] for row in rows for key in ("n", "compared")}) > 1
     columns = [
-        _name(noun),
-        _count("n", "Proofs"),
-        *shown_if(any(row["problems"] for row in rows), _PROBLEMS),
-        Column("pass_rate", "Judge's"),
+        _name_column(noun),
+        *shown_if(len(judges) > 1, Column("judge", "Judged by", "text")),
+        *shown_if(not has_human, _count_column("n", "Proofs")),
+        *shown_if(not has_human and has_ids, _PROBLEMS),
+        *shown_if(not has_human, *_with_ci("pass_rate", "Judge", "ci")),
+        *shown_if(not has_human and has_undecided, Column("pass_rate_at_most", "At most", ".1%")),
+        *shown_if(has_human and sizes_differ, Column("compared", "Proofs", "int")),
+        *shown_if(is_partly_graded, _GRADED),
+        *shown_if(has_human, *_with_ci("true_rate", "Human", "human")),
+        *shown_if(has_human, Column("compared_rate", "Judge", ".1%")),
+        *shown_if(has_human and has_undecided, Column("compared_at_most", "At most", ".1%")),
+        *shown_if(has_human, *_with_ci("judge_error", "Judge - human", "judge_error", "+.1%")),
+        *shown_if(has_undecided, _count_column("undecided", "Undecided", "no verdict")),
         *shown_if(
-            any_undecided, AT_MOST, _count("undecided", "Undecided", "no verdict", wide=True)
+            has_grades,
+            _count_column("false_pass", "False passes", "false pass"),
+            _count_column("false_fail", "False fails", "false fail"),
         ),
-        *shown_if(not true, CI),
-        *shown_if(any(row["graded"] for row in rows), _GRADES),
-        *shown_if(any_picked, Column("corrected_rate", "Corrected", optional=bool(true))),
-        *shown_if(any_uncovered, _COVERS),
-        *shown_if(bool(true), Column("true_rate", "True")),
-        *shown_if(any_open, Column("true", "95% CI", interval=True)),
-        *shown_if(len(judges) > 1, Column("judge", "Judge", "text", optional=True)),
+        *shown_if(has_lengths, MEAN_LENGTH),
+        *_csv_only(
+            Column("corrected_rate", "Corrected"),
+            Column("covered", "Covered", "int"),
+            Column("true", "95% CI for these proofs", interval=True),
+            text_column("judge_is", "Judge is"),
+        ),
     ]
-    caption = [f"The judge's rate is out of all the {noun}'s proofs."]
-    if any_undecided:
-        caption.append("Undecided proofs count as failed; At most counts them as passed.")
-    if not true:
-        caption.append(f"{on_intervals} They leave out the judge's own errors.")
-    if any_picked and not true:
-        caption.append("Corrected takes the human's verdict where there is one.")
-    if any_uncovered:
-        caption.append("The true rate and its interval are for the proofs counted under Covers.")
-    elif any_open:
-        caption.append("The true rate and its interval are for these very proofs.")
-    if on_judges:
-        caption.append(on_judges)
-    title = f"Pass rates, judged by {judges[0] if len(judges) == 1 else 'different judges'}"
-    return Table("solvers", title, " ".join(caption), columns, rows, SOLVERS_ON_SCREEN)
-
-
-def error_table(rows: Sequence[Row], noun: str) -> Table:
-    """Return the judge's error on each solver that has a true rate."""
-    columns = [
-        _name(noun),
-        Column("judge_error", "Error", "+.3f"),
-        Column("judge_error", "Interval", "+.3f", interval=True),
-        _JUDGE_IS,
-        _count("false_pass", "False passes", "false pass"),
-        _count("false_fail", "False fails", "false fail"),
-    ]
-    caption = (
-        "Error is the judge's rate minus the true one. Its interval allows for the undecided and "
-        f"for the number of {noun}s. The counts are of graded proofs."
+    caption = [interval_note]
+    if has_human:
+        caption.append(_BIAS_NOTE)
+    if has_human and is_partly_graded:
+        caption.append("Human is estimated from a random sample, by post-stratification.")
+    if has_undecided:
+        caption.append(_UNDECIDED_NOTE)
+    if has_lengths:
+        caption.append(LENGTH_NOTE)
+    title = f"Pass rates in %, judged by {judges[0] if len(judges) == 1 else 'different judges'}"
+    return Table(
+        "solvers", title, " ".join(caption), columns, rows, ROWS_ON_SCREEN, split_columns=True
     )
-    if len(rows) > 1:
-        shown = sum(bool(row["judge_is"]) for row in rows)
-        caption += f" An error is shown for {shown} of {len(rows)} {noun}s."
-    return Table("solver_errors", "The judge's error", caption, columns, rows, ROWS_ON_SCREEN)
+
+
+def solver_by_judge_table(cells: Sequence[Row], noun: str, interval_note: str) -> Table:
+    """Return a column of pass rates for each judge. `cells` are rows of `breakdown.group_rows`."""
+    rows: dict[str, dict[str, object]] = {}
+    for cell in cells:
+        key = f"pass_rate_by_{cell['system']}"
+        row = rows.setdefault(cell["group"], {"solver": cell["group"]})
+        row[key] = cell["pass_rate"]
+        row.update(interval_cells(key, (cell["pass_rate_low"], cell["pass_rate_high"])))
+    columns = [_name_column(noun)]
+    for judge in dict.fromkeys(cell["system"] for cell in cells):
+        key = f"pass_rate_by_{judge}"
+        columns += [Column(key, judge, ".1%"), Column(key, "", ".0%", interval=True)]
+    caption = interval_note
+    if any(cell["undecided"] for cell in cells):
+        caption += " Undecided proofs count as failed, but the CI covers their passing."
+    title = "Pass rates in % by each judge, with 95% CIs"
+    in_order = list(rows.values())
+    return Table(
+        "solver_by_judge", title, caption, columns, in_order, ROWS_ON_SCREEN, split_columns=True
+    )
+
+
+def problem_column(problem: str, style: str) -> Column:
+    """Return one problem's column of a solver-by-problem grid."""
+    heading = f"P{problem}" if problem.isdigit() else problem
+    return Column(PROBLEM_KEY + problem, heading, style)
+
+
+def grid_table(cells: Mapping[str, Mapping[str, float]], title: str, style: str) -> Table:
+    """Return the solver-by-problem grid of `cells[solver][problem]`. One problem gives no rows."""
+    attempted = {problem: None for by_problem in cells.values() for problem in by_problem}
+    problems = sorted(attempted, key=natural_sort_key)
+    rows = [
+        {"solver": solver, **{PROBLEM_KEY + problem: cell for problem, cell in by_problem.items()}}
+        for solver, by_problem in cells.items()
+        if len(problems) > 1
+    ]
+    fits = len(problems) <= _MAX_GRID_COLUMNS
+    of_problems = [problem_column(problem, style) for problem in problems]
+    columns = [_name_column("solver"), *shown_if(fits, *of_problems)]
+    caption = "" if fits else f"The CSV file has a column for each of {len(problems):,} problems."
+    return Table("solver_by_problem", title, caption, columns, rows, split_columns=True)
 
 
 def false_pass_table(rows: Sequence[Row], noun: str) -> Table:
-    """Return how often each solver's wrong proofs got past the judge."""
+    """Return how often the judge passed each solver's wrong proofs."""
     columns = [
-        _name(noun),
-        _GRADES,
-        _count("false_fail", "False fails", "false fail"),
-        _count("false_pass", "False passes", "false pass"),
+        _name_column(noun),
+        _GRADED,
+        _count_column("false_fail", "False fails", "false fail"),
+        _count_column("false_pass", "False passes", "false pass"),
         Column("wrong", "Wrong", "int"),
-        Column("false_pass_rate", "Passed"),
-        Column("false_pass", "95% CI", interval=True),
+        *_with_ci("false_pass_rate", "False-pass rate", "false_pass"),
     ]
     caption = (
-        "Wrong counts the proofs of the random sample that the humans failed, and Passed is the "
-        "share of them that the judge passed. Its interval reaches up to the undecided passing too."
+        "The false-pass rate, in %, is the share that the judge passed of the wrong proofs in the "
+        "random sample. Its CI covers the undecided proofs passing."
     )
-    return Table("solver_false_passes", f"False passes by {noun}", caption, columns, rows)
+    graded = [row for row in rows if row["graded"]]
+    return Table("solver_false_passes", f"False passes by {noun}", caption, columns, graded)
 
 
-def advice_table(rows: Sequence[Row], noun: str) -> Table:
-    """Return how many more grades each true rate needs."""
-    columns = [_name(noun), _GRADES, Column("grades_to_halve", "More to halve the interval", "int")]
-    caption = "This supposes that further grades go like those so far."
-    return Table("more_grades", "More grades", caption, columns, rows, ROWS_ON_SCREEN)
+def sample_size_table(rows: Sequence[Row], noun: str) -> Table:
+    """Return the uncertainty that the ungraded proofs cause, and the grades that would halve it."""
+    columns = [
+        _name_column(noun),
+        _GRADED,
+        Column("true", "Human rate of these proofs (95% CI)", ".1%", interval=True),
+        Column("grades_to_halve", "More grades to halve it", "int"),
+    ]
+    caption = (
+        "This CI, in %, is for the given proofs only. It leaves out the variation between "
+        "problems, which more grades cannot reduce."
+    )
+    incomplete = [row for row in rows if row["grades_to_halve"]]
+    hint = "To add grades, run `spotcheck` again with a larger --n."
+    return Table("more_grades", "Sample size", caption, columns, incomplete, hint=hint)
 
 
 def pair_row(pair: SolverPair) -> Row:
@@ -187,7 +251,8 @@ def pair_row(pair: SolverPair) -> Row:
     return {
         "a": pair.a,
         "b": pair.b,
-        "basis": "true" if pair.is_true else "judge's",
+        "basis": "true" if pair.is_human else "judge's",
+        "graded_by": "humans" if pair.is_human else "judge",
         "problems": pair.problems,
         "proofs_a": pair.proofs_a,
         "proofs_b": pair.proofs_b,
@@ -198,75 +263,76 @@ def pair_row(pair: SolverPair) -> Row:
         **interval_cells("ci", pair.ci),
         "p": pair.test and pair.test.p,
         "holm_p": pair.test and pair.test.holm_p,
-        "differs": pair.differs,
+        "differs": pair.is_significant,
         "could_be_overturned": pair.could_be_overturned,
         "width_if_all_graded": pair.width_if_all_graded,
         "needs": pair.needs,
     }
 
 
-def pair_table(pairs: Sequence[SolverPair], solvers: int, noun: str, on_intervals: str) -> Table:
-    """Return the table of pairs, for that many solvers."""
-    any_true = any(pair.is_true for pair in pairs)
-    any_judged = not all(pair.is_true for pair in pairs)
+def pair_table(pairs: Sequence[SolverPair], solvers: int, noun: str) -> Table:
+    """Return the differences between pairs of that many solvers."""
+    any_human = any(pair.is_human for pair in pairs)
+    any_judged = not all(pair.is_human for pair in pairs)
     columns = [
         *A_AND_B,
-        *shown_if(any(pair.problems for pair in pairs), _PROBLEMS),
-        *shown_if(False, Column("proofs_a", "A's proofs", "int")),
-        *shown_if(False, Column("proofs_b", "B's proofs", "int")),
-        *shown_if(any_true and any_judged, Column("basis", "Rates", "text", optional=True)),
-        Column("rate_a", "A's"),
-        Column("rate_b", "B's"),
-        Column("difference", "A - B", "+.3f", optional=True),
-        Column("ci", "CI of A - B", "+.3f", interval=True),
-        *shown_if(any_true, Column("holm_p", "Corrected p", "p", optional=True)),
-        *shown_if(any_true, Column("differs", "Differs", "text", optional=True)),
-        *shown_if(any_true, text_column("needs", "Needs")),
-        *shown_if(False, Column("width_if_all_graded", "Width if all graded")),
+        *shown_if(any(pair.problems for pair in pairs), replace(_PROBLEMS, optional=True)),
+        *shown_if(any_human and any_judged, text_column("graded_by", "Grades")),
+        Column("rate_a", "A's", ".1%", optional=True),
+        Column("rate_b", "B's", ".1%", optional=True),
+        *_with_ci("difference", "A - B", "ci", "+.1%"),
+        *shown_if(any_human, Column("holm_p", "Holm p", "p"), text_column("needs", "Needs more")),
+        *_csv_only(
+            Column("proofs_a", "A's proofs", "int"),
+            Column("proofs_b", "B's proofs", "int"),
+            text_column("basis", "Basis"),
+            text_column("differs", "Significant"),
+            Column("width_if_all_graded", "Width if all graded"),
+        ),
     ]
-    caption = []
-    if any_true:
-        real = sum(pair.differs for pair in pairs)
+    caption = ["Pass rates in %, on the problems that both attempted."]
+    if any_human:
         caption.append(
-            f"{on_intervals} They are widened by Holm's correction, and a true one that excludes 0 "
-            f"shows a difference: {real} of {len(pairs)} do. Needs is what would halve it."
+            "CIs of human pass rates are Holm-corrected, so a difference is significant if its CI "
+            "excludes 0. The last column says what would halve the CI."
         )
     if any_judged:
-        whose = f"Where a {noun} has no true rate, both" if any_true else "The rates"
         caption.append(
-            f"{whose} are the judge's. The interval then allows for the undecided, but not for "
+            "CIs of the judge's rates are not corrected for multiple comparisons, and leave out "
             "the judge's errors."
         )
     if solvers > MAX_SOLVERS_IN_ALL_PAIRS:
-        caption.append(f"Each {noun} is compared only with the one before it by name.")
-    title = f"Pairs of {noun}s, on the problems that both tried"
-    rows = list(map(pair_row, pairs))
-    return Table("solver_pairs", title, " ".join(caption), columns, rows, ROWS_ON_SCREEN)
+        caption.append(f"Each {noun} is compared only with the previous one by name.")
+    rows = [pair_row(pair.higher_first()) for pair in pairs]
+    return Table("solver_pairs", f"Differences between {noun}s", " ".join(caption), columns, rows)
 
 
 def false_pass_pair_table(pairs: Sequence[FalsePassPair]) -> Table:
     """Return whether the judge passes more of one solver's wrong proofs than of another's."""
-    rows = []
-    for pair in pairs:
-        plain = {name: value for name, value in vars(pair).items() if name != "test"}
-        rows.append({**plain, **interval_cells("ci", pair.test.ci), "differs": pair.test.differs})
+    rows = [
+        {
+            **{name: value for name, value in vars(pair).items() if name != "test"},
+            "difference": pair.rate_a - pair.rate_b,
+            **interval_cells("ci", pair.test.ci),
+            "differs": pair.test.is_significant,
+        }
+        for pair in pairs
+    ]
     columns = [
         *A_AND_B,
-        Column("rate_a", "A's"),
-        Column("wrong_a", "of", "int"),
-        Column("rate_b", "B's"),
-        Column("wrong_b", "of", "int"),
-        Column("ci", "CI of A - B", "+.3f", interval=True),
-        text_column("differs", "Differs"),
+        Column("rate_a", "A's", ".1%"),
+        Column("wrong_a", "of", "int", optional=True),
+        Column("rate_b", "B's", ".1%"),
+        Column("wrong_b", "of", "int", optional=True),
+        *_with_ci("difference", "A - B", "ci", "+.1%"),
+        text_column("differs", "Significant"),
     ]
-    title = "The share of wrong proofs that the judge passed"
-    caption = f"It is of the random sample's wrong proofs, and allows for the undecided. {_HOLM}"
-    return Table("false_pass_pairs", title, caption, columns, rows, ROWS_ON_SCREEN)
+    caption = "Rates in %, of the wrong proofs in the random sample. CIs are Holm-corrected."
+    return Table("false_pass_pairs", "Differences in false-pass rate", caption, columns, rows)
 
 
-def pass_at_k_table(figures: Sequence[PassAtK], noun: str, name: str, title: str) -> Table:
-    """Return a table of pass@k."""
-    any_undecided = any(each.at_most > each.judged for each in figures)
+def pass_at_k_table(figures: Sequence[PassAtK], noun: str) -> Table:
+    """Return one row for each solver and k."""
     rows = [
         {
             "solver": each.solver,
@@ -274,114 +340,102 @@ def pass_at_k_table(figures: Sequence[PassAtK], noun: str, name: str, title: str
             "proofs": each.proofs,
             "problems": each.problems,
             "all_problems": each.all_problems,
-            "pass_at_k": each.judged,
+            "pass_at_k": each.judge,
             "pass_at_k_at_most": each.at_most,
-            "true_pass_at_k": each.true,
+            "true_pass_at_k": each.human,
         }
         for each in figures
     ]
+    has_undecided = any(each.at_most > each.judge for each in figures)
+    has_human = any(each.human is not None for each in figures)
     columns = [
-        _name(noun),
+        _name_column(noun),
         Column("k", "k", "int"),
         Column("proofs", "Proofs", "int"),
         _PROBLEMS,
         Column("all_problems", "of", "int"),
-        Column("pass_at_k", "Judge's"),
-        *shown_if(any_undecided, Column("pass_at_k_at_most", "At most")),
-        *shown_if(any(each.true is not None for each in figures), Column("true_pass_at_k", "True")),
+        Column("pass_at_k", "Judge", ".1%"),
+        *shown_if(has_undecided, Column("pass_at_k_at_most", "At most", ".1%")),
+        *shown_if(has_human, Column("true_pass_at_k", "Human", ".1%")),
     ]
-    caption = ["The chance that k samples of a problem hold a pass, on problems with k or more."]
-    if any_undecided:
-        caption.append("At most counts the undecided as passed.")
-    if any(each.true is None for each in figures):
-        caption.append(
-            "Any false passes inflate the judge's figure; the true one needs every proof graded."
-        )
-    return Table(name, title, " ".join(caption), columns, rows, SOLVERS_ON_SCREEN)
+    caption = [
+        "The probability, in %, that at least one of k samples passes. Each row covers the "
+        "problems with k or more samples, so compare only rows that cover the same problems."
+    ]
+    if has_undecided:
+        caption.append(_UNDECIDED_NOTE)
+    if any(each.human is None for each in figures):
+        caption.append("False passes inflate the judge's figure as k grows.")
+    return Table("pass_at_k", "pass@k", " ".join(caption), columns, rows)
 
 
-def true_total_row(each: HumanTotal) -> Row:
-    """Return a solver's total by the marker and in truth."""
-    marked = each.marked
+def total_row(total: HumanTotal) -> Row:
+    """Return a solver's rubric total by the judge and by humans.
+
+    The `compared` cells cover the same proofs as the human total, or all if there is none.
+    """
+    by_judge, human, scale = total.by_judge, total.human, total.represented_points
     return {
-        "solver": marked.solver,
-        "judge": marked.judge,
-        "proofs": marked.graded + marked.ungraded,
-        "problems": len(marked.by_problem),
-        "missing": marked.missing,
-        "proof_points": marked.points,
-        "points_at_most": marked.at_most,
-        "max_points": marked.out_of,
-        **_truth_cells(each.truth, "true_points", each.worth),
-        "true_out_of": each.out_of if each.truth else None,
+        "solver": by_judge.solver,
+        "judge": by_judge.judge,
+        "proofs": by_judge.graded + by_judge.ungraded,
+        "problems": len(by_judge.by_problem),
+        "missing": by_judge.missing,
+        "proof_points": by_judge.points,
+        "points_at_most": by_judge.at_most,
+        "max_points": by_judge.out_of,
+        **interval_cells("ci", by_judge.ci),
+        **_human_cells(human, "true_points", scale),
+        "true_out_of": total.out_of if human else None,
+        "compared_points": scale * human.judge_min if human else by_judge.points,
     }
 
 
-def true_total_table(found: Sequence[HumanTotal]) -> Table:
-    """Return the marker's totals beside the true ones."""
-    rows = list(map(true_total_row, found))
-    true = [row for row in rows if row["true_points"] is not None]
-    any_missing = any(each.marked.missing for each in found)
-    any_fewer = any(row["true_out_of"] < row["max_points"] for row in true)
-    is_open = any(each.marked.at_most > each.marked.points for each in found)
+def totals_table(totals: Sequence[HumanTotal]) -> Table:
+    """Return the rubric totals: the humans' beside the judge's if there are any."""
+    rows = list(map(total_row, totals))
+    judges = list(dict.fromkeys(row["judge"] for row in rows))
+    with_human = [row for row in rows if row["true_points"] is not None]
+    has_human = bool(with_human)
+    has_ci = any(total.by_judge.ci for total in totals)
+    has_gaps = any(row["points_at_most"] > row["proof_points"] for row in rows)
+    is_out_of_fewer = any(row["true_out_of"] < row["max_points"] for row in with_human)
+    points, points_ci = _with_ci("proof_points", "Points", "ci", ".1f")
     columns = [
-        _name("solver"),
-        *shown_if(not true, Column("proofs", "Proofs", "int")),
-        *shown_if(any_missing, Column("missing", "Missing", "int")),
-        Column("proof_points", "Marker's", ".1f"),
-        *shown_if(is_open, Column("points_at_most", "At most", ".1f", optional=bool(true))),
-        *shown_if(False, Column("max_points", "Out of", "g")),
+        _name_column("solver"),
+        *shown_if(len(judges) > 1, Column("judge", "Judged by", "text")),
+        *shown_if(not has_human, Column("proofs", "Proofs", "int")),
+        *shown_if(any(row["missing"] for row in rows), Column("missing", "Missing", "int")),
+        *shown_if(not has_human, points if has_ci else replace(points, heading="Points")),
+        *shown_if(not has_human and has_ci, points_ci),
+        *shown_if(not has_human and has_gaps, Column("points_at_most", "At most", ".1f")),
         *shown_if(
-            bool(true),
-            replace(_GRADES, key="covered_grades"),
-            _COVERS,
-            Column("true_points", "True", ".1f"),
+            has_human,
+            Column("covered", "Proofs", "int", optional=True),
+            replace(_GRADED, key="covered_grades"),
+            *_with_ci("true_points", "Human", "true", ".1f"),
         ),
-        *shown_if(any_fewer, Column("true_out_of", "of", "g")),
+        *shown_if(is_out_of_fewer, Column("true_out_of", "Out of", "g")),
         *shown_if(
-            bool(true),
-            Column("true", "95% CI", ".1f", interval=True),
-            Column("judge_error", "Marker's error", "+.1f", interval=True),
-            replace(_JUDGE_IS, heading="Marker is", optional=True),
+            has_human,
+            Column("compared_points", "Judge", ".1f"),
+            *_with_ci("judge_error", "Judge - human", "judge_error", "+.1f"),
         ),
+        *_csv_only(Column("max_points", "Maximum", "g"), text_column("judge_is", "Judge is")),
     ]
     caption = ["A total is the sum over problems of the mean over samples."]
-    if is_open:
-        caption.append("The marker's gives ungraded proofs 0, and a missing problem earns 0.")
-    if true:
+    if has_gaps:
+        caption.append("Missing problems, and proofs that the judge did not grade, earn 0.")
+    if has_human:
         caption.append(
-            "The true total is for the proofs counted under Covers. The error's interval allows "
-            "for the ungraded proofs and for the number of solvers."
+            "The CI of Human is for these proofs. That of Judge - human is clustered by problem "
+            "and Bonferroni-corrected."
         )
-    title = f"Points out of {found[0].marked.out_of:g}, marked by {found[0].marked.judge}"
-    return Table("true_totals", title, " ".join(caption), columns, rows, SOLVERS_ON_SCREEN)
-
-
-def grader_table(agreements: Sequence[AnnotatorAgreement]) -> Table:
-    """Return how often the files of grades agree."""
-    rows = [
-        {
-            "a": str(each.a),
-            "b": str(each.b),
-            "both": each.both,
-            "same_verdict": each.same_verdict,
-            "agreement": each.same_verdict / each.both,
-            **interval_cells("ci", each.ci),
-            "same_grade": each.same_grade,
-            "disputed": list(each.disputed),
-        }
-        for each in agreements
-    ]
-    columns = [
-        *A_AND_B,
-        Column("both", "Both", "int"),
-        Column("same_verdict", "Same verdict", "int"),
-        Column("agreement", "Share", optional=True),
-        CI,
-        Column("same_grade", "Same grade", "int"),
-    ]
-    caption = (
-        "A proof with several graders counts at the mean of their points. Each typed sheet is one "
-        "grader, so leave out an older copy of one."
+    elif has_ci:
+        caption.append("The CI is over samples of the same problems.")
+    title = f"Rubric totals out of {totals[0].by_judge.out_of:g}"
+    if len(judges) == 1:
+        title += f", judged by {judges[0]}"
+    return Table(
+        "true_totals", title, " ".join(caption), columns, rows, ROWS_ON_SCREEN, split_columns=True
     )
-    return Table("graders", "Do the graders agree?", caption, columns, rows, ROWS_ON_SCREEN)
