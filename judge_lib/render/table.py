@@ -188,9 +188,11 @@ def _aligned_lines(table: Table) -> list[str]:
         required = [column for column in table.columns if not column.optional]
         return _aligned_lines(replace(table, columns=required))
     text_columns = [n for n, column in enumerate(table.columns) if column.style == "text"]
+    # A table that can be split has less need to wrap its names.
+    min_width = 2 * _MIN_WRAP_WIDTH if table.split_columns else _MIN_WRAP_WIDTH
     while text_columns and not _fits(widths):
         widest = max(text_columns, key=widths.__getitem__)
-        if widths[widest] <= _MIN_WRAP_WIDTH:
+        if widths[widest] <= min_width:
             break
         widths[widest] -= 1
 

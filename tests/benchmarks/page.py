@@ -15,14 +15,17 @@ SEARCH = """const box = document.querySelector('[name=search]');
 box.value = '%s';
 box.dispatchEvent(new Event('input', {bubbles: true}))"""
 ON_A_REPORT = {
+    "unfold the list": "document.querySelector('#cases summary').click()",
     "open a case": "document.querySelectorAll('.case > summary')[round].click()",
     "search": SEARCH % "induction",
     "search again": SEARCH % "prime",
 }
-ON_A_GRADERS_PAGE = {"grade an item": "dispatchEvent(new KeyboardEvent('keydown', {key: '0'}))"}
+ON_AN_ANNOTATORS_PAGE = {
+    "grade an item": "chooseAnnotator('a'), scoreBox.value = '0', confirmScore()",
+}
 
 
-def busy(browser):
+def cpu_time(browser):
     """The milliseconds of CPU that the page's main thread has used, which load does not inflate."""
     browser.settle()
     metrics = browser.send("Performance.getMetrics")["metrics"]
@@ -33,12 +36,12 @@ def measure(browser, path):
     times = defaultdict(list)
     for number in range(ROUNDS):
         browser.open(path)
-        times["open the page"].append(busy(browser))
-        is_graders = browser.each("#booklet", "1")
-        for name, action in (ON_A_GRADERS_PAGE if is_graders else ON_A_REPORT).items():
-            before = busy(browser)
+        times["open the page"].append(cpu_time(browser))
+        is_annotators = browser.value("typeof confirmScore == 'function'")
+        for name, action in (ON_AN_ANNOTATORS_PAGE if is_annotators else ON_A_REPORT).items():
+            before = cpu_time(browser)
             browser.value(f"{{const round = {number}; {action}}}")
-            times[name].append(busy(browser) - before)
+            times[name].append(cpu_time(browser) - before)
     browser.value("localStorage.clear()")
     print(f"{path}: {Path(path).stat().st_size / 1e6:.1f} MB")
     for name, own in times.items():

@@ -83,12 +83,12 @@ class Writers(unittest.TestCase):
 
     def test_a_wide_grid_continues_in_blocks_that_repeat_the_names(self):
         problems = [Column(f"p{n}", f"Problem {n}", "int") for n in range(30)]
-        row = {"rank": 1, "name": "solver", **{f"p{n}": 100 + n for n in range(30)}}
+        row = {"rank": 1, "name": "gemini-2.5-flash-04-17", **{f"p{n}": 100 + n for n in range(30)}}
         columns = [Column("rank", "#", "int"), COLUMNS[0], *problems]
         lines = table_lines(Table("grid", "Grid", "", columns, [row], split_columns=True))
         self.assertLessEqual(max(map(len, lines)), 100)
         rows = [line.split() for line in lines[2::4]]
-        self.assertEqual({tuple(cells[:2]) for cells in rows}, {("1", "solver")})
+        self.assertEqual({tuple(cells[:2]) for cells in rows}, {("1", row["name"])})
         self.assertEqual([int(cell) for cells in rows for cell in cells[2:]], list(range(100, 130)))
 
     def test_readers_see_percentages_marks_and_inline_intervals_and_csv_keeps_fractions(self):
