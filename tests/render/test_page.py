@@ -4,7 +4,7 @@ import random
 import re
 import unittest
 
-from judge_lib.annotation.instructions import annotation_page
+from judge_lib.annotation.page import annotation_page
 from judge_lib.render.document import Passage
 from judge_lib.render.figure import Bar, Forest, Point, Scatter
 from judge_lib.render.page import Case, Cases, Page, report_html

@@ -5,7 +5,7 @@ import random
 import re
 from functools import partial
 
-from judge_lib.annotation.instructions import PageItem, annotation_page
+from judge_lib.annotation.page import PageItem, annotation_page
 from judge_lib.render.document import Passage, read_asset
 from judge_lib.render.page import Case, Cases, Page, report_html
 from judge_lib.text import printable_lines

@@ -1,10 +1,9 @@
-"""The pages that `report --html` and `spotcheck` write for a run, read in a real browser."""
+"""The page that `report --html` writes for a run, read in a real browser."""
 
 import random
-from pathlib import Path
 
 from tests.render.browser import Browser
-from tests.support import Case, completion, proof, read_csv, run
+from tests.support import Case, completion, proof, run
 
 
 class Pages(Case):
@@ -53,40 +52,3 @@ class Pages(Case):
         texts = self.browser.each(".case", "all('.prose', e).map(text => text.textContent)")
         found = {problem: reasons for problem, *_, reasons in texts}
         self.assertEqual(found, {"First": "On False.", "Second": "On True."})
-
-    def grade_by_keys(self, marks):
-        """Read which proof is in view, as a grader does, and type its mark, until none is left."""
-        self.browser.open("check/proofs.html")
-        graded = []
-        while shown := self.browser.each(".item .prose"):
-            graded.append(shown[1].strip("[]"))
-            self.browser.press("n", *"=a, b", "Enter", *str(marks[graded[-1]]), "Enter")
-        return graded
-
-    def test_from_a_spot_check_by_keys_to_the_true_rate_and_again_after_it_grows(self):
-        marks = {str(n): n * 7 % 11 for n in range(16)}
-        rows = [proof(name, solver=f"s{int(name) // 6}", max_points=10) for name in marks]
-        asked = []
-        for size in (12, 16):
-            self.grade(rows[:size])
-            self.assertEqual(run("spotcheck", "run", "--n", size, "--out", "check").status, 0)
-            asked += self.grade_by_keys(marks)
-            saved = self.browser.download("#save", Path(f"downloads{size}"))
-            solvers = self.report("run", "--human", saved)["tables"]["solvers"]["rows"]
-            passes = {}
-            for row in rows[:size]:
-                passes.setdefault(row["solver"], []).append(marks[row["id"]] >= 9)
-            self.assertEqual(len(solvers), len(passes))
-            for solver in solvers:
-                own = passes[solver["solver"]]
-                self.assertAlmostEqual(solver["true_rate"], sum(own) / len(own))
-        self.assertCountEqual(asked, marks)
-
-        # The saved file, put in the folder, shows as done in a browser that has kept nothing.
-        saved.replace("check/grades (1).csv")
-        run("spotcheck", "run", "--n", 16, "--out", "check")
-        self.browser.value("localStorage.clear()")
-        self.assertEqual(self.grade_by_keys(marks), [])
-        rows = read_csv(self.browser.download("#save", Path("again")))
-        self.assertEqual({row["note"] for row in rows}, {"'=a, b"})
-        self.assertEqual(self.browser.errors, [])
