@@ -12,8 +12,8 @@ from judge_lib.annotation.annotators import Given, as_they_count, given_so_far
 from judge_lib.annotation.instructions import PageItem, annotation_page
 from judge_lib.annotation.labels import SHEET, sheets_in, write_sheet
 from judge_lib.annotation.record import (
-    DRAW,
-    KEY,
+    KEY_FILE,
+    RECORD_FILE,
     ProofIdentity,
     SampledItem,
     SampleRecord,
@@ -173,7 +173,7 @@ def _say_what_changed(
 
 def _say_what_to_do(args: argparse.Namespace, textless: int, unseen: int) -> None:
     cli.say(f"Send the grader {args.out / PAGE}. They grade on the page, which saves {SHEET}.")
-    cli.say(f"Keep {KEY} and {DRAW} from the grader: they name the proofs and their solvers.")
+    cli.say(f"Keep {KEY_FILE} and {RECORD_FILE} from the annotator: they name the solvers.")
     if unseen:
         cli.say(
             f"{args.out} has no grade for {unseen:,} of the earlier items. If a grader's file has "
@@ -181,7 +181,7 @@ def _say_what_to_do(args: argparse.Namespace, textless: int, unseen: int) -> Non
         )
     if textless:
         cli.say(
-            f"No text is stored for {counted(textless, 'item')}. Look up their ids in {KEY},\n"
+            f"No text is stored for {counted(textless, 'item')}. Look up their ids in {KEY_FILE},\n"
             "and hand the grader those proofs under their item numbers alone."
         )
     words = shlex.join(map(str, [*args.paths, "--human", args.out]))

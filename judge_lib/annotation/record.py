@@ -1,4 +1,8 @@
-"""A spot check's record of what it drew, and from what: `draw.json` and `key.csv`."""
+"""The record of a spot check's sample: `draw.json`, and `key.csv` for people to read.
+
+The record has two parts. The sampling frame lists every proof that could have been sampled, with
+its stratum. The items are the sampled proofs, under the numbers that annotators know them by.
+"""
 
 import json
 import secrets
@@ -13,70 +17,71 @@ from judge_lib.errors import InputError, row_error
 from judge_lib.files import open_text, write_text
 from judge_lib.text import csv_line, unescape_formula
 
-KEY, DRAW = "key.csv", "draw.json"
-FORMAT = 2  # of draw.json. The first format has no number.
+KEY_FILE = "key.csv"
+RECORD_FILE = "draw.json"
+FORMAT = 2  # of the record. A record in format 1 has no "format" field.
 
 
 class ProofIdentity(NamedTuple):
-    """What tells a proof from another of the same id. A part that is not known is empty."""
+    """What shows whether an id still means the same proof. An unknown part is empty."""
 
     solver: str = ""
-    proof: str = ""  # a hash of its text
-    problem: str = ""  # a hash of each wording of its problem, parted by spaces
-    scheme: str = ""  # the same for its marking scheme
+    proof: str = ""  # a hash of the proof's text
+    problem: str = ""  # a hash of each wording of the problem, separated by spaces
+    scheme: str = ""  # the same for the marking scheme
 
     def is_same(self, other: "ProofIdentity") -> bool:
-        """Tell whether a grade of the one holds for the other, as far as both are known."""
+        """Whether a grade of one proof is valid for the other. Unknown parts match anything."""
         if self == other:
             return True
         if self.proof and other.proof:
-            same_proof = self.proof == other.proof  # Its solver may have been renamed.
+            same_proof = self.proof == other.proof  # The solver may have been renamed.
         else:
-            same_proof = _may_agree([self.solver], [other.solver])
-        same_problem = _may_agree(self.problem.split(), other.problem.split())
-        same_scheme = _may_agree(self.scheme.split(), other.scheme.split())
+            same_proof = _overlap_or_unknown([self.solver], [other.solver])
+        same_problem = _overlap_or_unknown(self.problem.split(), other.problem.split())
+        same_scheme = _overlap_or_unknown(self.scheme.split(), other.scheme.split())
         return same_proof and same_problem and same_scheme
 
     def completed_by(self, other: "ProofIdentity") -> "ProofIdentity":
-        """Return this identity, with the other's parts where its own are not known."""
+        """Return this identity, with its unknown parts taken from `other`."""
         return ProofIdentity(*(own or theirs for own, theirs in zip(self, other, strict=True)))
 
 
-def _may_agree(ours: list[str], theirs: list[str]) -> bool:
+def _overlap_or_unknown(ours: list[str], theirs: list[str]) -> bool:
     if not any(ours) or not any(theirs):
         return True
     return not set(ours).isdisjoint(theirs)
 
 
 class FrameEntry(NamedTuple):
-    """A proof that had its chance of being drawn. Those of one batch had the same chance."""
+    """A proof in the sampling frame. Proofs in one stratum have the same inclusion probability."""
 
     identity: ProofIdentity
     stratum: int
-    was_edited: bool = False
+    was_edited: bool = False  # after it joined the frame
 
 
 @dataclass(frozen=True)
 class SampledItem:
-    """What an item's number means. That never changes."""
+    """The proof that an item number refers to. A number is never reused for another text."""
 
     name: str  # the proof's id
     identity: ProofIdentity
-    max_points: float  # the scale that the grader was given
+    max_points: float  # the scale on which annotators grade it
 
 
 @dataclass(frozen=True)
 class SampleRecord:
-    """A spot check. Its `id` stays as it grows, and is empty in the first format."""
+    """A spot check's sample and sampling frame."""
 
-    id: str
+    id: str  # It stays the same as the sample grows, and is empty in format 1.
     seed: int
-    frame: Mapping[str, FrameEntry]  # by the proof's id
-    items: Mapping[int, SampledItem]  # by number
-    rounds: Sequence[int] = ()  # the first number of each lot of items that was added together
+    frame: Mapping[str, FrameEntry]  # by proof id
+    items: Mapping[int, SampledItem]  # by item number
+    rounds: Sequence[int] = ()  # the first item number that each run of `spotcheck` added
 
     def current_items(self, proofs: Mapping[str, ProofIdentity]) -> dict[int, SampledItem]:
-        """Return the item of each of these proofs that was drawn as it now is."""
+        """Return the items whose proofs are among `proofs`, and have not been edited since."""
         numbers = {}
         for number, item in sorted(self.items.items()):
             if item.name in proofs and item.identity.is_same(proofs[item.name]):
@@ -84,107 +89,110 @@ class SampleRecord:
         return {number: self.items[number] for number in sorted(numbers.values())}
 
     def questions(self, proofs: Mapping[str, ProofIdentity]) -> dict[int, list[int]]:
-        """Return each number that the grader is asked about, with the live items that it answers.
+        """Map each item number that annotators are shown to the current items that it grades.
 
-        Items with the very same texts are one question, under the first number that they had.
+        Duplicates, which have the same proof, problem, scheme and scale, are shown only once,
+        under the lowest number that any of them has had.
         """
-        first_of_texts: dict[tuple[str, str, str, float], int] = {}
-        asked_as = {}
+        first_with_texts: dict[tuple[str, str, str, float], int] = {}
+        shown_as = {}
         for number, item in sorted(self.items.items()):
             _, proof, problem, scheme = item.identity
-            asked_as[number] = number
+            shown_as[number] = number
             if proof and problem:
                 texts = (proof, problem, scheme, item.max_points)
-                asked_as[number] = first_of_texts.setdefault(texts, number)
+                shown_as[number] = first_with_texts.setdefault(texts, number)
         questions: dict[int, list[int]] = {}
         for number in self.current_items(proofs):
-            questions.setdefault(asked_as[number], []).append(number)
+            questions.setdefault(shown_as[number], []).append(number)
         return questions
 
     def start_of_round(self, number: int) -> int:
-        """Return the first of the items that were added, in random order, together with this."""
+        """Return the first item number that the same run of `spotcheck` added as `number`."""
         return max((first for first in self.rounds if first <= number), default=1)
 
     def covers(self, name: str, identity: ProofIdentity) -> bool:
-        """Tell whether this very proof had its chance of being drawn."""
+        """Whether the proof with this id is in the sampling frame, with the text that it has now."""
         return name in self.frame and self.frame[name].identity.is_same(identity)
 
 
 def new_id() -> str:
-    """Return an id that no other spot check has, and that no spreadsheet takes for a number."""
+    """Return a unique id for a spot check. Its prefix stops spreadsheets reading it as a number."""
     return f"draw-{secrets.token_hex(6)}"
 
 
 def is_spot_check(folder: Path) -> bool:
-    """Tell whether `spotcheck` has drawn into this folder."""
-    return (folder / DRAW).is_file() or (folder / KEY).is_file()
+    """Whether `spotcheck` has written to this folder."""
+    return (folder / RECORD_FILE).is_file() or (folder / KEY_FILE).is_file()
 
 
 def read_record(
     folder: Path, proofs: Mapping[str, ProofIdentity], max_points: Mapping[str, float]
 ) -> SampleRecord:
-    """Read a folder's draw, and refuse it if it was made from none of these proofs.
+    """Read a spot check's record. It is an error if none of `proofs` is in its sampling frame.
 
-    The first format left its items' scale to the scores, which `max_points` gives by id.
+    Format 1 does not store its items' scales, so they are taken from `max_points`, by proof id.
     """
+    path = folder / RECORD_FILE
     try:
-        stored = _stored(folder) if (folder / DRAW).is_file() else None
+        stored = _read_json(path) if path.is_file() else None
         if stored is None or "format" not in stored:
-            draw = _first_format(folder, stored, proofs, max_points)
+            record = _from_format_1(folder, stored, proofs, max_points)
         elif stored["format"] == FORMAT:
-            draw = _from_json(stored)
+            record = _from_json(stored)
         else:
-            raise InputError(f"{folder / DRAW}: made by a newer judge_lib; upgrade this one")
+            raise InputError(f"{path}: made by a newer judge_lib; upgrade this one")
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        raise InputError(f"{folder / DRAW}: damaged; put back what spotcheck wrote") from None
-    if not any(map(draw.covers, proofs, proofs.values())):
+        raise InputError(f"{path}: damaged; restore the file that spotcheck wrote") from None
+    if not any(record.covers(name, identity) for name, identity in proofs.items()):
         raise InputError(
-            f"{folder} was drawn from other proofs: none of these has the same id, text and "
-            "problem. Give the paths that it was drawn from, or draw into a new folder"
+            f"{folder} was sampled from other proofs: none of these has the same id, text and "
+            "problem. Give the paths that it was sampled from, or sample into a new folder"
         )
-    return draw
+    return record
 
 
-def _stored(folder: Path) -> Any:
-    with open_text(folder / DRAW) as file:
+def _read_json(path: Path) -> Any:
+    with open_text(path) as file:
         return json.load(file)
 
 
 def _from_json(stored: Any) -> SampleRecord:
-    members = {}
-    for name, (batch, was_edited, *identity) in stored["proofs"].items():
-        members[name] = FrameEntry(ProofIdentity(*map(str, identity)), int(batch), bool(was_edited))
+    frame = {}
+    for name, (stratum, was_edited, *parts) in stored["proofs"].items():
+        frame[name] = FrameEntry(ProofIdentity(*map(str, parts)), int(stratum), bool(was_edited))
     items = {}
-    for number, (name, most, *identity) in stored["items"].items():
-        if name not in members or not most > 0:
+    for number, (name, max_points, *parts) in stored["items"].items():
+        if name not in frame or not max_points > 0:
             raise ValueError
-        items[int(number)] = SampledItem(name, ProofIdentity(*map(str, identity)), float(most))
+        items[int(number)] = SampledItem(name, ProofIdentity(*map(str, parts)), float(max_points))
     rounds = [int(number) for number in stored["rounds"]]
-    return SampleRecord(str(stored["id"]), int(stored["seed"]), members, items, rounds)
+    return SampleRecord(str(stored["id"]), int(stored["seed"]), frame, items, rounds)
 
 
-def _first_format(
+def _from_format_1(
     folder: Path, stored: Any, proofs: Mapping[str, ProofIdentity], max_points: Mapping[str, float]
 ) -> SampleRecord:
-    """Read a draw that could not grow. Its items are in the key, and each solver is one batch."""
-    if not (folder / KEY).is_file():
-        raise InputError(f"{folder}: it has no {KEY}, so it is not a whole folder of spotcheck")
-    seed, drawn_from = 0, proofs
+    """Read format 1, which lists its items only in `key.csv` and has one stratum per solver."""
+    if not (folder / KEY_FILE).is_file():
+        raise InputError(f"{folder}: it has no {KEY_FILE}, so it is not a complete spot check")
+    seed, population = 0, proofs
     if stored is not None:
         seed = int(stored["seed"])
-        drawn_from = {name: ProofIdentity(*parts) for name, parts in stored["proofs"].items()}
-    batches: dict[str, int] = {}
-    members = {}
-    for name, identity in drawn_from.items():
-        members[name] = FrameEntry(identity, batches.setdefault(identity.solver, len(batches)))
+        population = {name: ProofIdentity(*parts) for name, parts in stored["proofs"].items()}
+    strata: dict[str, int] = {}
+    frame = {}
+    for name, identity in population.items():
+        frame[name] = FrameEntry(identity, strata.setdefault(identity.solver, len(strata)))
     items = {}
-    for number, name in _read_key(folder / KEY).items():
-        if name not in members:
-            raise InputError(f"{folder} was drawn from other proofs, such as {values.shown(name)}")
-        items[number] = SampledItem(name, members[name].identity, max_points.get(name, 7.0))
-    return SampleRecord("", seed, members, items)
+    for number, name in _read_key(folder / KEY_FILE).items():
+        if name not in frame:
+            example = values.shown(name)
+            raise InputError(f"{folder} was sampled from other proofs, such as {example}")
+        items[number] = SampledItem(name, frame[name].identity, max_points.get(name, 7.0))
+    return SampleRecord("", seed, frame, items)
 
 
 def _read_key(path: Path) -> dict[int, str]:
@@ -193,10 +201,11 @@ def _read_key(path: Path) -> dict[int, str]:
     for row, fields in read_records(path, ("item", "id")):
         try:
             values.require(fields, ("item", "id"))
-            number, name = item_number(fields["item"]), proof_id(fields["id"])
+            number = item_number(fields["item"])
+            name = proof_id(fields["id"])
             values.claim_id(first_row, name, row)
             if number in key:
-                raise ValueError(f"item {number} is there twice")
+                raise ValueError(f"item {number} appears twice")
         except ValueError as error:
             raise row_error(path, row, error) from None
         key[number] = name
@@ -204,52 +213,57 @@ def _read_key(path: Path) -> dict[int, str]:
 
 
 def item_number(cell: object) -> int:
-    """Return an item's number, which a spreadsheet may have saved as 4.0 or 4,00."""
+    """Return the item number in a cell, which a spreadsheet may have saved as 4.0 or 4,00."""
     number = values.number(cell, "item")
     if number is None or not number.is_integer():
-        raise ValueError(f"item is {values.shown(cell)}, which is no item's number")
+        raise ValueError(f"item is {values.shown(cell)}, which is not an item number")
     return int(number)
 
 
 def proof_id(cell: object) -> str:
-    """Return the id in a cell."""
+    """Return the proof id in a cell."""
     return unescape_formula(values.identifier(cell, "id"))
 
 
-def write_record(folder: Path, draw: SampleRecord) -> None:
-    """Write the record, and from it the key, which is for people to read."""
-    proofs = {
-        name: [member.stratum, int(member.was_edited), *member.identity]
-        for name, member in draw.frame.items()
+def write_record(folder: Path, record: SampleRecord) -> None:
+    """Write `draw.json` and `key.csv`."""
+    stored = {
+        "format": FORMAT,  # `find_spot_checks` relies on these two fields coming first.
+        "id": record.id,
+        "seed": record.seed,
+        "rounds": record.rounds,
+        "items": {
+            number: [item.name, item.max_points, *item.identity]
+            for number, item in record.items.items()
+        },
+        "proofs": {
+            name: [entry.stratum, int(entry.was_edited), *entry.identity]
+            for name, entry in record.frame.items()
+        },
     }
-    items = {
-        number: [item.name, item.max_points, *item.identity] for number, item in draw.items.items()
-    }
-    about = {"format": FORMAT, "id": draw.id, "seed": draw.seed, "rounds": draw.rounds}
-    stored = {**about, "items": items, "proofs": proofs}
-    write_text(folder / DRAW, [json.dumps(stored), "\n"])
-    key = [(number, item.name) for number, item in draw.items.items()]
-    write_text(folder / KEY, map(csv_line, [("item", "id"), *key]))
+    write_text(folder / RECORD_FILE, [json.dumps(stored), "\n"])
+    key = [(number, item.name) for number, item in record.items.items()]
+    write_text(folder / KEY_FILE, map(csv_line, [("item", "id"), *key]))
 
 
-def find_spot_checks(draw_id: str, places: Iterable[Path]) -> list[Path]:
-    """Find a spot check by its id, in these folders and up to two levels below them.
+def find_spot_checks(check_id: str, places: Iterable[Path]) -> list[Path]:
+    """Return the folders of the spot check with this id, in `places` or up to two levels below.
 
-    Of copies with the same record, only the first is returned.
+    Of folders with identical records, only the first is returned.
     """
-    opening = json.dumps({"format": FORMAT, "id": draw_id}).removesuffix("}").encode()
+    prefix = json.dumps({"format": FORMAT, "id": check_id}).removesuffix("}").encode()
     found: dict[bytes, Path] = {}
     for place in dict.fromkeys(places):
-        for pattern in (DRAW, f"*/{DRAW}", f"*/*/{DRAW}"):
+        for pattern in (RECORD_FILE, f"*/{RECORD_FILE}", f"*/*/{RECORD_FILE}"):
             for path in sorted(place.glob(pattern)):
-                if record := _record_that_opens(path, opening):
-                    found.setdefault(record, path.parent)
+                if content := _content_if_starts_with(path, prefix):
+                    found.setdefault(content, path.parent)
     return list(found.values())
 
 
-def _record_that_opens(path: Path, opening: bytes) -> bytes:
+def _content_if_starts_with(path: Path, prefix: bytes) -> bytes:
     try:
         with path.open("rb") as file:
-            return opening + file.read() if file.read(len(opening)) == opening else b""
-    except OSError:  # Someone else's file need not be readable.
+            return prefix + file.read() if file.read(len(prefix)) == prefix else b""
+    except OSError:  # The search may meet another user's unreadable file.
         return b""

@@ -1,9 +1,8 @@
-"""Which proofs a spot check draws, at first and each time that it grows.
+"""Stratified random sampling that can be extended without discarding any earlier item.
 
-Proofs are drawn by stratified random sampling. A stratum, here a batch, holds the proofs of one
-solver that joined the spot check together. Each proof has a permanent random rank, and a batch
-gives up its proofs in that order. So a draw only ever adds items, and every batch's items are
-always a simple random sample of it.
+A stratum holds the proofs of one solver that joined the sampling frame together. Each proof has a
+permanent random number, a hash of the seed and its id, and a stratum's proofs are sampled in that
+order. So a sample only ever gains items, and is always a simple random sample of each stratum.
 """
 
 import heapq
@@ -17,116 +16,120 @@ from judge_lib.text import digest
 
 @dataclass(frozen=True)
 class _Stratum:
-    """Proofs of one solver that have had the same chance so far."""
+    """Proofs of one solver that have had the same inclusion probability so far."""
 
     solver: str
-    drawn: list[str]
-    waiting: list[str]  # the others, in the order in which they would be drawn
-    share: float  # of its solver's proofs
+    sampled: list[str]
+    unsampled: list[str]  # in the order in which they would be sampled
+    share: float  # the fraction of its solver's proofs that it holds
 
 
 def extended_sample(
-    draw: SampleRecord, proofs: Mapping[str, ProofIdentity], max_points: Mapping[str, float], n: int
+    record: SampleRecord,
+    proofs: Mapping[str, ProofIdentity],
+    max_points: Mapping[str, float],
+    n: int,
 ) -> SampleRecord:
-    """Return the draw with new items after its old ones, for `n` of these proofs in all.
+    """Return the record with items added, so that `n` of `proofs` are sampled in all.
 
-    A drawn proof that was edited comes back under a new number. Its old item is retired.
+    A sampled proof that has been edited gets a new item number, since it must be graded again.
     """
-    batches = _batches(draw, proofs)
-    counts = _more_of_each(batches, n, draw.seed)
-    members = _absent_members(draw, proofs)
-    first_free = 1 + max((member.stratum for member in members.values()), default=-1)
-    chosen = []
-    for number, (batch, more) in enumerate(zip(batches, counts, strict=True), first_free):
-        sample = batch.drawn + batch.waiting[:more]
-        chosen += sample
-        for name in batch.drawn + batch.waiting:
-            # Proofs that came later and get no item yet stay outside, until there are enough.
-            if sample or name in draw.frame or not draw.frame:
-                members[name] = _member(draw, name, proofs[name], number)
+    strata = _strata(record, proofs)
+    additions = _allocation(strata, n, record.seed)
 
-    items = dict(draw.items)
-    live = draw.current_items(proofs)
-    for number, item in live.items():
+    # Proofs that are absent now miss this round, so they keep their strata and the rest move.
+    frame = {name: entry for name, entry in record.frame.items() if name not in proofs}
+    first_stratum = 1 + max((entry.stratum for entry in frame.values()), default=-1)
+    sampled = []
+    for number, (stratum, more) in enumerate(zip(strata, additions, strict=True), first_stratum):
+        sample = stratum.sampled + stratum.unsampled[:more]
+        sampled += sample
+        for name in stratum.sampled + stratum.unsampled:
+            # New proofs join an existing frame only once their stratum has an item.
+            if sample or name in record.frame or not record.frame:
+                frame[name] = _frame_entry(record.frame.get(name), proofs[name], number)
+
+    items = dict(record.items)
+    current = record.current_items(proofs)
+    for number, item in current.items():
         items[number] = replace(item, identity=item.identity.completed_by(proofs[item.name]))
-    added = set(chosen) - {item.name for item in live.values()}
-    # The order is random again, since it would else tell the grader which items share a solver.
-    in_order = sorted(added, key=lambda name: digest("item", str(draw.seed), name))
+    added = set(sampled) - {item.name for item in current.values()}
+    # New items are shuffled, or their order would tell the annotator which share a solver.
+    shuffled = sorted(added, key=lambda name: digest("item", str(record.seed), name))
     next_number = max(items, default=0) + 1
-    for number, name in enumerate(in_order, next_number):
+    for number, name in enumerate(shuffled, next_number):
         items[number] = SampledItem(name, proofs[name], max_points[name])
-    rounds = [*draw.rounds, next_number] if added else draw.rounds
-    return SampleRecord(draw.id or new_id(), draw.seed, members, items, rounds)
+    rounds = [*record.rounds, next_number] if added else record.rounds
+    return SampleRecord(record.id or new_id(), record.seed, frame, items, rounds)
 
 
-def _batches(draw: SampleRecord, proofs: Mapping[str, ProofIdentity]) -> list[_Stratum]:
-    """Group the proofs. Those of a solver from which nothing was drawn yet form one new batch."""
-    drawn = {item.name for item in draw.items.values()}
+def _strata(record: SampleRecord, proofs: Mapping[str, ProofIdentity]) -> list[_Stratum]:
+    """Group the proofs into strata.
 
-    def earlier_batch(name: str) -> tuple[str, int | None]:
-        member = draw.frame.get(name)
-        return proofs[name].solver, member.stratum if member else None
+    An earlier stratum that has an item is kept. The rest of a solver's proofs form one new stratum.
+    """
+    sampled = {item.name for item in record.items.values()}
 
-    sampled = {earlier_batch(name) for name in drawn if name in proofs}
-    names_of: dict[tuple[str, int | None], list[str]] = {}
-    for name in sorted(proofs, key=lambda name: digest("draw", str(draw.seed), name)):
-        key = earlier_batch(name)
-        if key not in sampled:
+    def earlier_stratum(name: str) -> tuple[str, int | None]:
+        entry = record.frame.get(name)
+        return proofs[name].solver, entry.stratum if entry else None
+
+    kept = {earlier_stratum(name) for name in sampled if name in proofs}
+    names_by_stratum: dict[tuple[str, int | None], list[str]] = {}
+    for name in sorted(proofs, key=lambda name: digest("draw", str(record.seed), name)):
+        key = earlier_stratum(name)
+        if key not in kept:
             key = (proofs[name].solver, None)
-        names_of.setdefault(key, []).append(name)
-    sizes = Counter(identity.solver for identity in proofs.values())
-    batches = []
-    for (solver, _), names in names_of.items():
-        old = [name for name in names if name in drawn]
-        waiting = [name for name in names if name not in drawn]
-        batches.append(_Stratum(solver, old, waiting, len(names) / sizes[solver]))
-    return batches
+        names_by_stratum.setdefault(key, []).append(name)
+
+    solver_sizes = Counter(identity.solver for identity in proofs.values())
+    return [
+        _Stratum(
+            solver=solver,
+            sampled=[name for name in names if name in sampled],
+            unsampled=[name for name in names if name not in sampled],
+            share=len(names) / solver_sizes[solver],
+        )
+        for (solver, _), names in names_by_stratum.items()
+    ]
 
 
-def _more_of_each(batches: list[_Stratum], n: int, seed: int) -> list[int]:
-    """Return how many more items each batch gets.
+def _allocation(strata: list[_Stratum], n: int, seed: int) -> list[int]:
+    """Return how many items to add to each stratum.
 
-    The aim is an equal part of `n` for each solver, and within it a part for each batch by its
-    size. Each item goes to the batch that has least of its aim, as in Adams's method of sharing
-    seats. If `n` leaves no room, a new batch still gets its part of `n`.
+    Allocation is equal across solvers, and proportional to stratum size within a solver. Items are
+    handed out one at a time, by Adams's apportionment method. If the sample already has `n` items,
+    a new stratum still gets its share of `n`.
     """
-    room = n - sum(len(batch.drawn) for batch in batches)
-    if room <= 0:
-        for_each_solver = n / len({batch.solver for batch in batches})
-        parts = [0 if batch.drawn else int(for_each_solver * batch.share) for batch in batches]
-        return [min(part, len(b.waiting)) for part, b in zip(parts, batches, strict=True)]
-    more = [0] * len(batches)
-    lots = [digest("turn", str(seed), batch.solver) for batch in batches]
+    remaining = n - sum(len(stratum.sampled) for stratum in strata)
+    if remaining <= 0:
+        per_solver = n / len({stratum.solver for stratum in strata})
+        return [
+            0 if stratum.sampled else min(int(per_solver * stratum.share), len(stratum.unsampled))
+            for stratum in strata
+        ]
 
-    def claim(index: int) -> tuple[float, float, str, int]:
-        batch = batches[index]
-        filled = (len(batch.drawn) + more[index]) / batch.share
-        return filled, -batch.share, lots[index], index
+    additions = [0] * len(strata)
+    tie_breaks = [digest("turn", str(seed), stratum.solver) for stratum in strata]
 
-    claims = sorted(claim(index) for index, batch in enumerate(batches) if batch.waiting)
-    while room and claims:
-        *_, index = heapq.heappop(claims)
-        more[index] += 1
-        room -= 1
-        if more[index] < len(batches[index].waiting):
-            heapq.heappush(claims, claim(index))
-    return more
+    def priority(index: int) -> tuple[float, float, str, int]:
+        stratum = strata[index]
+        items_per_share = (len(stratum.sampled) + additions[index]) / stratum.share
+        return items_per_share, -stratum.share, tie_breaks[index], index
 
-
-def _absent_members(
-    draw: SampleRecord, proofs: Mapping[str, ProofIdentity]
-) -> dict[str, FrameEntry]:
-    """Return the members that are not among the proofs now.
-
-    They miss this round's chance, so they stay in their old batches, which the others leave.
-    """
-    return {name: member for name, member in draw.frame.items() if name not in proofs}
+    queue = sorted(priority(index) for index, stratum in enumerate(strata) if stratum.unsampled)
+    while remaining and queue:
+        *_, index = heapq.heappop(queue)
+        additions[index] += 1
+        remaining -= 1
+        if additions[index] < len(strata[index].unsampled):
+            heapq.heappush(queue, priority(index))
+    return additions
 
 
-def _member(draw: SampleRecord, name: str, identity: ProofIdentity, batch: int) -> FrameEntry:
-    earlier = draw.frame.get(name)
+def _frame_entry(earlier: FrameEntry | None, identity: ProofIdentity, stratum: int) -> FrameEntry:
     if earlier is None:
-        return FrameEntry(identity, batch)
+        return FrameEntry(identity, stratum)
     if not earlier.identity.is_same(identity):
-        return FrameEntry(identity, batch, was_edited=True)
-    return FrameEntry(identity.completed_by(earlier.identity), batch, earlier.was_edited)
+        return FrameEntry(identity, stratum, was_edited=True)
+    return FrameEntry(identity.completed_by(earlier.identity), stratum, earlier.was_edited)
