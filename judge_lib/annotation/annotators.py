@@ -1,142 +1,207 @@
-"""Whose grade each row of a spot check's sheets is, and which rows count.
+"""Which rows of a spot check's sheets count: each annotator's latest grade and note of an item.
 
-Of one grader's rows for an item, the latest counts. Different graders' rows all count.
+Beside each score, the annotation page saves these columns:
 
-Beside each grade the page writes its `grader`, when it was `saved`, and the grade `as_saved`, which
-shows a later correction by hand. A row that was typed has none of these. Its file is its grader,
-and it is older than any change that was made to it on the page.
+    grader         the annotator's name
+    saved          "graded TIME" or "cleared TIME": when the annotator last changed the score
+    as_saved       the score again, which shows whether the file was edited afterwards
+    note_saved     "noted TIME": when the annotator last changed the note
+    former_grader  the random id under which 0.3.0's page saved this annotator's grades
 
-A page may come with earlier grades. It saves them again under their own graders, as copies, so that
-its file is whole. A copy counts only where its original is not read.
+A typed sheet has none of them. Its file name stands for its annotator, and its rows count as older
+than any that has a time. A blank row says nothing: only a row that the page cleared removes a
+grade. Two rows of one annotator that are equally recent must agree.
+
+0.3.0's page also saved the grades that it came with, as "copied TIME". Such a row counts only if
+its original is not read.
 """
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from judge_lib.annotation.labels import Grade, GradeFile, grade_in, rows_by_item
+from judge_lib.annotation.labels import (
+    Grade,
+    GradeFile,
+    grade_in,
+    is_same_grade,
+    rows_by_item,
+    text_in,
+)
 from judge_lib.annotation.record import SampleRecord
 from judge_lib.data import values
 from judge_lib.data.records import Fields
 from judge_lib.errors import InputError
-from judge_lib.text import digest, unescape_formula
+from judge_lib.text import digest
 
-_SAVED = re.compile(r"(graded|copied) (\d{4}-\S+Z)")
-
-
-@dataclass(frozen=True)
-class Entry:
-    """One row of a sheet that holds something, or from which the page took a grade away."""
-
-    grader: str  # It goes on the page, so it is no name.
-    grade: Grade | None  # on the item's own scale
-    note: str
-    fault: str  # why its grade cannot be read
-    saved: str = ""  # when; the page's times sort as text
-    is_copy: bool = False
-    is_corrected: bool = False  # by hand, after the page saved it
-
-    @property
-    def recency(self) -> tuple[bool, str, bool]:
-        """What orders one grader's rows for an item."""
-        return not self.is_copy, self.saved, self.is_corrected
+_TIMESTAMP = re.compile(r"(graded|cleared|noted|copied) (\d{4}-\S+Z)")
+# What file managers and browsers add to the name of a copy, and the file's extensions.
+_NAME_AFFIXES = re.compile(
+    r"^copy of |( ?\(\d+\)| \([^()]*\bcopy\b[^()]*\)|[ _-]+copy( \d+)?|\.(csv|tsv|txt))+$",
+    re.IGNORECASE,
+)
 
 
-@dataclass(frozen=True)
-class Sheet:
-    """Those rows of a file that count, by item."""
+class Label(NamedTuple):
+    """One annotator's grade of one item, on the item's own scale, and the file that has it."""
+
+    annotator: str
+    item: int
+    grade: Grade
+    path: Path
+
+
+class Note(NamedTuple):
+    """What an annotator wrote about a proof."""
+
+    annotator: str
+    text: str
+
+
+@dataclass
+class Annotations:
+    """The grades and notes that count, from all the sheets of one spot check."""
+
+    labels: list[Label] = field(default_factory=list)
+    notes: dict[int, list[Note]] = field(default_factory=dict)  # by item
+    superseded: Counter[Path] = field(default_factory=Counter)  # grades changed in a later file
+    errors: list[str] = field(default_factory=list)  # one for each grade that cannot be read
+
+
+class _Recency(NamedTuple):
+    """Sorts one annotator's rows for an item, oldest first. The default is a typed row's."""
+
+    is_original: bool = True
+    time: str = ""  # ISO 8601 in UTC, which sorts as text
+    is_edited: bool = False  # by hand, after the page saved it
+
+
+class _Entry(NamedTuple):
+    """A row's grade and note. A recency is None where the row says nothing about that field."""
 
     path: Path
-    entries: dict[int, Entry]
-    outdated: int  # how many of its own grades gave way to another file's
-
-    def grades(self) -> dict[int, Grade]:
-        """Return the grade of each graded item, or refuse one that cannot be read."""
-        grades = {}
-        for number, entry in self.entries.items():
-            if entry.fault:
-                raise InputError(f"{self.path}, item {number}: {entry.fault}")
-            if entry.grade is not None:
-                grades[number] = entry.grade
-        return grades
+    grade: Grade | None
+    grade_recency: _Recency | None
+    note: str
+    note_recency: _Recency | None
 
 
-class Given(NamedTuple):
-    """What one grader gave an item, as a page can show it."""
-
-    grader: str
-    points: float | None
-    note: str = ""
-
-
-def as_they_count(files: Sequence[GradeFile], draw: SampleRecord) -> list[Sheet]:
-    """Return each file with only the rows that count."""
-    read = [_entries(file, draw) for file in files]
-    latest: dict[tuple[int, str], tuple[bool, str, bool]] = {}
-    for entries in read:
-        for number, entry in entries.items():
-            key = (number, entry.grader)
-            latest[key] = max(entry.recency, latest.get(key, entry.recency))
-
-    sheets = []
-    counted = set()
-    for file, entries in zip(files, read, strict=True):
-        counting, outdated = {}, 0
-        for number, entry in entries.items():
-            # Two typed rows that are alike may be two people's. Two that one save made are not.
-            row = (number, entry.grader, entry.saved, entry.grade)
-            is_doubled = bool(entry.saved) and row in counted
-            if entry.recency == latest[number, entry.grader] and not is_doubled:
-                counting[number] = entry
-                counted.add(row)
-            elif entry.grade is not None and not entry.is_copy:
-                outdated += 1
-        sheets.append(Sheet(file.path, counting, outdated))
-    return sheets
-
-
-def given_so_far(sheets: Sequence[Sheet]) -> dict[int, list[Given]]:
-    """Return what each item has been given, with the graders who gave it points first."""
-    given: dict[int, list[Given]] = {}
+def latest_annotations(sheets: Sequence[GradeFile], record: SampleRecord) -> Annotations:
+    """Return each annotator's latest grade and note of each item."""
+    sheets = sorted(sheets, key=lambda sheet: (len(sheet.path.name), sheet.path))  # copies last
+    annotators = _Annotators(sheets)
+    annotations = Annotations()
+    entries: dict[tuple[int, str], list[_Entry]] = {}
     for sheet in sheets:
-        for number, entry in sheet.entries.items():
-            points = None if isinstance(entry.grade, bool) else entry.grade
-            if points is not None or entry.note:
-                given.setdefault(number, []).append(Given(entry.grader, points, entry.note))
-    for of_item in given.values():
-        of_item.sort(key=lambda each: each.points is None)
-    return given
+        for item, fields in rows_by_item(sheet, record).items():
+            try:
+                entry = _entry(sheet.path, fields, record.items[item].max_points)
+            except ValueError as error:
+                annotations.errors.append(f"{sheet.path}, item {item}: {error}")
+                continue
+            if entry.grade_recency or entry.note_recency:
+                entries.setdefault((item, annotators.of_row(sheet.path, fields)), []).append(entry)
+
+    for (item, annotator), own in sorted(entries.items()):
+        graded = [entry for entry in own if entry.grade_recency]
+        if graded:
+            latest = _latest_grade(item, graded)
+            if latest.grade is not None:
+                annotations.labels.append(Label(annotator, item, latest.grade, latest.path))
+            for entry in graded:
+                if entry.grade is not None and not is_same_grade(entry.grade, latest.grade):
+                    annotations.superseded[entry.path] += 1
+        for text in _latest_notes(own):
+            annotations.notes.setdefault(item, []).append(Note(annotator, text))
+    return annotations
 
 
-def _entries(file: GradeFile, draw: SampleRecord) -> dict[int, Entry]:
-    typist = f"sheet-{digest(file.path.name)[:8]}"
-    entries = {}
-    for number, fields in rows_by_item(file, draw).items():
-        entry = _entry(fields, draw.items[number].max_points, typist)
-        if entry.grade is not None or entry.note or entry.saved or entry.fault:
-            entries[number] = entry
-    return entries
+def _latest_grade(item: int, entries: Sequence[_Entry]) -> _Entry:
+    """Return the most recent entry. It is an error if an equally recent one disagrees."""
+    recency = max(entry.grade_recency for entry in entries if entry.grade_recency)
+    first, *others = [entry for entry in entries if entry.grade_recency == recency]
+    for other in others:
+        if not is_same_grade(first.grade, other.grade):
+            raise InputError(
+                f"{first.path} and {other.path} disagree on item {item}, and seem to be copies of "
+                "one annotator's sheet. Remove the outdated one or, if they are from two "
+                "annotators, name each file after its annotator"
+            )
+    return first
 
 
-def _entry(fields: Fields, max_points: float, typist: str) -> Entry:
-    grade, as_saved, fault = None, None, ""
-    stamp = _SAVED.fullmatch(_text(fields, "saved"))
-    try:
-        grade = grade_in(fields, max_points)
-        as_saved = values.number(fields.get("as_saved"), "as_saved")
-    except ValueError as error:
-        fault = str(error)
-    note = unescape_formula(str(fields.get("note") or "")).strip()
-    if not stamp:
-        return Entry(typist, grade, note, fault)
-    how, saved = stamp.groups()
-    is_corrected = bool(fault) or grade != as_saved
-    is_copy = how == "copied" and not is_corrected
-    return Entry(_text(fields, "grader"), grade, note, fault, saved, is_copy, is_corrected)
+def _latest_notes(entries: Sequence[_Entry]) -> list[str]:
+    """Return the most recent note, or each of several that are equally recent."""
+    recency = max((entry.note_recency for entry in entries if entry.note_recency), default=None)
+    notes = [entry.note for entry in entries if entry.note and entry.note_recency == recency]
+    return list(dict.fromkeys(notes))
 
 
-def _text(fields: Fields, column: str) -> str:
-    cell = fields.get(column)
-    return "" if values.is_missing(cell) else str(cell).strip()
+def _entry(path: Path, fields: Fields, max_points: float) -> _Entry:
+    grade = grade_in(fields, max_points)
+    as_saved = values.number(fields.get("as_saved"), "as_saved")
+    grade_recency = _recency(fields, "saved")
+    if grade is not None and not is_same_grade(grade, as_saved):  # It was typed into the file.
+        time = grade_recency.time if grade_recency else ""
+        grade_recency = _Recency(time=time, is_edited=bool(time))
+    elif grade is not None:
+        grade_recency = grade_recency or _Recency()
+    elif as_saved is not None:  # The cell was emptied in the file, which is not a Clear.
+        grade_recency = None
+
+    note = text_in(fields, "note")
+    note_recency = _recency(fields, "note_saved" if "note_saved" in fields else "saved")
+    if note and not note_recency:
+        note_recency = _Recency()
+    return _Entry(path, grade, grade_recency, note, note_recency)
+
+
+def _recency(fields: Fields, column: str) -> _Recency | None:
+    """Return the recency that a timestamp column gives, or None if it has no timestamp."""
+    match = _TIMESTAMP.fullmatch(text_in(fields, column))
+    return _Recency(is_original=match[1] != "copied", time=match[2]) if match else None
+
+
+class _Annotators:
+    """Gives every row of one annotator the same name, whatever its case and spacing."""
+
+    def __init__(self, sheets: Sequence[GradeFile]) -> None:
+        self._file_keys = _file_keys([sheet.path for sheet in sheets])
+        self._names: dict[str, str] = {}  # the name to show, by key
+        self._former_ids: dict[str, str] = {}  # the key, by the id that 0.3.0's page used
+        for sheet in sheets:
+            for _, fields in sheet.rows:
+                if name := text_in(fields, "grader"):
+                    self._names.setdefault(_key(name), name)
+                    if former := text_in(fields, "former_grader"):
+                        self._former_ids[former] = _key(name)
+        for path, key in self._file_keys.items():
+            self._names.setdefault(key, str(path))
+            self._former_ids.setdefault(f"sheet-{digest(path.name)[:8]}", key)
+
+    def of_row(self, path: Path, fields: Fields) -> str:
+        """Return the name of a row's annotator. A typed sheet's is the path of its original."""
+        key = _key(text_in(fields, "grader")) or self._file_keys[path]
+        return self._names[self._former_ids.get(key, key)]
+
+
+def _file_keys(paths: Sequence[Path]) -> dict[Path, str]:
+    """Return the annotator that each file's name stands for. A copy has its original's.
+
+    Files with the very same name, such as ann/grades.csv and bo/grades.csv, differ by folder.
+    """
+    stems = {path: _key(_NAME_AFFIXES.sub("", path.name)) for path in paths}
+    name_counts = Counter(path.name for path in paths)
+    ambiguous = {stems[path] for path in paths if name_counts[path.name] > 1}
+    return {
+        path: str(path.parent.resolve() / stem) if stem in ambiguous else stem
+        for path, stem in stems.items()
+    }
+
+
+def _key(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

@@ -1,4 +1,4 @@
-"""Which spot check each sheet that `--human` names belongs to."""
+"""Finding the spot check that each folder or sheet given to `--human` belongs to."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,20 +17,20 @@ from judge_lib.errors import InputError
 
 @dataclass
 class SpotCheck:
-    """A spot check, and those of its sheets that were named."""
+    """A spot check, with those of its sheets that `--human` gave."""
 
     folder: Path
-    draw: SampleRecord
+    record: SampleRecord
     sheets: list[GradeFile] = field(default_factory=list)
-    unreadable: Sequence[str] = ()  # why files in its folder were passed over
+    unreadable: Sequence[str] = ()  # an error message for each skipped file in its folder
 
     def has(self, sheet: GradeFile) -> bool:
-        """Tell whether that file is among its sheets."""
+        """Whether that file is among its sheets, under any path."""
         return any(sheet.path.samefile(own.path) for own in self.sheets)
 
 
 def folders_and_files(given: Sequence[Path]) -> tuple[list[Path], list[GradeFile]]:
-    """Return the spot checks' folders, and the files. Any other folder stands for its sheets."""
+    """Split paths into spot checks' folders and grade files. Any other folder gives its sheets."""
     folders, files = [], []
     distinct = {path.resolve(): path for path in given}
     for path in distinct.values():
@@ -39,11 +39,11 @@ def folders_and_files(given: Sequence[Path]) -> tuple[list[Path], list[GradeFile
         elif is_spot_check(path):
             folders.append(path)
         else:
-            sheets, faults = sheets_in(path)
-            if faults:
-                raise InputError(faults[0])
+            sheets, errors = sheets_in(path)
+            if errors:
+                raise InputError(errors[0])
             if not sheets:
-                raise InputError(f"{path}: it holds no spot check, and no sheet of one")
+                raise InputError(f"{path}: it is not a spot check, and has no sheet of grades")
             files += sheets
     return folders, files
 
@@ -55,14 +55,14 @@ def load_spot_checks(
     proofs: Mapping[str, ProofIdentity],
     max_points: Mapping[str, float],
 ) -> list[SpotCheck]:
-    """Return the spot checks. A folder brings all its sheets, and a sheet brings only itself.
+    """Return the spot checks of these folders and sheets. A folder includes all its sheets.
 
-    A sheet's spot check is also looked for beside the `sources` of the proofs.
+    A sheet's spot check is searched for near the sheet, the working directory and `sources`.
     """
     checks = {}
     for folder in folders:
-        draw = read_record(folder, proofs, max_points)
-        checks[folder.resolve()] = SpotCheck(folder, draw, *sheets_in(folder))
+        record = read_record(folder, proofs, max_points)
+        checks[folder.resolve()] = SpotCheck(folder, record, *sheets_in(folder))
     named = list(checks.values())
     for sheet in sheets:
         folder = _folder_of(sheet, named, sources)
@@ -76,22 +76,22 @@ def load_spot_checks(
 
 def _folder_of(sheet: GradeFile, named: Sequence[SpotCheck], sources: Sequence[Path]) -> Path:
     """Return the folder of the spot check whose item numbers a sheet uses."""
-    cure = "add --human DIR, with the folder that spotcheck wrote"
-    if not sheet.draw_id:
+    advice = "add --human DIR, with the folder that spotcheck wrote"
+    if not sheet.check_id:
         if is_spot_check(sheet.path.parent):
             return sheet.path.parent
         if len(named) == 1:
             return named[0].folder
-        cure = "put it in the folder of its own spot check" if named else cure
-        raise InputError(f"{sheet.path}: this sheet does not name its draw; {cure}")
+        advice = "put it in the folder of its own spot check" if named else advice
+        raise InputError(f"{sheet.path}: this sheet does not name its spot check; {advice}")
     for check in named:
-        if check.draw.id == sheet.draw_id:
+        if check.record.id == sheet.check_id:
             return check.folder
     if named:
-        return named[0].folder  # Reading it there refuses it as another draw's.
+        return named[0].folder  # `rows_by_item` then reports the mismatch.
     nearby = [sheet.path.parent, Path(), *(source.parent for source in sources)]
-    found = find_spot_checks(sheet.draw_id, nearby)
+    found = find_spot_checks(sheet.check_id, nearby)
     if len(found) == 1:
         return found[0]
-    where = f"is both in {found[0]} and in {found[1]}" if found else "is not near here"
-    raise InputError(f"{sheet.path}: its spot check, {sheet.draw_id!r}, {where}; {cure}")
+    where = f"is both in {found[0]} and in {found[1]}" if found else "was not found nearby"
+    raise InputError(f"{sheet.path}: its spot check, {sheet.check_id!r}, {where}; {advice}")

@@ -1,4 +1,8 @@
-"""Files of human grades: a spot check's sheets, and grades picked by hand."""
+"""Reading and writing files of human grades.
+
+A sheet belongs to a spot check, and refers to proofs by item number. Any other file of grades
+refers to them by proof id, and is not taken for a random sample.
+"""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
@@ -12,100 +16,104 @@ from judge_lib.errors import InputError, row_error
 from judge_lib.files import write_bytes, write_text
 from judge_lib.text import csv_line, unescape_formula
 
-SHEET = "grades.csv"
+SHEET = "grades.csv"  # the blank sheet that `spotcheck` writes
 _SHEET_COLUMNS = ("item", "human_score", "note", "draw")
 _GRADE_COLUMNS = ("human_score", "human_verdict")
 _ID_COLUMNS = ("id", "grading_id")
-_PAGE_COLUMNS = ("grader", "saved", "as_saved")  # See graders.py.
+_PAGE_COLUMNS = ("grader", "saved", "as_saved", "note_saved", "former_grader")  # See annotators.py.
 _KNOWN_COLUMNS = (*_SHEET_COLUMNS, *_PAGE_COLUMNS, "human_verdict", *_ID_COLUMNS)
-_SPREADSHEETS = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".numbers")
-_PLAIN_TEXTS = (".txt", "")  # Mail programs and phones rename a sheet so, but most are no sheets.
-Grade = float | bool  # points, or a verdict where none were given
+_SPREADSHEET_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".numbers")
+_TEXT_SUFFIXES = (".txt", "")  # Mail programs and phones may rename a sheet like this.
+Grade = float | bool  # a score, or a verdict where no score was given
 
 
 @dataclass(frozen=True)
 class GradeFile:
-    """A file's rows, each after its number. What they mean depends on whose file it is."""
+    """A file of human grades, as its row numbers and rows."""
 
     path: Path
     rows: Sequence[tuple[int, Fields]]
 
     @property
-    def draw_id(self) -> str:
-        """The spot check that the file names, if it names one."""
-        return next(filter(None, (_draw_of(fields) for _, fields in self.rows)), "")
+    def check_id(self) -> str:
+        """The id of the spot check that the file names, or "" if it names none."""
+        return next(filter(None, (_check_id(fields) for _, fields in self.rows)), "")
 
     @property
     def is_sheet(self) -> bool:
-        """Whether it knows proofs by a spot check's item numbers, and not by their ids."""
+        """Whether it refers to proofs by a spot check's item numbers, rather than by id."""
         columns = self.rows[0][1].keys() if self.rows else set()
         if "item" not in columns:
             return False
-        return bool(self.draw_id) or columns.isdisjoint(_ID_COLUMNS)
+        return bool(self.check_id) or columns.isdisjoint(_ID_COLUMNS)
 
 
 def read_grade_file(path: Path) -> GradeFile:
-    """Read a sheet, or a file of grades by id."""
+    """Read a sheet, or a file of grades by proof id."""
     return GradeFile(path, list(read_records(path, _KNOWN_COLUMNS)))
 
 
 def sheets_in(folder: Path) -> tuple[list[GradeFile], list[str]]:
-    """Return a spot check's sheets, whatever their names, and why any others cannot be read."""
-    sheets, faults = [], []
+    """Return the sheets in a folder, and an error message for each that cannot be read."""
+    sheets, errors = [], []
     for path in sorted(folder.iterdir()):
-        is_stray = path.name.startswith((".", "~$"))  # macOS and Excel leave such files.
+        is_temporary = path.name.startswith((".", "~$"))  # macOS and Excel leave such files.
         suffix = path.suffix.lower()
         if path.name == SHEET:
             sheets.append(read_grade_file(path))
-        elif suffix in _SPREADSHEETS + _PLAIN_TEXTS and path.is_file() and not is_stray:
-            is_meant_as_one = suffix in _SPREADSHEETS
+        elif (
+            suffix in _SPREADSHEET_SUFFIXES + _TEXT_SUFFIXES and path.is_file() and not is_temporary
+        ):
+            is_sheet = False
             try:
-                if _looks_like_a_sheet(path):
-                    is_meant_as_one = True
+                is_sheet = _has_sheet_columns(path)
+                if is_sheet:
                     sheets.append(read_grade_file(path))
             except InputError as error:
-                if is_meant_as_one:
-                    faults.append(str(error))
-    return sheets, faults
+                if is_sheet or suffix in _SPREADSHEET_SUFFIXES:  # Most text files are not sheets.
+                    errors.append(str(error))
+    return sheets, errors
 
 
-def _looks_like_a_sheet(path: Path) -> bool:
+def _has_sheet_columns(path: Path) -> bool:
     for _, fields in read_records(path, _KNOWN_COLUMNS):
         return "item" in fields and not fields.keys().isdisjoint(_GRADE_COLUMNS)
     return False
 
 
-def rows_by_item(sheet: GradeFile, draw: SampleRecord) -> dict[int, Fields]:
-    """Return each item's row. A sheet of another spot check is refused."""
+def rows_by_item(sheet: GradeFile, record: SampleRecord) -> dict[int, Fields]:
+    """Return a sheet's rows by item number. A sheet of another spot check is an error."""
     by_item: dict[int, Fields] = {}
     for row, fields in sheet.rows:
-        if _draw_of(fields) not in ("", draw.id):
+        if _check_id(fields) not in ("", record.id):
             raise InputError(
-                f"{sheet.path} is from another draw, {values.shown(_draw_of(fields))}, so its item "
-                "numbers mean other proofs; give it with the folder that its page came from"
+                f"{sheet.path} is from another spot check, {values.shown(_check_id(fields))}, so "
+                "its item numbers mean other proofs; give it with that spot check's folder"
             )
         try:
             values.require(fields, ["item"])
-            _require_either(fields, _GRADE_COLUMNS)
+            _require_any(fields, _GRADE_COLUMNS)
             number = item_number(fields["item"])
-            if number not in draw.items:
+            if number not in record.items:
                 raise ValueError(f"the spot check has no item {number}")
             if number in by_item:
-                raise ValueError(f"item {number} is there twice")
+                raise ValueError(f"item {number} appears twice")
         except ValueError as error:
             raise row_error(sheet.path, row, error) from None
         by_item[number] = fields
     return by_item
 
 
-def grades_by_id(file: GradeFile, max_points: Mapping[str, float]) -> dict[str, Grade]:
-    """Return the grade of each graded proof. `max_points` has every id that the file may name."""
-    grades = {}
+def grades_and_notes_by_id(
+    file: GradeFile, max_points: Mapping[str, float]
+) -> tuple[dict[str, Grade], dict[str, str]]:
+    """Return a file's grades and its notes, by proof id. `max_points` has every valid id."""
+    grades, notes = {}, {}
     first_row: dict[str, int] = {}
     for row, fields in file.rows:
         try:
-            _require_either(fields, _ID_COLUMNS)
-            _require_either(fields, _GRADE_COLUMNS)
+            _require_any(fields, _ID_COLUMNS)
+            _require_any(fields, _GRADE_COLUMNS)
             name = proof_id(fields.get("id", fields.get("grading_id")))
             if name not in max_points:
                 raise ValueError(f"the id {values.shown(name)} is not in the scores")
@@ -115,59 +123,76 @@ def grades_by_id(file: GradeFile, max_points: Mapping[str, float]) -> dict[str, 
             raise row_error(file.path, row, error) from None
         if grade is not None:
             grades[name] = grade
-    return grades
-
-
-def combined_grade(grades: Sequence[Grade]) -> Grade:
-    """Return the mean of several graders' points, or without points whether most of them passed.
-
-    >>> combined_grade([7.0, 6.0, False]), combined_grade([True, True, False]), combined_grade([True, False])
-    (6.5, True, False)
-    """
-    points = [grade for grade in grades if not isinstance(grade, bool)]
-    if points:
-        return math.fsum(points) / len(points)
-    return grades.count(True) > grades.count(False)
+        if note := text_in(fields, "note"):
+            notes[name] = note
+    return grades, notes
 
 
 def grade_in(fields: Fields, max_points: float) -> Grade | None:
-    """Return a row's points, or else its verdict."""
-    points = values.number(fields.get("human_score"), "human_score", max_points)
+    """Return a row's score, or its verdict if it has no score, or None if it has neither."""
+    score = values.number(fields.get("human_score"), "human_score", max_points)
     verdict = values.verdict(fields.get("human_verdict"), "human_verdict")
-    return verdict if points is None else points
+    return verdict if score is None else score
 
 
-def _require_either(fields: Fields, columns: Sequence[str]) -> None:
+def text_in(fields: Fields, column: str) -> str:
+    """Return a cell as text. Words such as "Na" and "None" stay, since they may be names."""
+    return unescape_formula(str(fields.get(column) or "")).strip()
+
+
+def is_same_grade(a: Grade | None, b: Grade | None) -> bool:
+    """Whether two grades are equal. Unlike `==`, this tells a score of 1 from a pass."""
+    return isinstance(a, bool) == isinstance(b, bool) and a == b
+
+
+def combined_grade(grades: Sequence[Grade]) -> Grade:
+    """Return the mean of several annotators' scores or, with no score, their majority verdict.
+
+    >>> combined_grade([7.0, 6.0, False])
+    6.5
+    >>> combined_grade([True, True, False]), combined_grade([True, False])
+    (True, False)
+    """
+    scores = [grade for grade in grades if not isinstance(grade, bool)]
+    if scores:
+        return math.fsum(scores) / len(scores)
+    return grades.count(True) > grades.count(False)
+
+
+def _require_any(fields: Fields, columns: Sequence[str]) -> None:
     if fields.keys().isdisjoint(columns):
         values.require(fields, columns)
 
 
-def _draw_of(fields: Fields) -> str:
+def _check_id(fields: Fields) -> str:
     cell = fields.get("draw")
     return "" if values.is_missing(cell) else str(cell).strip().lower()
 
 
 def write_sheet(
-    folder: Path, draw: SampleRecord, asked: Collection[int], retired: Collection[int]
+    folder: Path, record: SampleRecord, shown: Collection[int], retired: Collection[int]
 ) -> None:
-    """Give the sheet a row for each item that is asked, and take out retired items' blank rows."""
+    """Add a row to `grades.csv` for each `shown` item, and remove `retired` items' blank rows.
+
+    Whatever was typed under a heading is kept, and the file as it was is copied to a `.bak`.
+    """
     path = folder / SHEET
-    old = rows_by_item(read_grade_file(path), draw) if path.exists() else {}
-    rows = {n: fields for n, fields in old.items() if n not in retired or _has_typing(fields)}
-    rows |= {number: {"item": number} for number in asked if number not in old}
+    old = rows_by_item(read_grade_file(path), record) if path.exists() else {}
+    rows = {n: fields for n, fields in old.items() if n not in retired or not _is_blank(fields)}
+    rows |= {number: {"item": number} for number in shown if number not in old}
     if rows.keys() == old.keys():
         return
     if old:
-        # Cells under a heading are carried over as typed. The copy keeps everything else.
         write_bytes(folder / f"{SHEET}.{max(old)}.bak", [path.read_bytes()])
-    headings = list(dict.fromkeys([*_SHEET_COLUMNS, *next(iter(rows.values()), ())]))
+    first_row = next(iter(rows.values()), {})
+    headings = list(dict.fromkeys([*_SHEET_COLUMNS, *first_row]))
     lines = [csv_line(map(unescape_formula, headings))]
     for fields in rows.values():
-        cells = {**fields, "draw": draw.id}
+        cells = {**fields, "draw": record.id}
         lines.append(csv_line(unescape_formula(str(cells.get(name, ""))) for name in headings))
     write_text(path, lines)
 
 
-def _has_typing(fields: Fields) -> bool:
-    typed = (cell for name, cell in fields.items() if name not in ("item", "draw"))
-    return not all(map(values.is_missing, typed))
+def _is_blank(fields: Fields) -> bool:
+    cells = (cell for name, cell in fields.items() if name not in ("item", "draw"))
+    return all(map(values.is_missing, cells))

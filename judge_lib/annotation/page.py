@@ -1,77 +1,143 @@
-"""The grader's HTML page: one item at a time on a screen, and a whole booklet on paper."""
+"""The annotation page: one item at a time on a screen, and a booklet of them all on paper.
+
+Its behaviour is in `render/assets/annotation.js` and `annotation-store.js`.
+"""
 
 import json
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from string import Template
 
+from judge_lib.data.proofs import Category
 from judge_lib.render.document import Passage, document, escape_html, read_asset, two_columns
+from judge_lib.scores import DEFAULT_MAX_POINTS, out_of_seven
+from judge_lib.stats.consensus import PASS_MARK
+from judge_lib.text import counted
 
-_SCRIPTS = ("grades.js", "grader.js")
+_SCRIPTS = ("annotation-store.js", "annotation.js")
+_MAX_BUTTONS = 21  # On a longer scale, scores can only be typed.
+_TASK = (
+    "Grade each proof as it is written. A sound proof earns full marks even if it takes another "
+    "route than the reference. Take the items in order, and do not skip the hard ones: they are a "
+    "random sample, and skipping would bias the result."
+)
+_SCALE = (
+    "Give {full_marks} to a complete and rigorous proof. {pass_mark} Pass a proof only if what "
+    "is wrong or missing is minor and easily fixed. Give less for substantial progress that "
+    "leaves a serious gap, and 0 for none."
+)
+_SCHEMES = "Where an item has a marking scheme, follow it, and give the total of its points."
+_GUIDELINES = "Where an item has grading guidelines, follow them in choosing its score."
 
 
 @dataclass(frozen=True)
-class Scale:
-    """The marks that an item can get. Any other number up to `most` can be typed."""
-
-    most: float
-    lowest_pass: float
-    marks: Sequence[float]  # Each of these has a button.
-    has_halves: bool
-
-
-@dataclass(frozen=True)
-class Leaf:
-    """One item of the booklet, with the grades and the notes that it already has."""
+class PageItem:
+    """One proof as annotators see it. It has no field for an id, a solver or anyone's grade."""
 
     number: int
-    scale: Scale
-    main: Sequence[Passage]
-    beside: Sequence[Passage]
-    given: Sequence[tuple[str, float | None, str]]  # Each is a grader, their points and their note.
+    problem: str = ""
+    candidate: str = ""  # If this and the problem are empty, the page says that no text is stored.
+    reference: str = ""
+    max_points: float = DEFAULT_MAX_POINTS
+    scheme: Sequence[Category] = ()
+    guidelines: str = ""  # free text, which is shown where there is no `scheme`
+    has_grade: bool = False  # from any annotator
+
+    @property
+    def step(self) -> float:
+        """The gap between scores: 1, or 0.5 if the scheme or the maximum has a fraction."""
+        stated = [self.max_points, *(category.points for category in self.scheme)]
+        return 0.5 if any(points % 1 for points in stated) else 1
+
+    @property
+    def lowest_pass(self) -> float:
+        """The lowest multiple of `step` that a report counts as a pass."""
+        score = math.floor(self.max_points * PASS_MARK / 7 / self.step) * self.step
+        if out_of_seven(score, self.max_points) < PASS_MARK:
+            score += self.step
+        return min(score, self.max_points)
+
+    @property
+    def button_scores(self) -> list[float]:
+        """The scores that have a button. Any other score up to the maximum can be typed."""
+        count = math.ceil(self.max_points / self.step) + 1
+        if count > _MAX_BUTTONS:
+            return []
+        return [min(index * self.step, self.max_points) for index in range(count)]
 
 
-def as_booklet(
-    title: str, draw_id: str, instructions: Sequence[str], leaves: Sequence[Leaf]
-) -> Iterator[str]:
-    """The page in pieces. `instructions` are paragraphs on how to mark; the page adds its keys."""
-    needs_more_keys = any(leaf.scale.most >= 10 or leaf.scale.has_halves for leaf in leaves)
-    longer_marks = " Where a longer grade begins with that key, type on or press <kbd>Enter</kbd>."
-    content = Template(read_asset("grader.html")).substitute(
-        draw_id=escape_html(draw_id),
-        instructions="\n".join(f"<p>{escape_html(paragraph)}</p>" for paragraph in instructions),
-        longer_marks=longer_marks if needs_more_keys else "",
-        items="\n".join(map(_leaf, leaves)),
+def annotation_page(check_id: str, items: Iterable[PageItem]) -> Iterator[str]:
+    """Yield the page's HTML. A browser stores an annotator's grades under `check_id`."""
+    items = sorted(items, key=lambda item: item.number)
+    content = Template(read_asset("annotation.html")).substitute(
+        check_id=escape_html(check_id),
+        instructions="\n".join(f"<p>{escape_html(text)}</p>" for text in _instructions(items)),
+        items="\n".join(map(_item_html, items)),
     )
-    return document(title, [content], "grader.css", _SCRIPTS)
+    title = f"Spot check: {counted(len(items), 'proof')}"
+    return document(title, [content], "annotation.css", _SCRIPTS)
 
 
-def _number(points: float) -> str:
-    """Points as the script writes them, with no digit lost."""
-    return str(points).removesuffix(".0")
+def _instructions(items: Sequence[PageItem]) -> Iterator[str]:
+    """Yield the paragraphs on how to grade. They quote the scale if every item has the same one."""
+    yield _TASK
+    scales = {(item.max_points, item.lowest_pass) for item in items}
+    if len(scales) == 1:
+        [(most, lowest_pass)] = scales
+        pass_mark = f"A pass is {lowest_pass:g} or more."
+        yield _SCALE.format(full_marks=f"{most:g} out of {most:g}", pass_mark=pass_mark)
+    else:
+        pass_mark = "Each item gives its own maximum score and pass mark."
+        yield _SCALE.format(full_marks="full marks", pass_mark=pass_mark)
+    if any(item.scheme for item in items):
+        yield _SCHEMES
+    if any(item.guidelines and not item.scheme for item in items):
+        yield _GUIDELINES
 
 
-def _leaf(leaf: Leaf) -> str:
-    most, lowest_pass = _number(leaf.scale.most), _number(leaf.scale.lowest_pass)
-    given = [
-        {"grader": grader, "grade": "" if points is None else _number(points), "note": note}
-        for grader, points, note in leaf.given
-    ]
+def _item_html(item: PageItem) -> str:
+    most = _score_text(item.max_points)
+    lowest_pass = _score_text(item.lowest_pass)
     data = {
-        "number": str(leaf.number),
-        "most": most,
+        "number": str(item.number),
+        "max": most,
         "pass": lowest_pass,
-        "marks": json.dumps([_number(mark) for mark in leaf.scale.marks]),
-        "given": json.dumps(given),
+        "buttons": json.dumps([_score_text(score) for score in item.button_scores]),
     }
-    if leaf.scale.has_halves:
-        data["halves"] = ""
+    if item.has_grade:
+        data["has-grade"] = ""
     attributes = " ".join(f'data-{name}="{escape_html(value)}"' for name, value in data.items())
     return (
-        f'<section class="item" id="item-{leaf.number}" {attributes}>'
-        f'<h2 tabindex="-1">Item {leaf.number}, out of {most}</h2>'
-        f"{two_columns(leaf.main, leaf.beside)}"
-        f'<p class="paper"><b>Grade for item {leaf.number}:</b> <span class="paper-grade"></span> '
+        f'<section class="item" id="item-{item.number}" {attributes}>'
+        f'<h2 tabindex="-1">Item {item.number}</h2>'
+        f"{two_columns(_problem_and_proof(item), _grading_aids(item))}"
+        f'<p class="paper"><b>Score for item {item.number}:</b> <span class="paper-score"></span> '
         f'out of {most}; a pass is {lowest_pass} or more. Note: <span class="paper-note"></span>'
         "</p></section>"
     )
+
+
+def _score_text(score: float) -> str:
+    """Return a score as JavaScript writes it, with no digit lost."""
+    return str(score).removesuffix(".0")
+
+
+def _problem_and_proof(item: PageItem) -> list[Passage]:
+    if not item.problem and not item.candidate:
+        return [Passage("The text of this proof is not stored: ask for it by its item number.")]
+    proof = item.candidate or "The proof is empty."
+    return [Passage("Problem", item.problem), Passage("Proof to grade", proof)]
+
+
+def _grading_aids(item: PageItem) -> Iterator[Passage]:
+    if item.scheme:
+        lines = [
+            f"{number}. **{category.title} (up to {category.points:g}).** {category.desc}"
+            for number, category in enumerate(item.scheme, 1)
+        ]
+        yield Passage("Marking scheme", "\n".join(lines), "reference")
+    elif item.guidelines:
+        yield Passage("Grading guidelines", item.guidelines, "reference")
+    if item.reference:
+        yield Passage("Reference solution", item.reference, "reference")

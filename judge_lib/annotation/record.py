@@ -112,7 +112,7 @@ class SampleRecord:
         return max((first for first in self.rounds if first <= number), default=1)
 
     def covers(self, name: str, identity: ProofIdentity) -> bool:
-        """Whether the proof with this id is in the sampling frame, with the text that it has now."""
+        """Whether the proof with this id is in the sampling frame, with its present text."""
         return name in self.frame and self.frame[name].identity.is_same(identity)
 
 

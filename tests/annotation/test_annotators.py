@@ -1,19 +1,18 @@
-"""Whose grades count, from the keys that several graders press to the figures of `report`."""
+"""Several annotators, from the keys that they press to the grades and notes that count."""
 
-import csv
-import random
 import shutil
 from pathlib import Path
-from statistics import fmean
 
-from judge_lib.reports.study.human import add_grades
-from judge_lib.reports.study.loading import load_study
+from judge_lib.annotation.annotators import Note
+from tests.annotation.project import agreements, item_key, read_grades, scores_by_item
 from tests.render.browser import Browser
-from tests.support import Case, proof, read_csv, run
+from tests.support import ROOT, Case, proof, read_csv, run
 
 
-class Graders(Case):
-    """One browser plays each grader in turn, with what that grader's own would have kept."""
+class Browsers(Case):
+    """One Chromium stands for several browsers, by swapping their storage."""
+
+    source = "run"
 
     @classmethod
     def setUpClass(cls):
@@ -22,105 +21,143 @@ class Graders(Case):
 
     def setUp(self):
         super().setUp()
-        self.serve()
-        self.write("proofs.jsonl", [proof(f"{n}") for n in range(8)])
-        self.call()
-        self.draw(3)
-        self.kept, self.saves = {}, 0
+        self.storage, self.in_use, self.saves = {}, None, 0
 
     def tearDown(self):
         self.assertEqual(self.browser.errors, [])
 
-    def draw(self, n):
-        self.assertEqual(run("spotcheck", "run", "--n", n, "--out", "check").status, 0)
+    def sample(self, n):
+        self.assertEqual(run("spotcheck", self.source, "--n", n, "--out", "check").status, 0)
 
-    def grade(self, grader, marks, name=None, is_second=False):
-        """Give items these marks, where "" clears one, and put the saved file in the folder."""
+    def open(self, device, name=None):
+        """Open the page in that device's browser, and give `name` if the page asks for one."""
         browser = self.browser
-        browser.open("check/proofs.html", cdn="down")
+        browser.open(self.write("blank.html", "<p>"))
+        self.storage[self.in_use] = browser.value("JSON.stringify(localStorage)")
         browser.value("localStorage.clear()")
-        browser.value(f"Object.assign(localStorage, {self.kept.get(grader, '{}')}), 0")
-        browser.reload()
-        if is_second:
-            browser.value("document.querySelector('#help').open = true")
-            browser.tap("#second-opinion")
-        for number, mark in marks.items():
-            browser.value("document.querySelector('#list').open = true, showList()")
-            browser.click(f"#list a[href='#item={number}']")
-            browser.click(f"#marks [value='{mark}']" if mark != "" else "#clear")
+        browser.value(f"Object.assign(localStorage, {self.storage.get(device, '{}')}), 0")
+        self.in_use = device
+        browser.open("check/proofs.html", cdn="down")
+        self.assertEqual(bool(browser.each("#name")), bool(name))
+        if name:
+            browser.press(*name, "Enter")
+
+    def go_to(self, number):
+        self.browser.click("#list:not([open]) summary")
+        self.browser.click(f"#list a[href='#item={number}']")
+
+    def grade_all(self, score):
+        """Give a score to each item that the page offers, and return their numbers."""
+        numbers = []
+        while shown := self.browser.each(".item", "Number(e.dataset.number)"):
+            numbers += shown
+            self.browser.press(*str(score), "Enter")
+        return numbers
+
+    def save(self):
+        """Put the saved file in the spot check's folder. Two saves may share a second."""
         self.saves += 1
-        saved = browser.download("#save", Path(f"downloads{self.saves}"))
-        self.kept[grader] = browser.value("JSON.stringify(localStorage)")
-        return saved.replace(f"check/{name or f'grades ({self.saves}).csv'}")
+        saved = self.browser.download("#save", Path(f"downloads{self.saves}"))
+        return saved.replace(f"check/{saved.stem} ({self.saves}).csv")
 
-    def counted(self, given="check"):
-        """Each graded item's points, and how many proofs each two files are compared on."""
-        study, about = add_grades(load_study([Path("run")]), [Path(given)], [Path("run")])
-        points = dict(zip(study.ids, study.human_scores, strict=True))
-        by_item = {int(row["item"]): points[row["id"]] for row in read_csv("check/key.csv")}
-        graded = {number: grade for number, grade in by_item.items() if grade is not None}
-        return graded, sum(agreement.both for agreement in about.agreements)
 
-    def retype(self, path, number, mark):
-        rows = read_csv(path)
-        rows[number - 1]["human_score"] = mark
-        with open(path, "w", encoding="utf-8", newline="") as file:
-            writer = csv.DictWriter(file, list(rows[0]))
-            writer.writeheader()
-            writer.writerows(rows)
+class TwoAnnotators(Browsers):
+    def setUp(self):
+        super().setUp()
+        self.serve()
+        self.write("proofs.jsonl", [proof(f"{n}") for n in range(8)])
+        self.call()
+        self.sample(3)
+        self.open("Ann's laptop", "Ann")
+        self.browser.press(*"Her own remark", "Enter")
+        self.grade_all("6.25")
+        self.save()
 
-    def test_a_later_save_corrects_an_earlier_one_whatever_their_names(self):
-        self.grade("ann", {1: 7, 2: 7, 3: 1}, "z.csv")
-        self.grade("ann", {1: 0, 2: ""}, "a.csv")
-        self.assertEqual(self.counted(), ({1: 0, 3: 1}, 0))
-        said = " ".join(self.report("run", "--human", "check")["findings"])
-        self.assertRegex(said, r"passed over check.z\.csv \(3\)")
-        self.assertNotIn("more grades in", run("report", "run", "--human", "check/a.csv").out)
+    def test_a_sample_that_grows_asks_nobody_for_a_grade_that_it_has(self):
+        self.sample(5)
+        self.open("Bo's laptop", "Bo")
+        self.assertEqual(self.grade_all(0), [4, 5])
+        self.save()
+        self.sample(6)
+        self.open("Ann's laptop")
+        self.assertEqual(self.grade_all(7), [6])
+        self.save()
+        self.assertEqual(scores_by_item(), {1: 6.25, 2: 6.25, 3: 6.25, 4: 0, 5: 0, 6: 7})
+        self.assertEqual(agreements(), [])
 
-    def test_a_copy_of_a_file_is_no_second_grader_and_may_be_corrected_by_hand(self):
-        saved = self.grade("ann", {1: 7, 2: 7})
-        for name in ("check/a.csv", "check/z.csv"):
-            shutil.copy(saved, name)
-            self.assertEqual(self.counted(), ({1: 7, 2: 7}, 0))
-            self.retype(name, 1, 0)
-            self.retype(name, 3, 1)
-            self.assertEqual(self.counted(), ({1: 0, 2: 7, 3: 1}, 0))
-            Path(name).unlink()
+    def test_a_second_opinion_is_blind_and_changes_no_first_grade(self):
+        self.sample(3)
+        page = Path("check/proofs.html").read_text(encoding="utf-8")
+        self.assertNotRegex(page, r"6\.25|Her own remark|\bAnn\b")
+        self.open("Bo's laptop", "Bo")
+        self.assertEqual(self.grade_all(0), [])
+        self.browser.tap("#second-opinion")
+        self.browser.press("0", "Enter")
+        self.assertEqual([row["human_score"] for row in read_csv(self.save())], ["0", "", ""])
+        self.assertEqual(scores_by_item(), {1: 3.125, 2: 6.25, 3: 6.25})
+        self.assertEqual(agreements(), [("Ann", "Bo", 1)])
 
-    def test_grades_that_came_with_the_page_stay_their_graders(self):
-        self.retype("check/grades.csv", 1, 7)
-        self.retype("check/grades.csv", 2, 7)
-        self.draw(4)
-        saved = self.grade("bo", {2: 1, 4: 6})
-        self.assertEqual(self.counted(), ({1: 7, 2: 1, 4: 6}, 0))
-        self.assertEqual(self.counted(saved), ({1: 7, 2: 1, 4: 6}, 0))
-        self.retype("check/grades.csv", 1, 5)
-        self.assertEqual(self.counted()[0][1], 5)
-        self.retype(saved, 1, 3)
-        self.assertEqual(self.counted()[0][1], 3)
+    def test_growth_does_not_mix_up_two_annotators_who_graded_at_the_same_time(self):
+        self.open("Bo's laptop", "Bo")
+        self.browser.press("1", "Enter")
+        self.sample(4)
+        self.open("Bo's laptop")
+        self.assertEqual(self.browser.each("[aria-pressed=true], #clear"), [])
+        self.assertIn("Already graded", *self.browser.each("#scale"))
+        self.assertEqual(self.grade_all(1), [2, 4])
+        self.save()
+        self.assertEqual(scores_by_item(), {1: 3.625, 2: 3.625, 3: 6.25, 4: 1})
 
-    def test_a_second_opinion_sees_no_earlier_grade_and_changes_none(self):
-        self.grade("ann", {1: 7, 2: 7, 3: 7})
-        self.assertEqual(self.browser.each("#earlier", "1"), [])
-        self.draw(3)
-        saved = self.grade("bo", {1: 0}, is_second=True)
-        self.assertEqual([row["human_score"] for row in read_csv(saved)], ["0", "", ""])
-        self.assertEqual(self.counted(), ({1: 3.5, 2: 7, 3: 7}, 1))
+    def test_a_correction_from_a_new_browser_replaces_only_that_annotators_grade(self):
+        self.open("Bo's laptop", "Bo")
+        self.grade_all(1)
+        self.save()
+        self.sample(3)
+        self.open("Ann's phone", "ann")
+        self.go_to(2)
+        self.browser.press("3", "Enter")
+        self.save()
+        self.assertEqual(scores_by_item(), {1: 3.625, 2: 2, 3: 3.625})
 
-    def test_each_graders_last_word_counts_once_whatever_happens(self):
-        generator, n = random.Random(0), 3
-        last = {grader: {1: 0, 2: 7, 3: generator.randint(0, 7)} for grader in ("ann", "bo")}
-        for grader, marks in last.items():
-            self.grade(grader, marks)
-        for _ in range(12):
-            if generator.random() < 0.4:
-                n = min(n + 1, 8)
-                self.draw(n)
-            grader = generator.choice(sorted(last))
-            others = {number for marks in last.values() for number in marks} - last[grader].keys()
-            number = generator.choice(sorted(set(range(1, n + 1)) - others))
-            last[grader][number] = mark = generator.randint(0, 7)
-            self.grade(grader, {number: mark}, generator.choice([None, f"{grader}.csv"]))
-            numbers = {number for marks in last.values() for number in marks}
-            means = {k: fmean(own[k] for own in last.values() if k in own) for k in numbers}
-            self.assertEqual(self.counted(), (means, 3))
+        self.open("Ann's laptop")  # It still has the old grade of item 2, and saves it again.
+        self.go_to(3)
+        self.browser.tap("#clear")
+        self.save()
+        self.assertEqual(scores_by_item(), {1: 3.625, 2: 2, 3: 1})
+
+    def test_a_note_reaches_the_report_with_its_annotator(self):
+        _, provenance = read_grades()
+        self.assertEqual(provenance.notes, {item_key()[1]: [Note("Ann", "Her own remark")]})
+
+
+class LeftBy030(Browsers):
+    """The fixture's README says what the browser holds."""
+
+    source = "scores.csv"
+
+    def setUp(self):
+        super().setUp()
+        shutil.copytree(ROOT / "tests/fixtures/spotcheck2", ".", dirs_exist_ok=True)
+        self.storage["old"] = Path("local-storage.json").read_text(encoding="utf-8")
+        self.sample(8)
+
+    def test_unsaved_grades_are_kept_and_saved_ones_count_once(self):
+        self.open("old", "Ann")
+        self.assertEqual(self.grade_all(6), [4, 6, 7, 8])
+        self.go_to(3)
+        self.browser.press("7", "Enter")
+        self.save()
+        expected = {1: 3.5, 2: 1, 3: 4, 4: 6, 5: 7, 6: 6, 7: 6, 8: 6}
+        self.assertEqual(scores_by_item(path=self.source), expected)
+        self.assertEqual([both for *_, both in agreements(path=self.source)], [1, 1])
+        _, provenance = read_grades(path=self.source)
+        self.assertEqual(provenance.notes[item_key()[5]], [Note("Ann", "Never saved.")])
+
+    def test_they_wait_for_the_annotator_who_claims_them(self):
+        self.open("old", "7")  # That is no name, so the form stays.
+        self.browser.tap("#claim-old-grades")
+        self.browser.press(*"Bo", "Enter")
+        for name, expected in (("Ann", "7"), ("Cy", "")):
+            self.browser.tap("#switch")
+            self.browser.press(*name, "Enter")
+            self.assertEqual(read_csv(self.save())[4]["human_score"], expected)

@@ -1,13 +1,13 @@
-"""The grader's page, opened from disk and graded by keys and taps."""
+"""The annotation page, opened from disk and used by keys and taps."""
 
+import contextlib
 import csv
 import itertools
 import random
 import re
 import unittest
 
-from judge_lib.annotation.annotators import Given
-from judge_lib.annotation.instructions import PageItem, annotation_page
+from judge_lib.annotation.page import PageItem, annotation_page
 from judge_lib.data.proofs import Category
 from judge_lib.scores import out_of_seven
 from judge_lib.text import csv_line
@@ -15,7 +15,7 @@ from tests.render.browser import BrowserCase
 from tests.render.test_page import ATTACK, BOX
 
 LONG = "Then $$\\sum_{i=1}^n \\frac{a_i}{b_i}$$\n\n" * 40
-DRAWS = (f"draw-{number}" for number in itertools.count())
+CHECK_IDS = (f"draw-{number}" for number in itertools.count())
 
 
 def items(*numbers, **more):
@@ -26,8 +26,8 @@ def items(*numbers, **more):
 
 
 def first_columns(path):
-    """A saved file's lines, without the three columns that say whose each grade is."""
-    return [line.rsplit(",", 3)[0] for line in path.read_text("utf-8-sig").splitlines()]
+    """A saved file's lines, without the four columns that say who graded and when."""
+    return [line.rsplit(",", 4)[0] for line in path.read_text("utf-8-sig").splitlines()]
 
 
 class Source(unittest.TestCase):
@@ -35,11 +35,11 @@ class Source(unittest.TestCase):
         return "".join(annotation_page("draw", listed))
 
     def test_it_gives_nothing_away(self):
-        self.assertNotRegex(self.page(*items(1, 2)), "(?i)solver|verdict|judge|false pass")
+        content = re.search("<main>(.*)</main>", self.page(*items(1, 2)), re.S)[1]
+        self.assertEqual(re.findall("(?i)solver|verdict|judge|false pass", content), [])
 
     def test_other_peoples_text_makes_no_tag(self):
-        scheme, given = [Category(ATTACK, 7, ATTACK)], [Given(ATTACK, 7, ATTACK)]
-        item = PageItem(1, ATTACK, ATTACK, ATTACK, 7, scheme, given=given)
+        item = PageItem(1, ATTACK, ATTACK, ATTACK, 7, [Category(ATTACK, 7, ATTACK)])
         content = re.search("<main>(.*)</main>", "".join(annotation_page(ATTACK, [item])), re.S)[1]
         self.assertNotRegex(content, "<script|<img")
 
@@ -51,9 +51,17 @@ class Source(unittest.TestCase):
         tens = self.page(*items(1, max_points=10))
         self.assertRegex(tens, "Give 10 out of 10 to a complete .* A pass is 9 or more")
         self.assertNotRegex(tens, "(?i)out of 7")
-        self.assertIn("Each item says what it is", self.page(*items(1, max_points=10), *items(2)))
+        self.assertIn(
+            "Each item gives its own maximum", self.page(*items(1, max_points=10), *items(2))
+        )
 
-    def test_the_stated_pass_is_the_lowest_mark_that_the_report_passes(self):
+    def test_only_a_scheme_with_points_is_to_be_added_up(self):
+        self.assertIn("total of its points", self.page(*items(1, scheme=[Category("A", 7, "")])))
+        page = self.page(*items(1, guidelines="Partial: finds the invariant."))
+        self.assertIn("follow them in choosing its score", page)
+        self.assertNotIn("total of its points", page)
+
+    def test_the_stated_pass_is_the_lowest_score_that_the_report_passes(self):
         for most in [n / 2 for n in range(1, 201)]:
             stated = float(
                 re.search('data-pass="(.*?)"', self.page(PageItem(1, max_points=most)))[1]
@@ -65,12 +73,34 @@ class Source(unittest.TestCase):
 class InBrowser(BrowserCase):
     def setUp(self):
         super().setUp()
-        self.draw, self.saves = next(DRAWS), 0
+        self.check_id, self.saves = next(CHECK_IDS), 0
 
-    def open(self, listed, **options):
-        self.path.write_text("".join(annotation_page(self.draw, listed)), encoding="utf-8")
+    def open(self, listed, name="Ann", **options):
+        """Open a page of these items, and give the name if the page asks for one."""
+        self.path.write_text("".join(annotation_page(self.check_id, listed)), encoding="utf-8")
         self.browser.open(self.path, **options)
+        if name and self.browser.each("#name"):
+            self.browser.press(*name, "Enter")
         return self.browser
+
+    def give(self, *scores):
+        for score in scores:
+            self.browser.press(*str(score), "Enter")
+
+    @contextlib.contextmanager
+    def second_tab(self):
+        browser = self.browser
+        first, browser.session = browser.session, {}
+        tab = browser.send("Target.createTarget", url="about:blank")
+        browser.session = browser.send("Target.attachToTarget", **tab, flatten=True)
+        try:
+            browser.send("Runtime.enable")
+            browser.open(self.path, cdn="down")
+            yield
+        finally:
+            browser.session = first
+            browser.send("Page.bringToFront")
+            self.addCleanup(browser.send, "Target.closeTarget", **tab)
 
     def where(self):
         return " ".join(self.browser.each("#where, #count"))
@@ -93,67 +123,107 @@ class InBrowser(BrowserCase):
         browser = self.open(items(1, 2, 3))
         self.assertEqual(self.in_view("#help p:first-of-type"), [True])
         told = " ".join(browser.each("#help p"))
-        for words in ("do not skip the hard ones", "A pass is 6 or more", "Press a number key"):
+        for words in (
+            "do not skip the hard ones",
+            "A pass is 6 or more",
+            "Type a score and press Enter",
+        ):
             self.assertIn(words, told)
-        self.assertEqual(browser.each(".item h2"), ["Item 1, out of 7"])
+        self.assertEqual(browser.each(".item h2"), ["Item 1"])
 
-    def test_one_key_gives_a_grade_and_brings_up_the_top_of_the_next_item(self):
+    def test_nothing_is_graded_or_saved_until_there_is_a_name(self):
+        browser = self.open(items(1, 2), name=None)
+        self.assertEqual(self.in_view("#name"), [True])
+        self.assertEqual(browser.each("#save", "e.disabled"), [True])
+        browser.press("Enter", " ", "Enter", "7", "Enter")
+        self.assertEqual(browser.each("#name, #score", "e.id"), ["name"])
+        browser.press(*" Zoë  O'Neil/..", "Enter", "Enter")
+        self.assertEqual(self.where(), "Item 1 0 of 2 graded")
+        self.assertRegex(self.save().name, r"^grades-7-zoë-o-neil-\d{8}-\d{6}\.csv$")
+        browser.reload()
+        self.assertEqual(browser.each("#name, #annotator"), ["7 Zoë O'Neil/.."])
+
+    def test_a_score_and_enter_bring_up_the_top_of_the_next_item(self):
         browser = self.open(items(1, 2, 5))
         browser.value("scrollTo(0, 1e6)")
         browser.press("6")
+        self.assertEqual(self.where(), "Item 1 0 of 3 graded")
+        browser.press("Enter")
         self.assertEqual((self.where(), browser.value("scrollY")), ("Item 2 1 of 3 graded", 0))
-        browser.press("0", "7", "3")
+        self.give(0, "6,5", 3)
         self.assertEqual(browser.each("#closing h2"), ["Every item has a grade. Thank you."])
+        self.assertEqual(browser.each("#closing p"), ["Press Save, and send that file back."])
         path = self.save()
-        rows = [f"{row},,{self.draw}" for row in ("1,6", "2,0", "5,7")]
-        self.assertEqual(path.name, "grades.csv")
+        rows = [f"{row},,{self.check_id}" for row in ("1,6", "2,0", "5,6.5")]
         self.assertEqual(first_columns(path), ["item,human_score,note,draw", *rows])
+        self.assertIn(path.name, *browser.each("#closing p"))
 
-    def test_keys_that_are_no_grade_give_none(self):
+    def test_clumsy_typing_grades_nothing(self):
         browser = self.open(items(1, 2))
-        browser.press("8", "x", "Enter")
-        self.assertEqual(browser.each("#said"), ["Item 1 needs a number from 0 to 7."])
-        browser.press("Escape")
+        slips = ["77", "10", "8", "00", "6.", ".5", "-1", "3 is wrong", "gap in step 3", "", " "]
+        for slip in slips:
+            browser.press(*slip, "Enter", "Enter", "Escape")
+            self.assertEqual(self.where(), "Item 1 0 of 2 graded", slip)
         browser.press("1", modifiers=2)  # Ctrl
-        browser.press("7", autoRepeat=True)
-        self.assertEqual(self.where(), "Item 1 0 of 2 graded")
-        browser.press("6", ".", "5", "Enter")
-        self.assertEqual(self.saved(), ["6", ""])
+        browser.press("Enter")
+        self.assertEqual(self.saved(), ["", ""])
+        self.assertIn("gap in step 3", self.saved("note")[0])
 
-    def test_every_mark_of_any_scale_can_be_typed_and_tapped(self):
+    def test_a_rejected_score_is_explained_and_replaced_by_the_next_one_typed(self):
+        browser = self.open(items(1, 2))
+        self.give(77)
+        self.assertIn("must be a number from 0 to 7", *browser.each("#status"))
+        self.give(7)
+        self.assertEqual(self.saved(), ["7", ""])
+
+    def test_a_repeated_enter_or_a_double_click_grades_one_item(self):
+        browser = self.open(items(1, 2, 3))
+        browser.press("7", "Enter", "Enter")
+        browser.press("Enter", "Enter", autoRepeat=True)
+        browser.tap("#buttons [value='1']", clicks=2)
+        self.assertEqual(self.where(), "Item 2 1 of 3 graded")
+        browser.tap("#confirm", clicks=2)
+        self.assertEqual(self.saved(), ["7", "1", ""])
+
+    def test_an_unconfirmed_score_is_neither_saved_nor_carried_to_another_item(self):
+        browser = self.open(items(1, 2))
+        browser.press("7")
+        self.assertEqual(self.saved(), ["", ""])
+        self.assertIn("you have not confirmed", *browser.each("#status"))
+        browser.tap("#next")
+        browser.press("Enter")
+        self.assertEqual(self.saved(), ["", ""])
+
+    def test_keys_and_taps_can_be_mixed(self):
+        browser = self.open(items(1, 2, max_points=20))
+        browser.tap("#buttons [value='1']")
+        self.give(2)
+        browser.tap("#buttons [value='7']")
+        browser.press(*"Step 3", "Enter", "Enter")
+        self.assertEqual((self.saved(), self.saved("note")), (["2", "7"], ["", "Step 3"]))
+
+    def test_every_score_of_any_scale_can_be_typed_and_tapped(self):
         halves = [Category("A", 1.5, ""), Category("B", 1.5, "")]
         scales = [(1, (), 1), (7, (), 1), (10, (), 1), (3, halves, 0.5), (20, (), 1), (100, (), 25)]
-        marks = [
+        cases = [
             (most, scheme, n * step)
             for most, scheme, step in scales
             for n in range(int(most / step) + 1)
         ]
         listed = [
-            PageItem(n, "P", "C", "", most, scheme) for n, (most, scheme, _) in enumerate(marks, 1)
+            PageItem(n, "P", "C", "", most, scheme) for n, (most, scheme, _) in enumerate(cases, 1)
         ]
-        expected = [f"{mark:g}" for *_, mark in marks]
+        expected = [f"{score:g}" for *_, score in cases]
         browser = self.open(listed)
-        for mark in expected:
-            browser.press(*mark, "Enter")
+        for score in expected:
+            browser.press(*score, "Enter")
         self.assertEqual(self.saved(), expected)
-        self.draw = next(DRAWS)
+        self.check_id = next(CHECK_IDS)
         self.open(listed[:-5], width=390)
-        for mark in expected[:-5]:
-            browser.tap(f"#marks [value='{mark}']")
+        for score in expected[:-5]:
+            browser.tap(f"#buttons [value='{score}']")
+            browser.tap("#confirm")
         self.assertEqual(self.saved(), expected[:-5])
-
-    def test_ten_needs_no_enter_and_a_fraction_can_be_typed_in_the_box(self):
-        browser = self.open(items(1, 2, 3, max_points=10))
-        self.assertEqual(browser.each("#scale"), ["Grade item 1 out of 10. A pass is 9 or more."])
-        browser.press(*"109")
-        browser.tap("#mark")
-        browser.press(*"6,5")
-        browser.tap("#other button")
-        self.assertEqual(self.saved(), ["10", "9", "6.5"])
-
-    def test_a_double_click_grades_one_item(self):
-        self.open(items(1, 2)).tap("#marks [value='7']", clicks=2)
-        self.assertEqual(self.saved(), ["7", ""])
 
     def test_the_marking_scheme_stands_beside_the_proof(self):
         scheme = [Category("Parity", 2, "Shows that $n$ is odd."), Category("End", 5, "Ends.")]
@@ -167,18 +237,20 @@ class InBrowser(BrowserCase):
         notes = ["".join(rng.choices("=+-@'\",; 7né", k=rng.randint(1, 5))) for _ in range(25)]
         browser = self.open([PageItem(n, "P", "C") for n in range(len(notes))])
         for note in notes:
-            browser.press("n", *note, "Enter", "1")
-        lines = [csv_line([n, 1, note, self.draw]).rstrip() for n, note in enumerate(notes)]
+            browser.tap("#note")
+            self.give(note, 1)
+        lines = [csv_line([n, 1, note, self.check_id]).rstrip() for n, note in enumerate(notes)]
         self.assertEqual(first_columns(self.save())[1:], lines)
 
     def test_an_earlier_grade_can_be_changed_or_cleared(self):
         browser = self.open(items(1, 2, 3, 4))
-        browser.press(*"123", "ArrowLeft", "ArrowLeft")
+        self.give(1, 2, 3)
+        browser.press("ArrowLeft", "ArrowLeft")
         self.assertEqual(browser.each("[aria-pressed=true]"), ["2"])
-        browser.press("7")
+        self.give(7)
         self.assertEqual(self.where(), "Item 4 3 of 4 graded")
-        browser.tap("#said a")
-        browser.press("6")
+        browser.tap("#status a")
+        self.give(6)
         browser.go(-1)
         self.assertEqual(self.where(), "Item 2 3 of 4 graded")
         browser.tap("#list summary")
@@ -187,14 +259,15 @@ class InBrowser(BrowserCase):
         self.assertEqual(self.saved(), ["", "6", "3", ""])
 
     def test_a_skipped_item_comes_back(self):
-        self.open(items(1, 2)).press("ArrowRight", "7")
+        self.open(items(1, 2)).press("ArrowRight", "7", "Enter")
         self.assertEqual(self.where(), "Item 1 1 of 2 graded")
 
     def test_grades_notes_and_the_place_survive_a_reload_and_a_closed_browser(self):
         browser = self.open(items(1, 2, 3))
-        browser.press("7", "0", "ArrowLeft")
+        self.give(7, 0)
+        browser.press("ArrowLeft")
         browser.value("scrollTo(0, 1500)")
-        browser.press("n", *"gap")
+        browser.press(*"gap")
         browser.reload()
         self.assertEqual((self.where(), browser.value("scrollY")), ("Item 2 2 of 3 graded", 1500))
         browser.restart()
@@ -205,7 +278,7 @@ class InBrowser(BrowserCase):
     def test_the_store_is_left_alone_until_the_browser_has_answered(self):
         """Chromium now and then gives a dead store to a page that does not wait."""
         browser = self.open(items(1, 2))
-        browser.press("7")
+        self.give(7)
         source = """{
             let answered = false;
             const real = Object.getOwnPropertyDescriptor(window, "localStorage").get;
@@ -226,57 +299,101 @@ class InBrowser(BrowserCase):
         self.assertEqual(self.where(), "Item 2 1 of 2 graded")
 
     def test_a_spot_check_that_grows_keeps_its_grades_and_another_has_none(self):
-        self.open(items(1, 2)).press("7", "1")
+        self.open(items(1, 2))
+        self.give(7, 1)
         self.open(items(1, 3, 4))  # The second proof was edited, and is now item 3.
         self.assertEqual((self.where(), self.saved()), ("Item 3 1 of 3 graded", ["7", "", ""]))
-        self.draw = next(DRAWS)
+        self.check_id = next(CHECK_IDS)
         self.open(items(1, 3, 4))
         self.assertEqual((self.where(), self.saved()), ("Item 1 0 of 3 graded", ["", "", ""]))
 
-    def test_of_the_pages_grade_and_the_browsers_the_later_one_holds(self):
-        browser = self.open([*items(1, given=[Given("ann", 6.5, "a\nb")]), *items(2)])
-        self.assertEqual((self.where(), self.saved("note")), ("Item 2 1 of 2 graded", ["a\nb", ""]))
-        browser.press("ArrowLeft", "2")
-        self.assertEqual(self.saved(), ["2", ""])
-        browser.press("ArrowLeft", "3")
-        for on_page, holds in ((6.5, "3"), (None, "3"), (2, "3"), (0, "0")):
-            self.open(items(1, given=[Given("ann", on_page)]))
-            self.assertEqual(self.saved(), [holds], on_page)
+    def test_items_that_have_a_grade_are_skipped_unless_a_second_opinion_is_chosen(self):
+        browser = self.open([*items(1, 3, has_grade=True), *items(2, 4)])
+        self.assertEqual(self.where(), "Item 2 0 of 2 graded")
+        self.give(2, 4)
+        self.assertEqual(self.where(), "The end 2 of 2 graded")
+        browser.tap("#second-opinion")
+        browser.reload()
+        self.assertEqual(self.where(), "Item 1 2 of 4 graded")
+        self.give(1, 3)
+        self.assertEqual(self.saved(), ["1", "2", "3", "4"])
+
+    def test_ones_own_grade_that_is_cleared_is_to_do_again(self):
+        self.open(items(1, 2))
+        self.give(7)
+        browser = self.open([*items(1, has_grade=True), *items(2)])
+        browser.press("ArrowLeft")
+        browser.tap("#clear")
+        self.assertEqual(self.where(), "Item 1 0 of 2 graded")
+        self.assertRegex(self.saved("saved")[0], "^cleared ")
+
+    def test_two_people_who_share_a_browser_see_only_their_own_work(self):
+        browser = self.open(items(1, 2))
+        self.give("Hers", 7)
+        browser.tap("#switch")
+        browser.press(*"Bo", "Enter")
+        self.assertEqual(self.where(), "Item 1 0 of 2 graded")
+        self.give(0)
+        self.assertEqual((self.saved(), self.saved("note")), (["0", ""], ["", ""]))
+        browser.tap("#switch")
+        browser.press(*"ann", "Enter")
+        self.assertEqual((self.saved(), self.saved("note")), (["7", ""], ["Hers", ""]))
+
+    def test_two_tabs_keep_each_others_grades_and_unconfirmed_scores(self):
+        browser = self.open(items(1, 2, 3, 4))
+        browser.press("5")
+        with self.second_tab():
+            browser.press("ArrowRight")
+            self.give("Other tab", 2, 3)
+        browser.wait("document.querySelector('#count').textContent == '2 of 4 graded'")
+        browser.press("Enter")
+        self.assertEqual(self.where(), "Item 4 3 of 4 graded")
+        self.assertEqual((self.saved(), self.saved("note")[1]), (["5", "2", "3", ""], "Other tab"))
+
+    def test_a_tab_keeps_its_annotator_when_another_tab_switches(self):
+        browser = self.open(items(1, 2))
+        with self.second_tab():
+            browser.tap("#switch")
+            browser.press(*"Bo", "Enter")
+            self.give(0, 0)
+        self.give(7)
+        self.assertEqual((self.saved(), self.saved("grader")), (["7", ""], ["Ann", "Ann"]))
 
     def test_a_browser_that_keeps_nothing_says_so_and_still_saves(self):
         browser = self.open(items(1, 2))
-        self.assertEqual(browser.each("#unkept"), [])
+        self.assertEqual(browser.each("#not-stored"), [])
         browser.value("Storage.prototype.setItem = () => { throw new Error('full') }")
-        browser.press("7")
-        self.assertEqual((self.in_view("#unkept"), self.saved()), ([True], ["7", ""]))
+        self.give(7)
+        self.assertEqual((self.in_view("#not-stored"), self.saved()), ([True], ["7", ""]))
 
     def test_grading_and_saving_ask_for_nothing_and_work_offline(self):
         for cdn in ("up", "down"):
-            self.draw = next(DRAWS)
+            self.check_id = next(CHECK_IDS)
             browser = self.open(items(1, 2), cdn=cdn)
             at_first = list(browser.requests)
-            browser.press("n", "x", "Enter", "7", "0")
+            self.give("x", 7, 0)
             self.assertEqual((self.saved(), browser.requests), (["7", "0"], at_first))
             self.assertTrue(all(url.startswith(browser.cdn_address) for url in at_first))
 
     def test_the_number_the_progress_and_the_scale_are_always_in_view(self):
         browser = self.open(items(1, 2, max_points=10))
-        browser.press("9")
+        self.give(9)
         for width, height in ((1280, 720), (390, 760), (320, 568)):
             browser.resize(width, height)
             for top in (0, 1000, 1e6):
                 browser.value(f"scrollTo(0, {top})")
-                self.assertEqual(self.in_view("#where, #count, #save, #marks button"), [True] * 14)
+                controls = "#where, #count, #save, #buttons button, #score, #confirm, #note"
+                self.assertEqual(self.in_view(controls), [True] * 17)
             self.assertEqual(self.in_view("aside .prose p"), [True])
             browser.value("scrollTo(0, 0)")
             self.assertEqual(self.in_view("h1"), [True])
             self.assertLessEqual(browser.value("document.documentElement.scrollWidth"), width)
-            for box in browser.each("#marks button", BOX):
+            for box in browser.each("#buttons button", BOX):
                 self.assertTrue(box["width"] >= 24 and box["height"] >= 44, box)
 
     def test_on_paper_it_is_a_whole_booklet_with_each_item_from_a_new_page(self):
         browser = self.open(items(1, 2, 3))
-        browser.press("5")
+        self.give(5)
         browser.click(".reference > summary")
         browser.value("scrollTo(0, 700)")
         cover, *pages = browser.printed_pages()
@@ -284,21 +401,19 @@ class InBrowser(BrowserCase):
         self.assertIn("do not skip", " ".join(cover.split()))
         first_lines = [page.strip().splitlines()[0] for page in pages]
         headings = [line for line in first_lines if line.startswith("Item")]
-        self.assertEqual(headings, [f"Item {n}, out of 7" for n in (1, 2, 3)])
+        self.assertEqual(headings, [f"Item {n}" for n in (1, 2, 3)])
         printed = " ".join("".join(pages).split())
         for n, grade in ((1, "5 "), (2, ""), (3, "")):
             self.assertRegex(
                 printed, f"Problem {n}.*End of {n}.*Reference {n}.*item {n}: {grade}out"
             )
         self.assertEqual((printed.count("Then"), printed.count("\\sum")), (120, 0))
-        self.assertEqual(
-            (browser.each(".item h2"), browser.value("scrollY")), (["Item 2, out of 7"], 700)
-        )
+        self.assertEqual((browser.each(".item h2"), browser.value("scrollY")), (["Item 2"], 700))
 
     def test_the_place_is_kept_by_a_browser_that_cannot_scroll_until_printing_has_ended(self):
         """This acts out what Firefox does."""
         browser = self.open(items(1, 2))
-        browser.press("5")
+        self.give(5)
         browser.value("scrollTo(0, 700)")
         browser.value("""{
             dispatchEvent(new Event("beforeprint"));
@@ -312,7 +427,7 @@ class InBrowser(BrowserCase):
         self.assertEqual(browser.value("scrollY"), 700)
 
     def test_a_viewer_without_scripts_shows_every_item(self):
-        self.path.write_text("".join(annotation_page(self.draw, items(1, 2))), encoding="utf-8")
+        self.path.write_text("".join(annotation_page(self.check_id, items(1, 2))), encoding="utf-8")
         self.browser.send("Emulation.setScriptExecutionDisabled", value=True)
         self.addCleanup(self.browser.send, "Emulation.setScriptExecutionDisabled", value=False)
         self.browser.send("Page.navigate", url=self.path.as_uri())
