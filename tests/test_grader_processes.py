@@ -81,7 +81,7 @@ class TheManualsFunction(SlowJudge):
         self.assertAlmostEqual(self.report("rewards")["systems"]["m"]["pass_rate"], 2 / 3)
         with Grader(Judge("m", base_url=self.server.url), budget=50, out="rewards") as grader:
             self.assertEqual((grader.spent, grader.reward(**batch(1, 2))), (20, [1, 1]))
-            with self.assertRaisesRegex(GradingError, "held for calls whose cost never arrived"):
+            with self.assertRaisesRegex(GradingError, "estimated for calls"):
                 grader.reward(**batch(*range(3, 9)))
         self.assertLessEqual(len(self.server.requests), 5)
         self.assertEqual(len(self.decisions("rewards")), 9)
@@ -95,7 +95,7 @@ class CtrlC(SlowJudge):
         with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as process:
             self.assertTrue(self.arrived.wait(60))
             process.send_signal(signal.SIGINT)
-            self.assertIn("waiting for 1 call under way", process.stderr.readline())
+            self.assertIn("waiting for 1 call in flight", process.stderr.readline())
             then(process)
             self.assertIn("KeyboardInterrupt", process.stderr.read())
         self.assertEqual(self.server.names(), ["0", "slow"])

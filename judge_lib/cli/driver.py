@@ -1,4 +1,4 @@
-"""The course of a run: plan, make live calls or use batch files, write, and say how it went."""
+"""Drives one command's run: plan it, make live calls or use batch files, and write the results."""
 
 import argparse
 import sys
@@ -11,17 +11,18 @@ from datetime import timedelta
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, Generic
+from typing import Any, Generic, NamedTuple
 
 from judge_lib import cli
 from judge_lib.cli import options, plan
 from judge_lib.errors import InputError
-from judge_lib.files import write_text
-from judge_lib.render.table import Table, as_csv, as_text, format_value
-from judge_lib.run import batch, clock
+from judge_lib.render.table import format_value
+from judge_lib.run import clock
 from judge_lib.run.budget import DEFAULT_BUDGET, Budget, NeedsPrice, OverBudget
 from judge_lib.run.folder import RunFolder, Setup
+from judge_lib.run.ledger import Ledger
 from judge_lib.run.runner import Runner, Stopped
+from judge_lib.tasks import batch
 from judge_lib.tasks.critique import CritiqueTask
 from judge_lib.tasks.rubric import RubricTask
 from judge_lib.tasks.score import ScoreTask
@@ -35,7 +36,16 @@ TASKS: dict[str, type[Task[Any]]] = {
     "rubric": RubricTask,
     "critique": CritiqueTask,
 }
+_PROGRESS_WIDTH = 79
 _QUICK_TO_WRITE = 5000  # calls and items; more would keep Ctrl-C waiting
+
+
+class Ending(NamedTuple):
+    """A command's own parts of the closing lines. Each may be empty."""
+
+    totals: str = ""  # such as "25 proofs: 18 pass, 7 fail"
+    files: str = ""  # the names of the files that matter most
+    next_command: str = ""
 
 
 def rebuild_files(path: Path) -> None:
@@ -48,16 +58,12 @@ def rebuild_files(path: Path) -> None:
             task.publish(folder, map(task.item_type.from_record, folder.stored_items()))
 
 
-def show_and_save(table: Table, folder: Path) -> None:
-    write_text(folder / f"{table.name}.csv", [as_csv(table)])
-    cli.say(as_text(table))
-
-
 class RunDriver(Generic[AnyItem]):
     """One command's work on a run folder.
 
     `given` is the whole input. The command works on `sample` of it, or on all, as far as `--limit`
-    and `--shard` say. `about` goes into the folder's name, if `--out` gives none.
+    and `--shard` say. `about` goes into the folder's name, if `--out` gives none. `make_task`
+    replaces the task's usual constructor.
     """
 
     def __init__(
@@ -67,14 +73,20 @@ class RunDriver(Generic[AnyItem]):
         given: Sequence[AnyItem],
         about: Sequence[str | None],
         sample: Sequence[AnyItem] | None = None,
+        make_task: Callable[..., Task[Any]] | None = None,
     ) -> None:
-        self._args, self._setup = args, replace(setup, label=args.label, shard=args.shard)
+        self._args = args
+        self._setup = replace(setup, label=args.label, shard=args.shard)
+        self._make_task = make_task or TASKS[setup.task]
         self._given = {item.id: item for item in given}
         self.items = options.select(args, sample or given)
         self.folder = RunFolder(options.run_folder(args, setup, given, about))
 
-    def run(self, summarise: Callable[[Any, Path], None]) -> int:
-        """Do the work, and return the exit status. `summarise` gets the task and the folder."""
+    def run(self, summarise: Callable[[Any, Path], Ending | None]) -> int:
+        """Do the work, and return the exit status.
+
+        `summarise(task, folder)` prints the results, before the closing lines.
+        """
         with closing(self.folder.journal):
             self._load()
             if self._args.dry_run:
@@ -83,18 +95,18 @@ class RunDriver(Generic[AnyItem]):
             return work(partial(summarise, self._task, self.folder.path))
 
     def _load(self) -> None:
-        folder, args, kind = self.folder, self._args, TASKS[self._setup.task]
+        folder, args = self.folder, self._args
         if folder.journal.path.exists() and not args.dry_run:
             folder.journal.open()
         folder.load(self._given)
-        folder.check_compatible(self._setup, kind.outputs)
+        folder.check_compatible(self._setup, TASKS[self._setup.task].outputs)
         setup, ledger = folder.resumed_setup(self._setup), folder.ledger
-        self._task = kind(setup, ledger, in_rounds=options.uses_batch_files(args))
+        self._task = self._make_task(setup, ledger, in_rounds=options.uses_batch_files(args))
         self._budget = Budget(DEFAULT_BUDGET if args.budget is None else args.budget, ledger)
         self._dropped = [name for name in folder.offsets if name not in self._given]
 
     def _begin(self) -> None:
-        """Only now is a new folder made, so that a refusal leaves nothing behind."""
+        """Journal the setup and the items. A command that is rejected earlier leaves no folder."""
         folder = self.folder
         if not folder.journal.is_open:
             folder.journal.open()
@@ -108,52 +120,56 @@ class RunDriver(Generic[AnyItem]):
                 folder.add(item)
 
     def _publish(self) -> None:
-        """Whatever was answered here about the input stays, even if this command chose less."""
-        folder, task, chosen = self.folder, self._task, {item.id for item in self.items}
-        seats = [*task.setup.members, *folder.earlier_members(task.setup)]
+        """Write the files, with earlier answers too, even if this command chose fewer items."""
+        folder, task = self.folder, self._task
+        chosen = {item.id for item in self.items}
+        members = [*task.setup.members, *folder.earlier_members(task.setup)]
 
         def was_answered(item: AnyItem) -> bool:
             return item.id in folder.offsets and (
-                task.is_done(item) or bool(task.answers(item, seats))
+                task.is_done(item) or bool(task.answers(item, members))
             )
 
         given = self._given.values()
         task.publish(folder, [item for item in given if item.id in chosen or was_answered(item)])
 
     def _work_left(self) -> tuple[list[AnyItem], plan.CostForecast]:
-        """Untried items come first, so that those which always fail cannot hold up the rest."""
+        """The unfinished items, and their cost. Those that have failed before come last."""
         untried: list[AnyItem] = []
         failed: list[AnyItem] = []
 
-        def outlook(item: AnyItem) -> Sequence[Any]:
+        def possible_calls(item: AnyItem) -> Sequence[Any]:
             if calls := self._task.forecast(item):
                 (failed if self.folder.ledger.answer(calls[0][0]) else untried).append(item)
             return calls
 
-        expected = plan.estimate(chain.from_iterable(map(outlook, self.items)), self.folder.ledger)
+        calls = chain.from_iterable(map(possible_calls, self.items))
+        expected = plan.forecast_cost(calls, self.folder.ledger)
         return untried + failed, expected
 
     def _dry_run(self) -> int:
-        task, (left, expected) = self._task, self._work_left()
-        lines = [
-            *plan.describe_requests(task, options.uses_batch_files(self._args)),
-            *plan.describe_plan(task, len(self.items), expected, self._budget),
-            *plan.describe_folder(self.folder, self._dropped),
-            f"The results would go to {self.folder.path}",
-        ]
-        try:
-            plan.check_money(task, expected, self._budget)
-        except InputError as refusal:
-            lines.append(f"It would not start: {refusal}.")
-        cli.say("\n".join(map(printable, lines)))
+        task = self._task
+        left, expected = self._work_left()
         if left:
             question = task.needed_questions(left[0])[0]
-            cli.say(f"\nThe prompt for {printable(left[0].id)}:\n\n{question.prompt()}")
+            cli.say(f"The prompt for {printable(left[0].id)}:\n\n{question.prompt().rstrip()}\n")
+        lines = [
+            *plan.describe_requests(task, options.uses_batch_files(self._args)),
+            *plan.describe_folder(self.folder, self._dropped),
+            f"The results would go to {self.folder.path}",
+            *plan.describe_plan(task, len(self.items), expected, self._budget),
+        ]
+        try:
+            plan.check_budget(task, expected, self._budget)
+        except InputError as error:
+            lines.append(f"It would not start: {error}.")
+        cli.say("\n".join(map(printable, lines)))
         return cli.DONE
 
-    def _call(self, summarise: Callable[[], None]) -> int:
-        task, ledger, (left, expected) = self._task, self.folder.ledger, self._work_left()
-        plan.check_money(task, expected, self._budget)
+    def _call(self, summarise: Callable[[], Ending | None]) -> int:
+        task, ledger = self._task, self.folder.ledger
+        left, expected = self._work_left()
+        plan.check_budget(task, expected, self._budget)
         for line in plan.describe_plan(task, len(self.items), expected, self._budget):
             cli.note(line)
         runner = Runner(task.setup, ledger, self._budget, self._args.workers)
@@ -167,8 +183,7 @@ class RunDriver(Generic[AnyItem]):
             cli.note(f"Stopped: {cause}.")
             stop = cause
         self._publish()
-        summarise()
-        status = self._conclude(str(stop or ""))
+        status = self._conclude(summarise(), str(stop or ""))
         return cli.BAD_INPUT if status and isinstance(stop, NeedsPrice) else status
 
     def _work(self, runner: Runner, items: Sequence[AnyItem]) -> None:
@@ -177,12 +192,9 @@ class RunDriver(Generic[AnyItem]):
         work = runner.submit({item.id: partial(self._task.next_calls, item) for item in items})
 
         def show_progress() -> None:
-            done = runner.items_ended
-            line = f"{done:,}/{len(items):,} done, {format_value(self.folder.ledger.billed, 'usd')} spent"
-            if done:
-                seconds_left = (time.monotonic() - started) * (len(items) - done) / done
-                line += f", {timedelta(seconds=round(seconds_left))} left"
-            print(f"\r{line:<60}", end="", file=sys.stderr, flush=True)
+            seconds = time.monotonic() - started
+            line = _progress_line(runner, len(items), self.folder.ledger.billed, seconds)
+            print(f"\r{line:<{_PROGRESS_WIDTH}}", end="", file=sys.stderr, flush=True)
 
         if items and sys.stderr.isatty():
             try:
@@ -193,22 +205,22 @@ class RunDriver(Generic[AnyItem]):
         work.result()
 
     def _end_interrupted(self, runner: Runner, is_urgent: bool) -> int:
-        """Start no new call, and wait for those under way until a second Ctrl-C."""
+        """Start no new call, and wait for those in flight until a second Ctrl-C."""
         with suppress(KeyboardInterrupt):
             if is_urgent:
                 runner.stop(Stopped("terminated"))
             else:
-                runner.wind_down(Stopped("interrupted"))
+                runner.drain(Stopped("interrupted"))
         if self.folder.ledger.calls + len(self.items) <= _QUICK_TO_WRITE:
             self._publish()
         where = self.folder.path
-        cli.note(f"Interrupted. All that was answered is in {where}; the same command goes on.")
+        cli.note(f"Interrupted. The answers so far are in {where}; the same command resumes.")
         return cli.INTERRUPTED
 
-    def _use_batch_files(self, summarise: Callable[[], None]) -> int:
+    def _use_batch_files(self, summarise: Callable[[], Ending | None]) -> int:
         args, task, ledger = self._args, self._task, self.folder.ledger
         for file in args.import_batch or ():
-            next(batch.read_results(file), None)  # a wrong file is refused before any change
+            next(batch.read_results(file), None)  # This rejects a wrong file before any change.
         self._begin()
         if args.import_batch:
             tally = batch.import_results(
@@ -225,10 +237,9 @@ class RunDriver(Generic[AnyItem]):
             for file, requests in files.items():
                 cli.say(f"{printable(str(file))}: {counted(requests, 'request')}")
         if not wanted:
-            summarise()
-            return self._conclude("")
+            return self._conclude(summarise(), stop="")
         self._note_failures("")
-        cost = plan.estimate(((question, 1.0) for question in wanted), ledger).describe_cost()
+        cost = plan.forecast_cost(((question, 1.0) for question in wanted), ledger).describe_cost()
         this_round = f"{counted(len(wanted), 'request')}; {cost} (before any batch discount)"
         if not args.export_batch:
             cli.say(f"The next round has {this_round}.")
@@ -241,51 +252,77 @@ class RunDriver(Generic[AnyItem]):
         )
         return cli.DONE
 
-    def _conclude(self, stop: str) -> int:
+    def _conclude(self, ending: Ending | None, stop: str) -> int:
+        """Print the closing lines, and return the exit status."""
+        ending = ending or Ending()
         ledger, limit = self.folder.ledger, self._budget.limit
-        spent = f"cost {format_value(ledger.billed, 'usd')}"
-        if ledger.unknown_costs:
-            unknown = f"{spent} recorded, and unknown for {ledger.unknown_costs:,}"
-            spent = unknown if ledger.billed else "cost unknown"
-        calls = f"{counted(ledger.calls, 'call')} in all"
-        if ledger.health_checks:
-            calls += f", {ledger.health_checks:,} of them to test a judge"
-        cli.say(f"{calls}; {spent}. Results are in {self.folder.path}")
+        cli.say("; ".join(filter(None, (ending.totals, _describe_spending(ledger)))) + ".")
+        where = f"Results are in {printable(str(self.folder.path))}"
+        cli.say(f"{where}: {ending.files}." if ending.files else where)
         if ledger.billed > limit + 1e-9:
-            cli.note(f"That is over the budget of ${limit:g}.")
+            cli.note(f"The cost is over the budget of ${limit:g}.")
         failed, unfinished = self._note_failures(stop)
         if not failed and not unfinished:
+            if ending.next_command:
+                cli.say(f"Next: {ending.next_command}")
             return cli.DONE
         cli.note(
             f"Incomplete: {len(self.items) - failed - unfinished:,} done, {failed:,} failed, "
-            f"{unfinished:,} not finished. The same command takes up only what is missing."
+            f"{unfinished:,} not finished. The same command resumes what is missing."
         )
         return cli.INCOMPLETE
 
     def _note_failures(self, stop: str) -> tuple[int, int]:
-        """Print the commonest errors. Returns how many items failed, and how many await a call."""
-        task, ledger, errors = self._task, self.folder.ledger, Counter[str]()
+        """Print the commonest errors. Return how many items failed, and how many await a call."""
+        task, ledger = self._task, self.folder.ledger
+        errors: Counter[str] = Counter()
         failed = unfinished = 0
         for item in self.items:
             if not task.is_done(item):
                 answers = filter(None, map(ledger.answer, task.questions(item)))
                 own = {answer.failure.message for answer in answers if answer.failure}
                 errors.update(own)
-                failed, unfinished = failed + bool(own), unfinished + (not own)
+                failed += bool(own)
+                unfinished += not own
         for error, times in errors.most_common(3):
             if error not in stop:
                 cli.note(f"{times:,} failed: {error}")
         return failed, unfinished
 
 
+def _progress_line(runner: Runner, items: int, billed: float, seconds: float) -> str:
+    """The items done and the cost so far; then why the run is slow, or else the time left."""
+    done = runner.items_finished
+    spent = format_value(billed, "usd")
+    line = f"{done:,}/{items:,} done, {spent} spent, {runner.in_flight} in flight"
+    if cause := runner.slowed_by:
+        return f"{line}, slowed by {cause}"
+    if done:
+        seconds_left = seconds * (items - done) / done
+        return f"{line}, {timedelta(seconds=round(seconds_left))} left"
+    return line
+
+
+def _describe_spending(ledger: Ledger) -> str:
+    calls = counted(ledger.calls, "call")
+    if ledger.health_checks:
+        calls += f" ({counted(ledger.health_checks, 'health check')})"
+    cost = f"cost {format_value(ledger.billed, 'usd')}"
+    if not ledger.unknown_costs:
+        return f"{calls}, {cost}"
+    if not ledger.billed:
+        return f"{calls}, cost unknown"
+    return f"{calls}, {cost} plus {counted(ledger.unknown_costs, 'call')} of unknown cost"
+
+
 def _describe_import(tally: Counter[str]) -> str:
-    passed_over = {
+    skipped = {
         batch.REPEATED: "already in the folder",
         batch.UNKNOWN: "of another run, other settings or an edited proof",
-        batch.BROKEN: "cut short",
+        batch.BROKEN: "truncated",
     }
     taken = (
         f"{counted(tally[batch.ANSWERED], 'answer')} and {counted(tally[batch.FAILED], 'failure')}"
     )
-    others = ", ".join(f"{tally[kind]:,} {why}" for kind, why in passed_over.items() if tally[kind])
-    return f"Imported {taken}." + (f" Lines passed over: {others}." if others else "")
+    others = ", ".join(f"{tally[kind]:,} {why}" for kind, why in skipped.items() if tally[kind])
+    return f"Imported {taken}." + (f" Lines skipped: {others}." if others else "")

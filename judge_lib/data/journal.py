@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import threading
 import time
@@ -26,6 +27,7 @@ _SHAPES: dict[str, dict[str, type | tuple[type, ...]]] = {
     "instance": {"proof": dict},
     "dropped": {"ids": list},
     "typed": {"id": str, "proof_hash": str, "cells": dict},
+    "gradebook": {"rows": list, "edits": list},
     "sent": {"key": str, "reserved": _NUMBER},
     "receipt": {"key": str, "fingerprint": str, "generation_id": str, "reserved": _NUMBER},
     "bill": {"generation_id": str, "cost": _NUMBER},
@@ -66,7 +68,7 @@ def _parse(line: bytes) -> Record | None:
 def read_journal(path: Path, only: str = "") -> Iterator[tuple[int, Record | None]]:
     """Each line's offset and record; None for a line that a crash cut short.
 
-    With `only`, lines of any other type are passed over without being parsed.
+    With `only`, lines of any other type are skipped without being parsed.
     """
     opening = f'{{"type":"{only}"'.encode() if only else b""
     with path.open("rb", buffering=_READ_BUFFER) as file:
@@ -77,6 +79,26 @@ def read_journal(path: Path, only: str = "") -> Iterator[tuple[int, Record | Non
             if line.startswith(opening) and not line.isspace():
                 yield offset, _parse(line)
             offset += len(line)
+
+
+def upgraded_call(call: Record) -> Record:
+    """A `call` record as the current release would have written it.
+
+    Format 1 had no price probes and stored no token limit. Earlier releases also stored a dropped
+    connection as a time-out, and took two kinds of free failure for billed: an error in the stream,
+    and a connection that broke before anything had arrived.
+    """
+    if "probe" not in call:
+        call = {"probe": False, "token_limit": 0} | call
+    if call["cost_basis"] != "unknown":
+        return call
+    if call["failure"] != "timeout":
+        is_stream_error = re.match(r"\d{3}: ", call["error"])
+        return call | {"cost_basis": ""} if is_stream_error else call
+    if not call["error"].startswith("the connection broke"):
+        return call
+    got_response = any(call.get(name) for name in ("reply", "reasoning", "generation_id", "model"))
+    return call | {"failure": "dropped", "cost_basis": "unknown" if got_response else ""}
 
 
 def files_are_stale(folder: Path) -> bool:
@@ -119,7 +141,9 @@ class Journal:
         self._writer: BinaryIO | None = None
         self._reader: BinaryIO | None = None
         self._mutex = threading.Lock()
-        self._size, self._torn, self._synced = 0, False, time.monotonic()
+        self._size = 0
+        self._torn = False  # The file ends in a half-written line.
+        self._synced = time.monotonic()
 
     def open(self) -> None:
         """Take the folder's lock, which the system frees however the process ends."""
@@ -133,16 +157,19 @@ class Journal:
                 f"{self.path.parent} is in use by another command; wait for it, or use another "
                 "--out"
             ) from None
-        self._writer, self._size = file, file.seek(0, os.SEEK_END)
+        self._writer = file
+        self._size = file.seek(0, os.SEEK_END)
         file.seek(max(self._size - 1, 0))
         self._torn = file.read(1) not in (b"", b"\n")
 
     @property
     def is_open(self) -> bool:
+        """Whether it holds the lock, and takes records."""
         return self._writer is not None
 
     @property
     def size(self) -> int:
+        """The file's length in bytes."""
         return self.path.stat().st_size if self.path.exists() else 0
 
     def append(self, record: Record) -> int:
@@ -156,7 +183,8 @@ class Journal:
             self._torn = True
             while rest:
                 written = self._writer.write(rest)
-                self._size, rest = self._size + written, rest[written:]
+                self._size += written
+                rest = rest[written:]
             self._torn = False
             if time.monotonic() - self._synced > _SYNC_SECONDS:
                 os.fsync(self._writer.fileno())
@@ -173,6 +201,7 @@ class Journal:
         return record
 
     def close(self) -> None:
+        """Flush the file to disk, and release the lock."""
         with self._mutex:
             if self._writer:
                 os.fsync(self._writer.fileno())

@@ -1,30 +1,35 @@
-"""Asking models, at a known cost and with nothing lost. This package knows no task.
+"""Makes the model calls of a run: concurrently, within a budget, and resumably.
 
-Four promises hold under any fault, and each has one owner:
+Start with `runner`, the event loop. It starts a call when `congestion` has room for it, `health`
+trusts the model and `budget` can pay. It stores the result in the `ledger`, and `retries` decides
+what follows a failure. This package knows nothing about the task that the calls serve.
 
-1. A 0 is the proof's own.                                   blame
-2. No proof can stop the work.                               blame
-3. The bill passes the budget by one call at most.           budget
-4. An answer is paid for once.                               ledger
+After a 429, for example, `Runner._on_failure` does two things. `congestion` pauses that model for
+the server's Retry-After, and lowers its concurrency to the calls that are still in flight; other
+models carry on. `retries` puts the request back at the front of the model's queue, up to 12 times.
+Each answer then raises the concurrency again.
 
-disguises  seeing a text as a model does, so that no tag can hide in it
-prompts    templates, and filling them safely
-question   a model in its seat, and what it is asked about one item
-attempt    what one call gave, and its record in the journal
-ledger     the answers and the spending, as the journal has them
-prices     what a call should cost, and what it may cost at worst
-budget     whether a call fits the spending limit
-blame      whether to ask again, when to stop, and whose fault a failure is
-controls   questions that test a judge, and not a proof
-pacing     how many calls a server gets at once, and when it gets none
-servers    what each server has said of itself, and the way to each model
-served     noticing that a server answers with another model
-jobs       the items that callers wait for, and the questions that each needs next
-lanes      each judge's open questions, and their calls
-runner     the making of every live call
-world      the clock and the threads, which a simulation replaces
-batch      the same questions and replies, as batch files
-folder     a run folder: what earlier commands left there, and what this one adds
-upgrade    what the journals of earlier formats mean
-typed      grades that were typed into a run folder
+What is asked:
+
+    prompts      prompt templates, and escaping the texts that fill them
+    question     a panel member, and its question about one item
+    jobs         the submitted items, and each model's queue of pending requests
+
+When it is asked:
+
+    runner       the event loop
+    congestion   the concurrency limit (AIMD), and pauses after a rate limit
+    retries      how often a failed request is sent again
+    health       health checks, and each model's circuit breaker
+    attribution  whether a failure is the proof's own, and so earns a reward of 0
+    servers      discovery, and checking that a server holds the right model
+    clock        time and threads, which the simulation replaces
+
+What it costs, and where it is stored:
+
+    prices       the expected and the worst-case cost of a call
+    budget       reservations against the spending limit
+    attempt      the result of one call, and its journal record
+    ledger       all answers and spending, so that no answer is paid for twice
+    folder       loading and resuming a run folder
 """

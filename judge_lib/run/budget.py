@@ -1,39 +1,41 @@
-"""Whether a call fits the spending limit. This keeps promise 3.
+"""The spending limit. It keeps two promises.
 
-**The bill passes the budget by one call at most.** Before a call is sent, the most that it can cost
-is set aside, and stays so until its cost is known. Calls run side by side only while all that is
-billed and set aside is within the limit. Nearer to the limit they go one at a time.
+**The bill exceeds the budget by at most one call**, plus any error in the estimates for lost calls.
+Each call reserves its worst-case cost before it is sent, at the most expensive provider. The
+reservation falls to the real provider's price once the stream names it, and is released when the
+call ends. Calls run concurrently only while the charges and all reservations fit the budget. Closer
+to the limit, they run one at a time.
 
-One interruption can lose every call that is under way. Where money is short, OpenRouter is asked
-what those have really cost. Other servers cannot be, so their calls grow in number only while they
-hold under half of what is left. A preset with no price is taken to be OpenRouter's at any address.
+**A run is not stopped for money that it has not spent.** A call whose bill never arrived is charged
+what it probably cost: see `ledger.ModelStats`. A resumed run asks OpenRouter for the real bills.
 
-A server is free only if it says that it is an engine on this machine, or if its price is 0. While
-nothing says what a call costs, one call at a time is sent to find out: a probe. If a probe is
-answered and shows no cost, the run stops and asks for a price.
+While nothing says what a call costs, one call at a time is sent to find out: a price probe. If its
+answer shows no cost either, the run stops and asks for a price.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable
 
-from judge_lib.client.discovery import ServerInfo
+from judge_lib.client.discovery import Discovery, ServerInfo
 from judge_lib.client.model import Model
-from judge_lib.run.attempt import PROBE
+from judge_lib.run import clock
+from judge_lib.run.attempt import PRICE_PROBE
 from judge_lib.run.congestion import INITIAL_CONCURRENCY
-from judge_lib.run.ledger import Ledger
-from judge_lib.run.prices import DEAREST_CALL, dearest_by_spread, expected_cost, worst_cost
+from judge_lib.run.ledger import UNPRICED_CALL_COST, Ledger
+from judge_lib.run.prices import WorstCase, expected_cost
 from judge_lib.run.question import PanelMember, Question
 
 DEFAULT_BUDGET = 5.0
+_BILL_LOOKUP_SECONDS = 10.0
 _GIVE_A_PRICE = "give --price IN,OUT (dollars a million tokens; 0,0 if it is free) or --budget none"
 
 
 class OverBudget(Exception):
-    """The limit is reached. The message names the cure."""
+    """The budget is used up. The message says how to go on."""
 
 
 class NeedsPrice(OverBudget):
-    """The limit cannot be kept, since nothing says what a call costs."""
+    """The budget cannot be enforced, since nothing says what a call costs."""
 
     def __init__(self, model: Model) -> None:
         cause = f"{model.host} has reported no cost for {model.name}, so the budget cannot be kept"
@@ -41,133 +43,180 @@ class NeedsPrice(OverBudget):
 
 
 class Budget:
-    """A limit on all that the ledger holds, so every resume of a folder shares it.
+    """A limit on all the spending in a ledger, so every resume of a folder shares it.
 
-    The runner holds its lock around every use.
+    A reservation is a number of dollars, `PRICE_PROBE`, or None for a call that needs none. The
+    runner's lock guards this.
     """
 
     def __init__(self, limit: float, ledger: Ledger) -> None:
         self.limit = limit
         self._ledger = ledger
-        self._judges: dict[str, tuple[Model, ServerInfo]] = {}  # by account
-        self._under_way: list[float] = []  # what is set aside for each call
-        self._enquired: set[str] = set()  # the lost calls whose bills have been asked for
-        self._awaits_bills = False
+        self._worst_cases: dict[str, WorstCase] = {}  # by fingerprint
+        self._calls_in_flight = 0
+        self._reserved = 0.0
+        self._has_probe_in_flight = False
 
-    def meet(self, seat: PanelMember, server: ServerInfo) -> None:
-        """Learn what a seat's server has said of itself. This comes before any of its calls."""
-        self._judges[seat.account] = (seat.model, server)
+    def set_prices(self, member: PanelMember, server: ServerInfo) -> None:
+        """Take in what discovery found. This comes before any of the member's calls."""
+        stats = self._ledger.stats[member.fingerprint]
+        self._worst_cases[member.fingerprint] = WorstCase(member.model, server, stats)
 
-    def reservation(self, question: Question) -> float | None:
-        """What to set aside for a call: its worst cost, or `PROBE`. None if it needs no budget."""
-        _, server = self._judges[question.member.account]
-        account = self._ledger.stats[question.member.account]
-        worst = worst_cost(question.member.model, server, account, question.length)
-        if worst is None:
-            return PROBE if self.limit < math.inf else None
-        return worst if worst > 0 else None
+    def knows(self, member: PanelMember) -> bool:
+        """Whether `set_prices` has been called for the member."""
+        return member.fingerprint in self._worst_cases
 
     def charged(self) -> float:
-        """The known costs, and the worst case of each call whose cost has not arrived."""
-        total = self._ledger.billed + self._ledger.held
-        for name, (model, server) in self._judges.items():
-            account = self._ledger.stats[name]
-            if account.lost_probes:
-                worst = worst_cost(model, server, account, 0)
-                total += account.lost_probes * (DEAREST_CALL if worst is None else worst)
+        """The known bills, plus the estimates for calls whose bill never arrived."""
+        total = self._ledger.billed
+        for stats in list(self._ledger.stats.values()):
+            total += stats.unbilled_charges
+        for fingerprint, worst_case in self._worst_cases.items():
+            if probes := self._ledger.stats[fingerprint].unbilled_probes:
+                cost = worst_case.cost(prompt_length=0)
+                total += probes * (UNPRICED_CALL_COST if cost is None else cost)
         return total
 
-    def allows(self, question: Question, reserved: float | None) -> bool:
-        """Whether the call may start now. Raises `OverBudget` if waiting cannot help."""
-        if reserved is None:
-            return True
-        model = question.member.model
-        account = self._ledger.stats[question.member.account]
-        left = round(self.limit - self.charged(), 9)
-        if reserved == PROBE:
-            if account.answered_without_cost:
-                raise NeedsPrice(model)
-            if left > 0 and PROBE not in self._under_way:
-                return True
-        elif reserved <= left and self._may_join(question, reserved, left):
-            return True
-        if self._under_way or self._awaits_bills or self._unasked_bills():
-            return False
-        # This may be the one call over the limit, so it is sent only if it is likely to fit.
-        expected = expected_cost(model, account, question.length) or 0.0
-        likely = max(expected, account.mean or 0.0)
-        if left > 0 and likely <= left:
-            return True
-        raise OverBudget(self._reached(is_unpriced=reserved == PROBE))
+    def reservation(self, question: Question) -> float | None:
+        """What a call about this question must reserve."""
+        worst = self._worst_cases[question.member.fingerprint].cost(question.length)
+        if worst is None:
+            return PRICE_PROBE if self.limit < math.inf else None
+        return worst or None
 
-    def _may_join(self, question: Question, reserved: float, left: float) -> bool:
-        """Whether a call that fits may join so many others. The first few always may."""
-        if len(self._under_way) < INITIAL_CONCURRENCY:
+    def fits(self, question: Question, reservation: float | None) -> bool:
+        """Whether the call may start beside those in flight."""
+        if reservation is None:
             return True
-        model = question.member.model
-        account = self._ledger.stats[question.member.account]
-        _, server = self._judges[question.member.account]
-        at_stake = math.fsum(self._under_way)
-        is_only_inferred = not (model.price or server.highest_price or model.preset)
-        if is_only_inferred:  # A proxy may at any time fall back on a far dearer model.
-            all_at_their_dearest = (len(self._under_way) + 1) * dearest_by_spread(account)
-            if all_at_their_dearest > left + at_stake:
+        fingerprint = question.member.fingerprint
+        remaining = self._remaining()
+        if reservation == PRICE_PROBE:
+            if self._ledger.stats[fingerprint].answered_without_cost:
+                raise NeedsPrice(question.member.model)
+            return remaining > self._reserved and not self._has_probe_in_flight
+        if not self._worst_cases[fingerprint].has_stated_price:
+            # Past bills promise nothing: a proxy may fall back on a far more expensive model.
+            most_calls = max(INITIAL_CONCURRENCY, remaining / UNPRICED_CALL_COST)
+            if self._calls_in_flight >= most_calls:
                 return False
-        # A preset that is billed by the call, and not by a price, is OpenRouter's behind a proxy.
-        is_openrouters = model.api == "openrouter" or (model.preset and not model.price)
-        return bool(is_openrouters) or at_stake + reserved <= left - reserved
+        if round(self._reserved + reservation, 9) <= remaining:
+            return True
+        return not self._calls_in_flight and self._is_likely_to_fit(question, remaining)
+
+    def _remaining(self) -> float:
+        return round(self.limit - self.charged(), 9)
+
+    def _is_likely_to_fit(self, question: Question, remaining: float) -> bool:
+        """Whether to send the one call that may exceed the budget."""
+        stats = self._ledger.stats[question.member.fingerprint]
+        expected = expected_cost(question.member.model, stats, question.length)
+        likely = max(expected or 0.0, stats.mean_cost or 0.0)
+        return remaining > 0 and likely <= remaining
+
+    @property
+    def has_reservations(self) -> bool:
+        """Whether a call in flight will release some money when it ends."""
+        return self._calls_in_flight > 0
+
+    def reserve(self, question: Question, reservation: float | None) -> None:
+        """Hold a reservation, and journal it in case the process dies."""
+        if reservation is None:
+            return
+        self._ledger.record_sent(question, reservation)
+        self._calls_in_flight += 1
+        self._reserved += reservation
+        self._has_probe_in_flight |= reservation == PRICE_PROBE
+
+    def lower(self, question: Question, reservation: float, provider: str) -> float:
+        """Lower a reservation to the price of the call's provider, and return the new amount."""
+        worst = self._worst_cases[question.member.fingerprint].cost(question.length, provider)
+        lowered = min(reservation, worst or reservation)
+        self._reserved -= reservation - lowered
+        return lowered
+
+    def latest_provider(self, question: Question) -> str:
+        """The provider of the judge's latest bill, or "" before the first."""
+        bills = self._ledger.stats[question.member.fingerprint].bills
+        return bills[-1].provider if bills else ""
+
+    def release(self, reservation: float | None) -> None:
+        """Free the reservation of a call that has ended."""
+        if reservation is None:
+            return
+        self._calls_in_flight -= 1
+        self._reserved = self._reserved - reservation if self._calls_in_flight else 0.0
+        if reservation == PRICE_PROBE:
+            self._has_probe_in_flight = False
+
+    def exhausted_error(self, reservation: float | None) -> OverBudget:
+        """The error for a call that does not fit, although nothing is reserved."""
+        billed = self._ledger.billed
+        estimated = round(self.charged() - billed, 9)
+        message = f"the budget of ${self.limit:g} is reached, with ${billed:.4f} spent"
+        if estimated:
+            message += f" and ${estimated:.4f} estimated for calls whose cost never arrived"
+        message += ". Raise --budget to go on"
+        if estimated and reservation == PRICE_PROBE:
+            message += f". No cost is known yet; if the server reports none, {_GIVE_A_PRICE}"
+        return OverBudget(message)
 
     def advice(self, question: Question) -> str:
-        """What would let more calls go at once, if anything."""
-        account = self._ledger.stats[question.member.account]
-        if not account.costs or account.dearest or self.limit == math.inf:
+        """A hint for a server whose bills reveal no price, or else ""."""
+        if self.limit == math.inf or self.reservation(question) != UNPRICED_CALL_COST:
             return ""
-        if self.reservation(question) != DEAREST_CALL:
-            return ""
-        cause = "a reported cost of 0 is no promise, so few calls go at once"
-        return f"{cause}. If the server is free, give it a price of 0,0."
+        cause = "its bills reveal no price, so few calls run at once"
+        return f"{cause}. Give it a price, or a price of 0,0 if it is free."
 
-    def _unasked_bills(self) -> dict[str, Model]:
-        calls = {}
-        for generation_id, receipt in self._ledger.lost.items():
-            if generation_id not in self._enquired and receipt.account in self._judges:
-                calls[generation_id], _ = self._judges[receipt.account]
-        return calls
 
-    def bills_to_ask_for(self) -> dict[str, Model]:
-        """The lost calls to ask about now, by generation id. `take_bills` must follow."""
-        calls = {} if self._awaits_bills else self._unasked_bills()
-        if calls:
-            self._enquired.update(calls)
-            self._awaits_bills = True
-        return calls
+class BillLookup:
+    """Asks OpenRouter, once, for the real bills of the calls that earlier runs lost.
 
-    def take_bills(self, costs: Mapping[str, float]) -> None:
-        self._awaits_bills = False
-        for generation_id, cost in costs.items():
-            self._ledger.record_bill(generation_id, cost)
+    It runs in the background, and no call waits for it. `in_background(work, then)` runs `work` on
+    another thread, and then passes its result to `then` under the runner's lock.
+    """
 
-    def start_afresh(self) -> None:
-        """A bill that was not ready may be by now."""
-        self._enquired.clear()
+    def __init__(
+        self, ledger: Ledger, members: Iterable[PanelMember], in_background: Callable[..., None]
+    ) -> None:
+        self._ledger = ledger
+        self._in_background = in_background
+        models = {m.fingerprint: m.model for m in members if m.model.api == "openrouter"}
+        self._to_ask = [
+            (generation_id, models[call.fingerprint])
+            for generation_id, call in ledger.unbilled_by_generation_id.items()
+            if call.fingerprint in models
+        ]
+        self._in_flight = 0
+        self.deadline = 0.0
 
-    def _reached(self, is_unpriced: bool) -> str:
-        billed = self._ledger.billed
-        held = self.charged() - billed
-        message = f"the budget of ${self.limit:g} is reached, with ${billed:.4f} spent"
-        if held > 1e-9:
-            message += f" and ${held:.4f} held for calls whose cost never arrived"
-        message += ". Raise --budget to go on"
-        if is_unpriced and held > 1e-9:
-            message += f". No cost is known yet; if the server reports none, {_GIVE_A_PRICE}"
-        return message
+    @property
+    def is_pending(self) -> bool:
+        """Whether a run that seems out of money should let the look-up finish before it stops."""
+        return self._in_flight > 0 and clock.now() < self.deadline
 
-    def enter(self, question: Question, reserved: float | None) -> None:
-        if reserved is None:
+    def start(self) -> None:
+        """Start the look-up. Later calls do nothing."""
+        if self.deadline:
             return
-        self._ledger.record_sent(question, reserved)
-        self._under_way.append(reserved)
+        self.deadline = clock.now() + _BILL_LOOKUP_SECONDS
+        for _ in range(INITIAL_CONCURRENCY):
+            self._ask_next()
 
-    def leave(self, reserved: float | None) -> None:
-        if reserved is not None:
-            self._under_way.remove(reserved)
+    def _ask_next(self) -> None:
+        if not self._to_ask:
+            return
+        generation_id, model = self._to_ask.pop()
+
+        def ask() -> float | None:
+            return Discovery(model.base_url, model.key()).billed_cost(generation_id)
+
+        def record(cost: float | Exception | None) -> None:
+            self._in_flight -= 1
+            if self._ledger.is_closed:
+                return
+            if isinstance(cost, int | float):
+                self._ledger.record_bill(generation_id, cost)
+            self._ask_next()
+
+        self._in_background(ask, record)
+        self._in_flight += 1

@@ -1,156 +1,226 @@
-"""How many calls a server gets at once, and when it gets none.
+"""Congestion control: how many calls each model gets at once, and when it gets none.
 
-The number doubles with each answer, up to the number of workers. When the server shows that it is
-crowded, the number falls to what the server still holds. It then doubles again up to half of what
-it was, and from there grows slowly, as TCP's window does. When the server turns a call away, it
-gets none for a while. A question that it turns away again says more about the question, and so
-waits alone.
+The controller is AIMD (additive increase, multiplicative decrease) with slow start, as in TCP:
+
+- Each answer doubles the concurrency `limit`, up to a `threshold`, and adds a little to that
+  threshold.
+- A transient failure lowers the limit to the number of calls still in flight, so the next call
+  starts only when another ends. If the failed call had raised the concurrency, the threshold falls
+  in the same proportion. So a stray error costs almost nothing, and a burst of errors finds the
+  server's capacity.
+- A call that timed out or was dropped is billed, so it lowers the threshold by a further tenth.
+- A rate limit also pauses the model.
+
+Each model has one controller. Its server has another, for the limits that its models share.
 """
 
-import math
-import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from http import HTTPStatus
+from typing import NamedTuple
 
 from judge_lib.client.failures import Failure, FailureKind
 from judge_lib.run import clock
+from judge_lib.run.retries import SERVER_NOT_READY, TRANSIENT, backoff_seconds
 
-INITIAL_CONCURRENCY, DEFAULT_MAX_CONCURRENCY, MAX_WORKERS = 32, 256, 1000
-# These say "not now" to every call, so all of them wait.
-TURNED_AWAY = {FailureKind.RATE_LIMITED, FailureKind.LOADING, FailureKind.UNREACHABLE}
-_SLOW_GROWTH = 0.25  # calls for each answer
-_FIRST_WAIT, _LONGEST_WAIT = 0.5, 30.0  # seconds
+INITIAL_CONCURRENCY = 32
+DEFAULT_MAX_CONCURRENCY = 512
+MAX_WORKERS = 1000
+_INCREASE_PER_ANSWER = 0.25
+_DECREASE_PER_LOST_CALL = 0.9
 
-
-def back_off(failures: int, retry_after: float | None) -> float:
-    """Seconds to wait. The jitter keeps many clients from all coming back at once."""
-    jitter = clock.chance() / 2
-    if retry_after is not None:
-        return retry_after + jitter * _FIRST_WAIT
-    doublings = min(failures - 1, math.log2(_LONGEST_WAIT / _FIRST_WAIT))
-    return _FIRST_WAIT * math.pow(2, doublings) * (1 + jitter)
+# Why a run is slowed, in the words of the progress line.
+RATE_LIMIT = "the rate limit"
+BALANCE = "the account's balance"
+SERVER_ERRORS = "server errors"
+NOT_READY = "a server that is not ready"
 
 
-@dataclass(slots=True)
-class Turn:
-    """One call's place in its server's traffic."""
+class CongestionController:
+    """The concurrency limit of one model or server. The runner's lock guards it."""
 
-    number: int
-    wave: int
-    sent: float
-    starts_before: int  # how many calls had begun when it was sent
-    has_started: bool = False  # whether the model has begun to write
-    queued_until: float = 0.0
+    def __init__(self, initial: int, maximum: int) -> None:
+        self.in_flight = 0
+        self.paused_until = 0.0
+        self.backoff_rounds = 0  # pauses in a row
+        self.slowed_by = ""  # why it last slowed down, until it has fully recovered
+        self._initial = initial
+        self._maximum = maximum
+        self._limit = float(initial)
+        self._threshold = float(maximum)
+        self._lowest_threshold = max(1.0, maximum / 2)
+        self._in_flight_at_last_answer = 0
 
-
-class Pace:
-    """One server's traffic. The runner holds its lock around every use that changes it."""
-
-    def __init__(self, first: int, most: int, may_queue: bool) -> None:
-        self.was_reached = False
-        self.waves_in_a_row = 0  # of calls turned away, with no other reply between them
-        self.not_before = 0.0
-        self.slots: int | None = None  # as the server gives them
-        self._most = most
-        self._may_queue = may_queue
-        self._window = float(first)
-        self._doubles_up_to = float(most)
-        self._is_crowded = False  # It has shown so since its last answer.
-        self._wave = 0
-        self._sent = 0
-        self._under_way = 0
-        self._writing = 0
-        self._starts = 0
-        self._last_started = 0  # the highest number of a turn that has begun
-        self._last_output = 0.0
-
+    @property
     def has_room(self) -> bool:
-        """Where the slots are known, one call more than can start at once is enough to wait."""
-        silent = self._under_way - self._writing
-        if self.slots is not None and silent > self.slots:
-            return False
-        return self._under_way < int(self._window)
+        """Whether one more call may start now."""
+        return not self._is_paused and self.in_flight < int(self._limit)
 
-    def enter(self) -> Turn:
-        self._under_way += 1
-        self._sent += 1
-        return Turn(self._sent, self._wave, clock.now(), self._starts)
+    @property
+    def _is_paused(self) -> bool:
+        return clock.now() < self.paused_until
 
-    def start(self, turn: Turn) -> None:
-        """Note that the model has begun to write."""
-        self.queued_until(turn)  # This fixes, for the last time, when its wait ended.
-        turn.has_started = True
-        self._writing += 1
-        self._starts += 1
-        self._last_started = max(self._last_started, turn.number)
-        self.waves_in_a_row = 0
+    def start_call(self) -> bool:
+        """Count a call. Return whether it raises the concurrency, or only replaces an answer."""
+        self.in_flight += 1
+        return self.in_flight > self._in_flight_at_last_answer
 
-    def note_output(self) -> None:
-        self._last_output = time.monotonic()  # A socket's deadline runs on this clock.
+    def increase(self) -> None:
+        """Take in an answer, whose call has already left `in_flight`."""
+        self._in_flight_at_last_answer = self.in_flight + 1
+        if not self._is_paused:
+            self._threshold = min(self._threshold + _INCREASE_PER_ANSWER, self._maximum)
+        self._limit = min(2 * self._limit, self._threshold)
+        # An outage fails every call, and says little about capacity. So the threshold at most
+        # halves between two answers.
+        self._lowest_threshold = max(1.0, self._threshold / 2)
+        if self._limit == self._maximum:
+            self.slowed_by = ""
 
-    def queued_until(self, turn: Turn) -> float:
-        """The last moment at which a call may have been waiting behind our others.
+    def decrease(self, cause: str, raised_concurrency: bool) -> None:
+        """Take in a transient failure, whose call has already left `in_flight`."""
+        self.slowed_by = cause
+        if raised_concurrency:
+            self._lower_threshold(self._threshold * self.in_flight / (self.in_flight + 1))
+        self._limit = max(1.0, min(self._limit, self.in_flight))
 
-        One's own server may have few slots, and queue calls in silence. That time is not counted
-        against a call, until more calls have begun than can have been ahead of it.
+    def decrease_for_lost_call(self) -> None:
+        """Back off further after a call that timed out or was dropped, since it is billed."""
+        self.slowed_by = SERVER_ERRORS
+        self._lower_threshold(self._threshold * _DECREASE_PER_LOST_CALL - 1)
+
+    def _lower_threshold(self, threshold: float) -> None:
+        self._threshold = max(threshold, self._lowest_threshold)
+        self._limit = min(self._limit, self._threshold)
+
+    def pause(self, cause: str, retry_after: float | None) -> None:
+        """Start no call for a while. Failures during a pause belong to the same back-off round."""
+        self.slowed_by = cause
+        if not self._is_paused:
+            self.backoff_rounds += 1
+        wait = backoff_seconds(self.backoff_rounds, retry_after)
+        self.paused_until = max(self.paused_until, clock.now() + wait)
+
+    def restart(self) -> None:
+        """Begin a new batch with at least the initial concurrency, as far as it is known to fit."""
+        self._limit = min(max(self._limit, self._initial), self._threshold)
+
+
+@dataclass
+class ServerLoad:
+    """What the models on one server share."""
+
+    controller: CongestionController
+    was_reached: bool = False
+    caps: list[int] = field(default_factory=list)  # those of the calls in flight that have one
+
+
+class Ticket(NamedTuple):
+    """The traffic in which one call started."""
+
+    raised_model_concurrency: bool
+    raised_server_concurrency: bool
+    started_alone: bool
+    cap: int | None
+
+
+class Traffic:
+    """Applies each event of one model's calls to its own controller or to its server's."""
+
+    def __init__(self, controller: CongestionController, load: ServerLoad) -> None:
+        self.load = load
+        self._model = controller
+        self._server = load.controller
+
+    @property
+    def in_flight(self) -> int:
+        """This model's calls in flight."""
+        return self._model.in_flight
+
+    @property
+    def paused_until(self) -> float:
+        """The time before which no call may start."""
+        return max(self._model.paused_until, self._server.paused_until)
+
+    def obstacle(self, cap: int | None) -> str | None:
+        """Why a call cannot start now: None if it can, and "" at the ordinary limit.
+
+        A call's `cap` limits the server's concurrency for as long as that call runs.
         """
-        may_be_behind = self._starts - turn.starts_before < self._most
-        if self._may_queue and not turn.has_started and may_be_behind:
-            turn.queued_until = self._last_output
-        return turn.queued_until
+        for controller in (self._model, self._server):
+            if not controller.has_room:
+                return controller.slowed_by
+        caps = filter(None, (cap, *self.load.caps))
+        if any(self._server.in_flight >= limit for limit in caps):
+            return SERVER_ERRORS
+        return None
 
-    def was_still_queued(self, turn: Turn) -> bool:
-        """Whether the server has worked on earlier calls since this was sent, and on no later."""
-        has_worked = self._writing > 0 or self._starts > turn.starts_before
-        return self._may_queue and has_worked and turn.number > self._last_started
+    def start_call(self, cap: int | None) -> Ticket:
+        """Count a call that starts."""
+        if cap:
+            self.load.caps.append(cap)
+        raised_model = self._model.start_call()
+        raised_server = self._server.start_call()
+        return Ticket(raised_model, raised_server, self._server.in_flight == 1, cap)
 
-    def in_its_traffic(self, turn: Turn, failure: Failure) -> Failure:
-        """A call's failure, as a rate limit if our other calls may have left it no room."""
-        if failure.kind is FailureKind.TIMEOUT and self.was_still_queued(turn):
-            message = f"{failure.message}, while it waited in the server's queue"
-            return replace(failure, kind=FailureKind.RATE_LIMITED, message=message)
-        is_full = failure.status == HTTPStatus.SERVICE_UNAVAILABLE and self._under_way > 1
-        if failure.kind is FailureKind.SERVER_ERROR and is_full:
-            return replace(failure, kind=FailureKind.RATE_LIMITED)
-        return failure
+    def end_call(self, ticket: Ticket) -> None:
+        """Count a call that has ended. `on_answer` or `on_failure` follows."""
+        if ticket.cap:
+            self.load.caps.remove(ticket.cap)
+        self._model.in_flight -= 1
+        self._server.in_flight -= 1
 
-    def leave(self, turn: Turn, failure: Failure | None, was_limited_before: bool) -> None:
-        """`failure` is the server's own; a reply with no score in it is none."""
-        self._under_way -= 1
-        if turn.has_started:
-            self._writing -= 1
-        if not failure or failure.kind not in TURNED_AWAY:
-            self.was_reached = True
-            self.waves_in_a_row = 0
-            return
-        is_limited = failure.kind is FailureKind.RATE_LIMITED
-        if is_limited:
-            self.make_room()
-        is_repeat = is_limited and was_limited_before
-        if not is_repeat or failure.retry_after is not None:
-            self.pause(failure, is_news=turn.wave == self._wave)
+    def on_answer(self) -> None:
+        """Raise the concurrency."""
+        self.load.was_reached = True
+        self._end_backoff()
+        self._model.increase()
+        self._server.increase()
 
-    def widen(self) -> None:
-        """The server has given an answer."""
-        self._is_crowded = False
-        if self._window < self._doubles_up_to:
-            self._window = min(2 * self._window, self._doubles_up_to)
+    def on_failure(self, ticket: Ticket, failure: Failure) -> bool:
+        """Slow down as the failure requires. Return whether the concurrency was reduced."""
+        if failure.kind in SERVER_NOT_READY:
+            self.on_server_not_ready(failure)
+            return False
+        self.load.was_reached = True
+        cause = cause_of(failure)
+        if cause == RATE_LIMIT:
+            self._model.pause(cause, failure.retry_after)
+        elif cause == BALANCE and not self._server.in_flight:
+            # Otherwise the next call to end frees its share of the balance, sooner than that.
+            self._server.pause(cause, failure.retry_after)
+        elif cause == SERVER_ERRORS:
+            self._end_backoff()
+        was_alone = ticket.started_alone and not self._server.in_flight
+        if was_alone or failure.kind not in TRANSIENT:
+            return False
+        # A model with no call in flight can have been crowded out only by the other models.
+        if cause == BALANCE or not self._model.in_flight:
+            self._server.decrease(cause, ticket.raised_server_concurrency)
         else:
-            self._window = min(self._window + _SLOW_GROWTH, self._most)
+            self._model.decrease(cause, ticket.raised_model_concurrency)
+        if failure.may_be_billed:
+            self._model.decrease_for_lost_call()
+        return True
 
-    def make_room(self) -> None:
-        """The server is crowded, so it gets no more calls than it now holds."""
-        if not self._is_crowded:
-            self._doubles_up_to = self._window / 2
-        self._is_crowded = True
-        self._window = max(1.0, min(self._window, self._under_way))
+    def on_server_not_ready(self, failure: Failure) -> None:
+        """Pause every model on a server that is unreachable or still loading."""
+        self.load.was_reached |= failure.kind is FailureKind.LOADING
+        self._server.pause(NOT_READY, failure.retry_after)
 
-    def pause(self, failure: Failure, is_news: bool = True) -> None:
-        """The server has turned a call away. Those that were sent with it bring no news."""
-        if failure.kind is not FailureKind.UNREACHABLE:
-            self.was_reached = True
-        if is_news:
-            self._wave += 1
-            self.waves_in_a_row += 1
-        wait = back_off(self.waves_in_a_row, failure.retry_after)
-        self.not_before = max(self.not_before, clock.now() + wait)
+    def restart(self) -> None:
+        """Prepare for a new batch, after a time with no work."""
+        self._end_backoff()
+        self._model.restart()
+        self._server.restart()
+
+    def _end_backoff(self) -> None:
+        self._model.backoff_rounds = 0
+        self._server.backoff_rounds = 0
+
+
+def cause_of(failure: Failure) -> str:
+    """What slows a run after this failure, in the words of the progress line."""
+    if failure.kind is not FailureKind.RATE_LIMITED:
+        return SERVER_ERRORS
+    # OpenRouter answers 402 when the calls in flight could together exceed the account's balance.
+    return BALANCE if failure.status == HTTPStatus.PAYMENT_REQUIRED else RATE_LIMIT

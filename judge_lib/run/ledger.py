@@ -1,8 +1,8 @@
-"""The answers and the spending of a run, as its journal has them. This keeps promise 4.
+"""The answers and the spending of a run, backed by its journal.
 
-**An answer is paid for once.** A call is in the journal before anyone is told of its answer, and a
-question that has an answer here is never asked again. The journal holds replies, and a score is
-read from its reply whenever a run is opened, so a mended parser repairs a paid run at no cost.
+**An answer is paid for once.** A call is journaled before anyone sees its answer, and an answered
+question is never asked again. The journal holds the replies, and scores are parsed from them each
+time a run is opened, so a fix to the parser repairs a paid run at no cost.
 """
 
 import sys
@@ -11,33 +11,33 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from judge_lib.client.discovery import Price
 from judge_lib.client.failures import Failure, FailureKind
-from judge_lib.data.journal import Journal, Record
-from judge_lib.run.attempt import BILLED, ESTIMATED, PROBE, UNKNOWN, Attempt
+from judge_lib.data.journal import Journal, Record, upgraded_call
+from judge_lib.run.attempt import BILLED, ESTIMATED, PRICE_PROBE, UNKNOWN, Attempt
 from judge_lib.run.question import Question
-from judge_lib.run.upgrade import call_in_todays_format
 
-# An input token costs from about this share of an output token, up to as much as one.
-INPUT_PRICE_SHARE = 0.2
+# The dollars assumed for a call whose price nothing reveals. No call in the paper cost as much.
+UNPRICED_CALL_COST = 1.0
+# The paper's judges write about this share of the default token limit, on average.
+_TYPICAL_SHARE_OF_WORST_CASE = 0.25
 
 
 @dataclass(slots=True)
 class Answer:
-    """All the attempts at one question. Costs and tokens are their sums."""
+    """The combined attempts at one question. Costs and tokens are their sums."""
 
     score: float | None = None
     failure: Failure | None = None  # why the last attempt failed, unless one has succeeded
     attempts: int = 0
     # The kind of each failure, and the token limit at which it came.
     failures: tuple[tuple[FailureKind, int], ...] = ()
-    reply: int | str = ""  # its offset in the journal, or without a journal its text
+    reply: int | str = ""  # its offset in the journal, or its text if there is no journal
     truncated: bool = False
     provider: str = ""
     finish_reason: str = ""
     cost: float | None = None
     cost_basis: str = ""
-    unknown_costs: int = 0  # attempts that may have been billed, at a cost that never arrived
+    unknown_costs: int = 0  # attempts that may have been billed, and whose bill never arrived
     prompt_tokens: float | None = None
     completion_tokens: float | None = None
     reasoning_tokens: float | None = None
@@ -45,23 +45,24 @@ class Answer:
 
     @property
     def usable(self) -> bool:
+        """Whether an attempt has succeeded."""
         return self.attempts > 0 and self.failure is None
 
     @property
     def first_failure(self) -> str:
-        """Its word in a score file. A wrong key or model says nothing about the judge."""
+        """The `first_attempt_failure` of a score file. A wrong key or model is not the judge's."""
         for kind, _ in self.failures:
             if kind not in (FailureKind.FATAL, FailureKind.WRONG_MODEL):
                 return str(kind.value)
         return ""
 
-    def add(self, attempt: Attempt, place: int | str) -> None:
-        """Take in an attempt. The first usable reply stands."""
+    def add(self, attempt: Attempt, stored_reply: int | str) -> None:
+        """Take in an attempt. The first usable reply is the answer."""
         reply = attempt.reply
         if not self.usable:
             self.score = attempt.score
             self.failure = attempt.failure
-            self.reply = place
+            self.reply = stored_reply
             self.truncated = reply.is_truncated
             self.provider = sys.intern(reply.provider)
             self.finish_reason = sys.intern(reply.finish_reason)
@@ -80,85 +81,128 @@ def _sum(total: float | None, more: float | None) -> float | None:
     return total if more is None else (total or 0) + more
 
 
+class Bill(NamedTuple):
+    """The cost of one live call. The tokens are 0 unless the server reported them with the cost."""
+
+    cost: float
+    tokens_in: float = 0
+    tokens_out: float = 0
+    provider: str = ""
+
+
+class UnbilledCall(NamedTuple):
+    """A call that may have been billed, and whose bill never arrived."""
+
+    key: str
+    fingerprint: str
+    reserved: float
+    was_interrupted: bool  # by a dropped connection, or by the end of the process
+
+
 @dataclass
 class ModelStats:
-    """What one model's calls have shown about it, over all its repeats."""
+    """What one judge's calls have shown, over all its repeats.
+
+    A call whose bill never arrived is charged what it probably cost:
+
+    - An interrupted call is charged the length-weighted mean of the bills, since a long call is
+      more likely than a short one to be in flight at any moment.
+    - A time-out, or a reply with no usage, is charged the worst case that it reserved.
+
+    Error responses and connections that were reset before any header are free, and never get here.
+    """
 
     answers: int = 0
-    served: set[str] = field(default_factory=set)  # the names that its replies gave it
-    weights: set[str] = field(default_factory=set)  # what its server said that it holds
-    costs: int = 0  # live replies with a cost
-    total: float = 0.0
-    cheapest: float = 0.0  # of the costs above 0
-    dearest: float = 0.0
-    highest_price: Price = (0.0, 0.0)  # the most that its bills can have been made at
-    lost_probes: int = 0  # calls sent before any cost was known, whose own never arrived
-    answered_without_cost: bool = False  # a probe was answered, and still showed no cost
+    served: set[str] = field(default_factory=set)  # the model names in its replies
+    weights: set[str] = field(default_factory=set)  # the weights that its server reported
+    bills: list[Bill] = field(default_factory=list)
+    answered_without_cost: bool = False  # A price probe was answered, and showed no cost.
+    unbilled_probes: int = 0  # Their worst case was unknown, so `Budget` prices them.
+    _total_cost: float = 0.0
+    _total_length: float = 0.0
+    _length_weighted_cost: float = 0.0
+    _interrupted_calls: int = 0
+    _interrupted_worst_case: float = 0.0
+    _charged_at_worst: float = 0.0
 
     @property
-    def mean(self) -> float | None:
-        return self.total / self.costs if self.costs else None
+    def mean_cost(self) -> float | None:
+        """The mean bill, or None before the first."""
+        return self._total_cost / len(self.bills) if self.bills else None
+
+    @property
+    def unbilled_charges(self) -> float:
+        """The estimated cost of its unbilled calls. It improves as more bills arrive."""
+        if self.bills:
+            estimate = self._interrupted_calls * self._length_weighted_cost / self._total_length
+        else:
+            estimate = _TYPICAL_SHARE_OF_WORST_CASE * self._interrupted_worst_case
+        return self._charged_at_worst + min(estimate, self._interrupted_worst_case)
 
     def add(self, attempt: Attempt) -> None:
+        """Take in an attempt."""
         reply = attempt.reply
         if not attempt.failure and not attempt.is_health_check:
             self.answers += 1
             self.served.update(filter(None, [str(reply.model or "")]))
             self.weights.update(filter(None, [str(reply.weights or "")]))
-        if attempt.batch_line:  # Its price says nothing about live calls.
+        if attempt.batch_line:  # A batch's discounted price says nothing about live calls.
             return
-        has_written = bool(reply.text or reply.completion_tokens)
         if attempt.cost is None:
-            self.answered_without_cost |= attempt.reserved == PROBE and not attempt.failure
-        elif attempt.cost or has_written:
-            billed_tokens = reply.completion_tokens if attempt.cost_basis == BILLED else None
-            self.add_cost(attempt.cost, reply.prompt_tokens, billed_tokens)
+            self.answered_without_cost |= attempt.reserved == PRICE_PROBE and not attempt.failure
+        elif attempt.cost or (not reply.failure and (reply.text or reply.completion_tokens)):
+            self._add_bill(attempt, attempt.cost)
 
-    def add_cost(self, cost: float, tokens_in: float | None, tokens_out: float | None) -> None:
-        self.costs += 1
-        self.total += cost
-        self.dearest = max(self.dearest, cost)
-        if cost:
-            self.cheapest = min(self.cheapest or cost, cost)
-        if tokens_out:
-            # A bill does not say how it is split, so each price is taken at its highest.
-            price_in = 1e6 * cost / (tokens_out + (tokens_in or 0))
-            price_out = 1e6 * cost / (tokens_out + INPUT_PRICE_SHARE * (tokens_in or 0))
-            highest_in, highest_out = self.highest_price
-            self.highest_price = (max(highest_in, price_in), max(highest_out, price_out))
+    def _add_bill(self, attempt: Attempt, cost: float) -> None:
+        reply = attempt.reply
+        tokens_out = reply.completion_tokens or 0
+        tokens = (reply.prompt_tokens or 0, tokens_out) if attempt.cost_basis == BILLED else (0, 0)
+        self.bills.append(Bill(cost, *tokens, sys.intern(reply.provider)))
+        length = tokens_out or 1
+        self._total_cost += cost
+        self._total_length += length
+        self._length_weighted_cost += length * cost
 
-
-class Receipt(NamedTuple):
-    """A call whose cost its server can be asked for."""
-
-    key: str
-    account: str
-    reserved: float
+    def count_unbilled(self, call: UnbilledCall, change: int) -> None:
+        """Add an unbilled call with a `change` of 1, or remove it with -1."""
+        is_probe = call.reserved == PRICE_PROBE
+        if call.was_interrupted:
+            worst_case = UNPRICED_CALL_COST if is_probe else call.reserved
+            self._interrupted_calls += change
+            self._interrupted_worst_case += change * worst_case
+        elif is_probe:
+            self.unbilled_probes += change
+        else:
+            self._charged_at_worst += change * call.reserved
 
 
 class Ledger:
-    """With no journal, it lives in memory alone. Safe to use from many threads."""
+    """Answers by question, and spending by judge. Thread-safe; in memory without a journal."""
 
     def __init__(self, journal: Journal | None = None) -> None:
         self.journal = journal
-        self.stats: dict[str, ModelStats] = defaultdict(ModelStats)
+        self.stats: dict[str, ModelStats] = defaultdict(ModelStats)  # by fingerprint
         self.calls = 0
         self.health_checks = 0  # These are among the calls.
-        self.billed = 0.0  # the costs that are known
-        self.held = 0.0  # the most that can be billed for calls under way, or whose cost was lost
+        self.billed = 0.0  # the sum of the known costs
         self.unknown_costs = 0
         self.batch_lines: set[str] = set()  # hashes of the batch results that were imported
-        # An item that repeats another, as a training run's do, has that one's answers. By id:
+        # An item that duplicates another, as in a training run, shares that one's answers.
         self.same_as: dict[str, str] = {}
-        self.lost: dict[str, Receipt] = {}  # of calls whose cost never arrived, by generation id
-        self._awaited: dict[str, Receipt] = {}  # of calls under way
+        self.unbilled_by_generation_id: dict[str, UnbilledCall] = {}
+        self._last_sent: dict[str, UnbilledCall] = {}  # by key, while the journal is loaded
         self._answers: dict[str, Answer] = defaultdict(Answer)
-        self._items: set[str] = set()  # the ids of those that have had a call
+        self._items_with_calls: set[str] = set()
         self._mutex = threading.Lock()
 
+    @property
+    def is_closed(self) -> bool:
+        """Whether it has a journal that takes no more records."""
+        return self.journal is not None and not self.journal.is_open
+
     def answer(self, question: Question) -> Answer | None:
-        """What has come of the question; None if no attempt at it has ended."""
-        if question.item_id not in self._items:  # A new item's texts need not be hashed yet.
+        """The attempts at the question, or None if none has ended."""
+        if question.item_id not in self._items_with_calls:  # This saves hashing a new item's texts.
             return None
         answer = self._answers.get(question.key)
         if not answer:
@@ -166,109 +210,110 @@ class Ledger:
         with self._mutex:  # No thread may see an answer half written.
             if answer.unread and self.journal:
                 for offset in answer.unread:
-                    stored = Attempt.from_record(call_in_todays_format(self.journal.read(offset)))
-                    answer.add(stored.read_again(question), offset)
+                    stored = Attempt.from_record(upgraded_call(self.journal.read(offset)))
+                    answer.add(stored.reparsed(question), offset)
                 answer.unread = []
             return answer if answer.attempts else None
 
     def is_answered(self, question: Question) -> bool:
+        """Whether the question has a usable answer."""
         answer = self.answer(question)
         return answer is not None and answer.usable
 
     def text(self, answer: Answer) -> str:
-        """The reply as the model wrote it. With a journal it is not kept in memory."""
+        """The reply as the model wrote it. With a journal, it is read from there."""
         if isinstance(answer.reply, int) and self.journal:
             return str(self.journal.read(answer.reply)["reply"])
         return str(answer.reply)
 
     def load(self, record: Record, offset: int) -> None:
-        """Take in a record of an earlier run."""
+        """Take in a record of an earlier run.
+
+        A call counts as interrupted from its `sent` record until its `call` record follows.
+        """
         if record["type"] == "sent":
-            self._set_aside(record["key"], record["fingerprint"], record["reserved"])
+            fingerprint = record.get("fingerprint", "")  # Format 1 did not store it.
+            call = UnbilledCall(record["key"], fingerprint, record["reserved"], True)
+            self._last_sent[call.key] = call
+            self._count_unbilled(call, 1)
         elif record["type"] == "receipt":
-            receipt = Receipt(record["key"], record["fingerprint"], record["reserved"])
-            self.lost[record["generation_id"]] = receipt
+            if sent := self._last_sent.get(record["key"]):
+                self.unbilled_by_generation_id[record["generation_id"]] = sent
         elif record["type"] == "bill":
-            self._take_bill(record["generation_id"], record["cost"])
+            self._apply_bill(record["generation_id"], record["cost"])
         else:
-            self._settle(Attempt.from_record(record))
-            self._answers[record["key"]].unread.append(offset)
+            attempt = Attempt.from_record(record)
+            if attempt.reserved is not None and attempt.key in self._last_sent:
+                self._count_unbilled(self._last_sent.pop(attempt.key), -1)
+                self.unbilled_by_generation_id.pop(attempt.reply.generation_id, None)
+            self._add_spending(attempt)
+            self._answers[attempt.key].unread.append(offset)
 
     def record_sent(self, question: Question, reserved: float) -> None:
-        """Note a call that may cost up to `reserved`, or that is a `PROBE`."""
-        key, account = question.key, question.member.account
-        if self.journal:
-            record = {"type": "sent", "key": key, "reserved": reserved, "fingerprint": account}
-            self.journal.append(record)
-        with self._mutex:
-            self._set_aside(key, account, reserved)
+        """Journal a call before it is sent, so that it is charged even if the process dies."""
+        self._append_about(question, "sent", reserved=reserved)
 
-    def record_receipt(self, question: Question, reserved: float, generation_id: str) -> None:
-        """Note the server's id for a call that is under way, in case its end is never heard."""
-        receipt = Receipt(question.key, question.member.account, reserved)
+    def record_generation_id(self, question: Question, reserved: float, generation_id: str) -> None:
+        """Journal the server's id for a call in flight, with which its bill can be looked up."""
+        self._append_about(question, "receipt", reserved=reserved, generation_id=generation_id)
+
+    def _append_about(self, question: Question, record_type: str, **fields: object) -> None:
         if self.journal:
-            record = {"type": "receipt", "key": receipt.key, "fingerprint": receipt.account}
-            self.journal.append(record | {"reserved": reserved, "generation_id": generation_id})
-        self._awaited[generation_id] = receipt
+            record = {"type": record_type, "key": question.key, **fields}
+            self.journal.append(record | {"fingerprint": question.member.fingerprint})
 
     def record_bill(self, generation_id: str, cost: float) -> None:
-        """Note what one of the `lost` calls has cost."""
+        """Replace the estimate for an unbilled call with its real cost."""
         if self.journal:
             self.journal.append({"type": "bill", "generation_id": generation_id, "cost": cost})
         with self._mutex:
-            self._take_bill(generation_id, cost)
+            self._apply_bill(generation_id, cost)
 
     def record(self, question: Question, attempt: Attempt, started: float) -> None:
-        """Store an attempt, which began at `started` seconds since 1970."""
-        self.answer(question)  # Earlier attempts come first.
-        place: int | str = attempt.reply.text
-        if self.journal:
-            place = self.journal.append(attempt.as_record(question, started))
+        """Store an attempt, which began at the Unix time `started`."""
+        self.answer(question)  # This reads the earlier attempts first.
+        stored_reply: int | str = attempt.reply.text
+        stats = self.stats[attempt.fingerprint]
         with self._mutex:
-            self._answers[attempt.key].add(attempt, place)
-            self._settle(attempt)
+            charged_before = stats.unbilled_charges
+            self._add_spending(attempt)
+        if self.journal:
+            is_unbilled = attempt.cost_basis == UNKNOWN
+            charged = stats.unbilled_charges - charged_before if is_unbilled else attempt.cost
+            stored_reply = self.journal.append(attempt.as_record(question, started, charged))
+        with self._mutex:
+            self._answers[attempt.key].add(attempt, stored_reply)
 
-    def _set_aside(self, key: str, account: str, reserved: float) -> None:
-        """Until its cost is known, a call counts as billed at its worst."""
-        self.held += reserved
-        if reserved == PROBE:
-            self.stats[account].lost_probes += 1
-        self._count_unknown(key, 1)
-
-    def _settle(self, attempt: Attempt) -> None:
-        account = self.stats[attempt.fingerprint]
-        account.add(attempt)
+    def _add_spending(self, attempt: Attempt) -> None:
+        self.stats[attempt.fingerprint].add(attempt)
         self.calls += 1
         self.health_checks += attempt.is_health_check
         self.billed += attempt.cost or 0.0
-        self._items.add(attempt.item_id)
+        self._items_with_calls.add(attempt.item_id)
         if attempt.batch_line:
             self.batch_lines.add(attempt.batch_line)
-        generation_id = attempt.reply.generation_id
-        receipt = self._awaited.pop(generation_id, None)
         if attempt.cost_basis != UNKNOWN:
-            self.lost.pop(generation_id, None)
-            if attempt.reserved is not None:
-                self._release(attempt.key, attempt.fingerprint, attempt.reserved)
-        elif attempt.reserved is None:
-            self._count_unknown(attempt.key, 1)
-        elif receipt:
-            self.lost[generation_id] = receipt
+            return
+        if attempt.reserved is None:
+            self._count_unknown_cost(attempt.key, 1)
+            return
+        was_dropped = attempt.failure is not None and attempt.failure.kind is FailureKind.DROPPED
+        call = UnbilledCall(attempt.key, attempt.fingerprint, attempt.reserved, was_dropped)
+        self._count_unbilled(call, 1)
+        if attempt.reply.generation_id:
+            self.unbilled_by_generation_id[attempt.reply.generation_id] = call
 
-    def _take_bill(self, generation_id: str, cost: float) -> None:
-        receipt = self.lost.pop(generation_id)
-        self._release(*receipt)
+    def _apply_bill(self, generation_id: str, cost: float) -> None:
         self.billed += cost
-        answer = self._answers[receipt.key]
-        answer.cost = _sum(answer.cost, cost)
+        if call := self.unbilled_by_generation_id.pop(generation_id, None):
+            self._count_unbilled(call, -1)
+            answer = self._answers[call.key]
+            answer.cost = _sum(answer.cost, cost)
 
-    def _release(self, key: str, account: str, reserved: float) -> None:
-        """Undo `_set_aside`, since the cost is now known."""
-        self.held -= reserved
-        if reserved == PROBE:
-            self.stats[account].lost_probes -= 1
-        self._count_unknown(key, -1)
+    def _count_unbilled(self, call: UnbilledCall, change: int) -> None:
+        self.stats[call.fingerprint].count_unbilled(call, change)
+        self._count_unknown_cost(call.key, change)
 
-    def _count_unknown(self, key: str, change: int) -> None:
+    def _count_unknown_cost(self, key: str, change: int) -> None:
         self.unknown_costs += change
         self._answers[key].unknown_costs += change

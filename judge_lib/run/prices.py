@@ -1,26 +1,25 @@
-"""What a call should cost, and what it may cost at worst."""
+"""The expected cost of a call, for the plan, and its worst-case cost, for the budget."""
 
+from collections import defaultdict
+from dataclasses import dataclass
 from functools import cache
 from statistics import fmean
-from typing import NamedTuple
 
-from judge_lib.client.discovery import ServerInfo
+from judge_lib.client.discovery import Price, ServerInfo
 from judge_lib.client.model import Model
 from judge_lib.client.quirks import TYPICAL_REPLY_TOKENS, estimated_tokens
 from judge_lib.files import bundled
 from judge_lib.presets import PRESETS
-from judge_lib.run.attempt import at_price
-from judge_lib.run.ledger import INPUT_PRICE_SHARE, ModelStats
+from judge_lib.run.attempt import cost_at_price
+from judge_lib.run.ledger import UNPRICED_CALL_COST, Bill, ModelStats
 from judge_lib.scores import JudgeRun, read_folder
 
-_RECORDED_TOKEN_LIMIT = 32768
-# In the paper's records no call cost a dollar, or over 110 times as much as its judge's cheapest.
-DEAREST_CALL = 1.0
-_DEAREST_TO_CHEAPEST = 110
-# A cheap model's hosts differ up to five times in price, which early replies may not show. That
-# never came to more than three cents on a call.
-_DEAREST_HOST = 5
-_HOST_MARGIN = 0.03
+# An input token costs between about this share of an output token and as much as one.
+_INPUT_PRICE_SHARE = 0.2
+# The first bills may all come from cheap providers. In the paper's records, a more expensive
+# provider never added more than this many dollars to a call.
+_PROVIDER_MARGIN = 0.03
+_BILL_ROUNDING = 1.01
 
 
 @cache
@@ -31,75 +30,93 @@ def recorded_run(preset: str) -> JudgeRun:
     return run
 
 
-class _Recorded(NamedTuple):
-    bills: ModelStats
-    usual_tokens_in: float
-    usual_tokens_out: float
-
-
 @cache
-def _recorded(preset: str) -> _Recorded:
+def _recorded_means(preset: str) -> tuple[float, float, float]:
+    """The mean cost, prompt tokens and reply tokens of the paper's calls to a judge."""
+
+    def mean(column: list[float | None]) -> float:
+        return fmean(value for value in column if value is not None)
+
     run = recorded_run(preset)
-    bills = ModelStats()
-    for cost, prompt, reply in zip(run.cost, run.prompt_tokens, run.completion_tokens, strict=True):
-        if cost is not None:
-            bills.add_cost(cost, prompt, reply)
-    prompts = [tokens for tokens in run.prompt_tokens if tokens is not None]
-    replies = [tokens for tokens in run.completion_tokens if tokens is not None]
-    return _Recorded(bills, fmean(prompts), fmean(replies))
+    return mean(list(run.cost)), mean(list(run.prompt_tokens)), mean(list(run.completion_tokens))
 
 
-def expected_cost(model: Model, account: ModelStats, prompt_length: int) -> float | None:
-    """By the model's price; else by the paper's runs, on OpenRouter; else by its calls so far."""
-    prompt = estimated_tokens(prompt_length)
+def expected_cost(model: Model, stats: ModelStats, prompt_length: int) -> float | None:
+    """By the user's price; else by the paper's runs, on OpenRouter; else by the bills so far."""
+    tokens_in = estimated_tokens(prompt_length)
     if model.price:
-        return at_price(model.price, prompt, min(TYPICAL_REPLY_TOKENS, model.token_limit))
+        return cost_at_price(model.price, tokens_in, min(TYPICAL_REPLY_TOKENS, model.token_limit))
     if not model.preset or model.api != "openrouter":
-        return account.mean
-    paper = _recorded(model.preset)
-    size = INPUT_PRICE_SHARE * prompt + paper.usual_tokens_out
-    usual_size = INPUT_PRICE_SHARE * paper.usual_tokens_in + paper.usual_tokens_out
-    return (paper.bills.mean or 0.0) * size / usual_size
+        return stats.mean_cost
+    mean_cost, mean_in, mean_out = _recorded_means(model.preset)
+    size = _INPUT_PRICE_SHARE * tokens_in + mean_out
+    mean_size = _INPUT_PRICE_SHARE * mean_in + mean_out
+    return mean_cost * size / mean_size
 
 
-def worst_cost(
-    model: Model, server: ServerInfo, account: ModelStats, prompt_length: int
-) -> float | None:
-    """The cost of a call that runs to its token limit; None while nothing says what that is.
+@dataclass
+class _BillBounds:
+    """The most that some bills show a call can cost."""
 
-    It is never less than the dearest call so far, since some hosts do not keep to the limit.
+    highest_cost: float = 0.0
+    price: Price = (0.0, 0.0)
+
+    def raise_price_to_cover(self, bill: Bill) -> None:
+        """A bill does not say how it splits into input and output, so bound each price."""
+        price_in = 1e6 * bill.cost / (bill.tokens_out + bill.tokens_in)
+        price_out = 1e6 * bill.cost / (bill.tokens_out + _INPUT_PRICE_SHARE * bill.tokens_in)
+        self.price = (max(self.price[0], price_in), max(self.price[1], price_out))
+
+
+class WorstCase:
+    """The most that one judge's call can cost: its prompt, and a reply up to the token limit.
+
+    The price is the highest that the user gave, that the server lists, or that a bill reveals.
     """
-    prompt = estimated_tokens(prompt_length)
-    stated = [price for price in (model.price, server.highest_price) if price]
-    by_bills = at_price(account.highest_price, prompt, model.token_limit)
-    if stated:
-        by_prices = [at_price(price, prompt, model.token_limit) for price in stated]
-        return max(account.dearest, by_bills, *by_prices)
-    if server.is_free and not account.dearest:
-        return 0.0
-    if model.preset and (account.dearest or model.api == "openrouter"):
-        return max(account.dearest, _worst_by_the_paper(model, model.preset, account, prompt))
-    if not account.costs:
-        return None
-    if not account.dearest:  # It has been free so far, but only a price is a promise.
-        return DEAREST_CALL
-    if not by_bills:  # Its bills come with no count of tokens.
-        return max(2 * account.dearest, dearest_by_spread(account))
-    at_dearest_host = min((_DEAREST_HOST - 1) * by_bills, _HOST_MARGIN)
-    return max(account.dearest, by_bills) + at_dearest_host
 
+    def __init__(self, model: Model, server: ServerInfo, stats: ModelStats) -> None:
+        self.model = model
+        self._server = server
+        self._stats = stats
+        self._bills_read = 0
+        self._all_bills = _BillBounds()
+        self._bills_by_provider: dict[str, _BillBounds] = defaultdict(_BillBounds)
 
-def dearest_by_spread(account: ModelStats) -> float:
-    """What a call may cost if all that is known is how widely a judge's costs can differ."""
-    return min(_DEAREST_TO_CHEAPEST * account.cheapest, DEAREST_CALL)
+    @property
+    def has_stated_price(self) -> bool:
+        """Whether the user or the server has given a price."""
+        return bool(self.model.price or self._server.highest_price)
 
+    def cost(self, prompt_length: int, provider: str = "") -> float | None:
+        """The worst case at a provider, or else at any. None while nothing says what it is."""
+        self._read_new_bills()
+        is_listed = provider in self._server.provider_prices
+        bills = self._bills_by_provider[provider] if is_listed else self._all_bills
+        tokens = (estimated_tokens(prompt_length), self.model.token_limit)
+        by_revealed_price = cost_at_price(bills.price, *tokens)
+        # Some providers write past the token limit, so a past bill can exceed the worst case.
+        by_bills = max(by_revealed_price, bills.highest_cost)
+        if self.has_stated_price:
+            return max(by_bills, self._cost_at_stated_price(provider, *tokens))
+        if self._server.is_free and not by_bills:
+            return 0.0
+        if not self._stats.bills:
+            return None
+        if not by_revealed_price:  # Its bills are all 0, or have no token counts.
+            return max(by_bills, UNPRICED_CALL_COST)
+        return by_bills + _PROVIDER_MARGIN
 
-def _worst_by_the_paper(model: Model, preset: str, account: ModelStats, prompt: float) -> float:
-    """The judge's dearest recorded call, and more for whatever has grown since."""
-    paper = _recorded(preset)
-    longer_reply = max(1.0, model.token_limit / _RECORDED_TOKEN_LIMIT)
-    longer_prompt = max(0.0, prompt - paper.usual_tokens_in)
-    dearer = max(1.0, (account.mean or 0.0) / (paper.bills.mean or 1.0))
-    for_the_reply = paper.bills.dearest * longer_reply
-    for_the_prompt = at_price(paper.bills.highest_price, longer_prompt, 0)
-    return (for_the_reply + for_the_prompt) * dearer
+    def _cost_at_stated_price(self, provider: str, tokens_in: float, tokens_out: float) -> float:
+        listed = self._server.provider_prices.get(provider, self._server.highest_price)
+        prices = filter(None, (self.model.price, listed))
+        return max((cost_at_price(price, tokens_in, tokens_out) for price in prices), default=0.0)
+
+    def _read_new_bills(self) -> None:
+        for bill in self._stats.bills[self._bills_read :]:
+            stated = self._cost_at_stated_price(bill.provider, bill.tokens_in, bill.tokens_out)
+            reveals_price = bill.tokens_out and bill.cost > stated * _BILL_ROUNDING
+            for bounds in (self._all_bills, self._bills_by_provider[bill.provider]):
+                bounds.highest_cost = max(bounds.highest_cost, bill.cost)
+                if reveals_price:
+                    bounds.raise_price_to_cover(bill)
+            self._bills_read += 1

@@ -1,4 +1,4 @@
-"""A model in its seat, and what it is asked about one item."""
+"""A panel member, and the question that it is asked about one item."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -20,27 +20,29 @@ Reader = Callable[[Reply], float | Failure | None]
 
 @dataclass(frozen=True, eq=False)
 class PanelMember:
-    """A model with its prompt, in one of its repeats."""
+    """One vote of a panel: a model with its prompt, in one of its repeats."""
 
     model: Model
     template: Template
     run: str = "orig"
-    conditional: bool = False  # a panel asks it only if earlier votes leave the decision open
-    limit_matters: bool = False  # a reply that the token limit cut off counts as an answer
+    conditional: bool = False  # It is asked only if earlier votes leave the decision open.
+    limit_matters: bool = False  # A truncated reply is an answer, so the token limit shapes it.
     stored_fingerprint: str = ""  # the fingerprint under which a folder already holds its answers
 
     @cached_property
     def key(self) -> RunKey:
+        """The name of its score file: judge, effort and run."""
         return RunKey(self.model.name, self.model.effort, self.run)
 
     @cached_property
     def settings(self) -> dict[str, object]:
         """All that can change an answer. A judge's token limit decides only whether one comes."""
-        request, server = self.model.redacted_request(), self.model.base_url
+        request = self.model.redacted_request()
+        server = self.model.base_url
         if not self.limit_matters:
             request.pop("max_tokens", None)
             request.pop("max_completion_tokens", None)
-        if self.model.is_self_hosted:  # a job's own server comes back on another port or node
+        if self.model.is_self_hosted:  # A cluster job's server comes back on another port or node.
             server = "own" + urlsplit(server).path
         return {"server": server, "template": digest(self.template.text), **request}
 
@@ -50,8 +52,8 @@ class PanelMember:
         return digest(json.dumps(self.settings, sort_keys=True))
 
     @cached_property
-    def account(self) -> str:
-        """The name under which the journal files this seat's calls and their costs."""
+    def fingerprint(self) -> str:
+        """The hash under which the journal stores its calls. A resumed folder keeps its own."""
         return self.stored_fingerprint or self.settings_hash
 
 
@@ -66,9 +68,9 @@ def panel_members(models: Sequence[Model], template: Template, repeats: int) -> 
 
 
 class Question:
-    """One seat on one item. `texts` has the item's own text for each slot of the prompt.
+    """What one member is asked about one item. `texts` has the item's text for each prompt slot.
 
-    Questions that share `keys` hash each item only once, so its id must stand for its texts.
+    `keys` is a cache of `key`. Among the questions that share it, an id must determine its texts.
     """
 
     __slots__ = ("_keys", "item_id", "member", "read", "texts")
@@ -76,29 +78,33 @@ class Question:
 
     def __init__(
         self,
-        seat: PanelMember,
+        member: PanelMember,
         item_id: str,
         texts: Mapping[str, str],
         read: Reader,
         keys: dict[tuple[PanelMember, str], str] | None = None,
     ) -> None:
-        self.member, self.item_id, self.read = seat, item_id, read
-        self.texts = {slot: texts[slot] for slot in seat.template.slots}
+        self.member = member
+        self.item_id = item_id
+        self.read = read
+        self.texts = {slot: texts[slot] for slot in member.template.slots}
         self._keys = {} if keys is None else keys
 
     @property
     def key(self) -> str:
         """A hash that changes with any setting, and with any text that the model sees."""
-        seat, item_id = self.member, self.item_id
-        if not (key := self._keys.get((seat, item_id))):
-            hashes = [_as_shown(seat.template, text)[1] for text in self.texts.values()]
-            key = self._keys[seat, item_id] = digest(seat.account, *seat.key, item_id, *hashes)
+        member, item_id = self.member, self.item_id
+        if not (key := self._keys.get((member, item_id))):
+            hashes = [_escaped_and_hash(member.template, text)[1] for text in self.texts.values()]
+            key = digest(member.fingerprint, *member.key, item_id, *hashes)
+            self._keys[member, item_id] = key
         return key
 
     def prompt(self) -> str:
+        """The template, filled with the escaped texts."""
         template = self.member.template
         return template.fill(
-            {slot: _as_shown(template, self.texts[slot])[0] for slot in self.texts}
+            {slot: _escaped_and_hash(template, self.texts[slot])[0] for slot in self.texts}
         )
 
     @property
@@ -107,8 +113,8 @@ class Question:
         return len(self.member.template.text) + sum(map(len, self.texts.values()))
 
 
-@lru_cache(maxsize=1024)  # one problem, reference or proof goes into many questions
-def _as_shown(template: Template, text: str) -> tuple[str, str]:
+@lru_cache(maxsize=1024)  # One problem, reference or proof goes into many questions.
+def _escaped_and_hash(template: Template, text: str) -> tuple[str, str]:
     """The text as the prompt has it, and its hash."""
-    safe = template.escape(text)
-    return safe, digest(safe)
+    escaped = template.escape(text)
+    return escaped, digest(escaped)

@@ -109,7 +109,7 @@ class Blame(Case):
     def test_controls_are_no_answers_of_the_folder(self):
         self.proofs(*range(5))
         self.serve(lambda request: scored(7) if request.is_health_check else completion("Hm."))
-        self.assertIn("to test a judge", self.call("--workers", 1).out)
+        self.assertIn("health check", self.call("--workers", 1).out)
         self.assertEqual({row["score"] for row in self.calls()}, {""})
         self.assertEqual(len(read_csv("run/instances.csv")), 5)
         self.serve()

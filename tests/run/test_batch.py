@@ -5,7 +5,7 @@ import random
 from pathlib import Path
 from unittest import mock
 
-from judge_lib.run import batch
+from judge_lib.tasks import batch
 from tests.cli.test_call import replay
 from tests.support import (
     SCORES,
@@ -142,7 +142,7 @@ class Batches(Case):
         for _ in range(2):
             ran = self.call("--import-batch", "done.jsonl", "--export-batch", "todo")
             self.assertIn(
-                "2 of another run, other settings or an edited proof, 1 cut short", ran.err
+                "2 of another run, other settings or an edited proof, 1 truncated", ran.err
             )
             self.assertIn("maximum context length", ran.err)
             self.assertEqual((len(self.exported()), self.server.requests), (6, []))

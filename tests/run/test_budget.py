@@ -134,12 +134,12 @@ class Budget(Case):
 
     def test_calls_whose_bills_cannot_be_asked_hold_half_of_what_is_left_at_most(self):
         for api, most in (("openai", 50), ("openrouter", 100)):
-            seat = PanelMember(
+            member = PanelMember(
                 Model("m", api=api, price=(0, 1), max_tokens=50_000), Template("{problem}")
             )
-            question = Question(seat, "a", {"problem": ""}, lambda *_: 7)
+            question = Question(member, "a", {"problem": ""}, lambda *_: 7)
             money, under_way = budget.Budget(5, Ledger()), 0
-            money.meet(seat, ServerInfo())
+            money.meet(member, ServerInfo())
             while money.allows(question, 0.05):
                 money.enter(question, 0.05)
                 under_way += 1
@@ -243,15 +243,15 @@ def recorded(name):
 
 
 def spend(limit, calls):
-    """Play (model, reply) pairs through 256 workers, the cheapest under way always ending first.
+    """Play (model, reply) pairs through 256 workers, the cheapest in flight always ending first.
 
     Returns the bill, and how many calls were sent.
     """
-    seats = {model: PanelMember(model, Template("{candidate}")) for model, _ in calls}
+    members = {model: PanelMember(model, Template("{candidate}")) for model, _ in calls}
     ledger, under_way = Ledger(), []
     money = budget.Budget(limit, ledger)
-    for seat in seats.values():
-        money.meet(seat, ServerInfo())
+    for member in members.values():
+        money.meet(member, ServerInfo())
 
     def end_one():
         _, _, reply, question, reserved = heapq.heappop(under_way)
@@ -260,7 +260,7 @@ def spend(limit, calls):
 
     try:
         for number, (model, reply) in enumerate(calls):
-            question = Question(seats[model], str(number), {"candidate": TEXT}, lambda *_: 7)
+            question = Question(members[model], str(number), {"candidate": TEXT}, lambda *_: 7)
             while True:
                 reserved = money.reservation(question)
                 if len(under_way) < 256 and money.allows(question, reserved):

@@ -246,7 +246,7 @@ class Signals(Case):
     def interrupted(self, process):
         """The process, once it has said that it waits after a first Ctrl-C."""
         process.send_signal(signal.SIGINT)
-        while "under way" not in (line := process.stderr.readline()):
+        while "in flight" not in (line := process.stderr.readline()):
             self.assertTrue(line, "it ended without waiting")
         return process
 
@@ -312,7 +312,7 @@ class Signals(Case):
         process.communicate()
         ran = self.call()
         self.assertEqual((ran.status, self.server.names()), (0, ["a", "b", "c", "c"]))
-        self.assertIn("$1.02 charged so far", ran.err)  # the lost call is charged at its worst
+        self.assertIn("$0.0300 charged so far", ran.err)  # the lost call is charged at its worst
         self.assertEqual(
             [row["cost_basis"] for row in self.calls()], ["billed", "billed", "partial"]
         )
@@ -341,5 +341,5 @@ class Signals(Case):
         self.addCleanup(os.close, screen)
         self.addCleanup(os.close, terminal)
         spawn(*self.call_args(), stderr=terminal).communicate(timeout=20)
-        self.assertIn(b"2/2 done, $0.50 spent, 0:00:00 left", os.read(screen, 4096))
+        self.assertIn(b"2/2 done, $0.50 spent, 0 in flight, 0:00:00 left", os.read(screen, 4096))
         self.assertEqual(len(read_lines("run/results.jsonl")), 2)

@@ -34,7 +34,7 @@ class Format1(Case):
 
     def test_a_reply_that_the_old_parser_refused_is_read_again(self):
         self.assertEqual(self.decisions("call")["bold"], "undecided")
-        self.assertIn("11 calls in all; cost $0.11", self.resume("call", "--out", "call").out)
+        self.assertIn("11 calls, cost $0.11", self.resume("call", "--out", "call").out)
         self.assertEqual(self.decisions("call"), {"right": "pass", "wrong": "fail", "bold": "pass"})
 
     def test_a_folder_under_its_default_name_is_found_again(self):

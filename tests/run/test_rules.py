@@ -16,8 +16,8 @@ from tests.support import Case, completion, error, proof, read_lines, run, score
 
 class Running(Case):
     def test_the_first_usable_reply_stands(self):
-        [seat] = panel_members([Model("m")], bundled_template("critic"), 1)
-        question = Question(seat, "a", proof("a"), lambda reply: float(reply.text))
+        [member] = panel_members([Model("m")], bundled_template("critic"), 1)
+        question = Question(member, "a", proof("a"), lambda reply: float(reply.text))
         ledger = Ledger()
         for text in ("0", "7"):
             ledger.record(question, Attempt.of(question, Reply(text, finish_reason="stop")), 0)

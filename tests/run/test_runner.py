@@ -2,14 +2,13 @@
 
 import itertools
 import json
-import os
 import sys
 import threading
 import unittest
 from functools import partial
 
-from judge_lib.run import congestion
-from tests.support import Case, all_text_in, completion, error, proof, read_lines, scored, spawn
+from judge_lib.run.servers import ServerQueue
+from tests.support import Case, completion, error, proof, read_lines, scored, spawn
 
 
 def first(*answers):
@@ -165,38 +164,6 @@ class Retries(Case):
         self.assertEqual(self.decisions(), {"p": "undecided"})
 
 
-class Keys(Case):
-    def test_a_key_is_not_sent_on_printed_or_stored(self):
-        self.proofs("p")
-        os.environ.update(JUDGE_API_KEY="sk-very-secret\n", OPENROUTER_API_KEY="sk-or-secret")
-        elsewhere = self.serve()
-        os.environ["http_proxy"] = elsewhere.url
-        for answer in (
-            (302, b"", {"Location": f"{elsewhere.url}/chat/completions"}),
-            error(401, "wrong key sk-very-secret"),
-            completion("<points>7</points> sk-very-secret"),
-        ):
-            server = self.serve(lambda request, answer=answer: answer)
-            ran = self.call()
-            self.assertEqual(server.requests[0].headers["Authorization"], "Bearer sk-very-secret")
-            self.assertNotIn("secret", ran.out + ran.err + all_text_in("run"))
-        self.assertEqual(elsewhere.requests, [])
-        os.environ["JUDGE_API_KEY"] = "sk-very\nsecret"
-        for ran in (self.call(), self.call("--base-url", "http://me:secret@127.0.0.1/v1")):
-            self.assertRejected(ran, "JUDGE_API_KEY")
-            self.assertNotIn("secret", ran.err)
-
-    def test_a_stand_in_key_is_hidden_in_errors_and_left_in_replies(self):
-        self.proofs("p")
-        os.environ["JUDGE_API_KEY"] = "anything"
-        self.serve(
-            first(error(401, "anything is wrong"), completion("<points>7</points> anything"))
-        )
-        self.assertIn("[key] is wrong", self.call().err)
-        self.call()
-        self.assertIn("anything", read_lines("run/results.jsonl")[0]["votes"][0]["reasons"])
-
-
 class FewSlots(Case):
     def serve_slots(self, slots, seconds, about=None):
         """A server that works on so many calls at once, and keeps the rest waiting in silence."""
@@ -240,24 +207,15 @@ class FewSlots(Case):
         self.call()
         self.assertEqual(set(self.decisions().values()), {"pass"})
 
-    def test_a_gateways_time_out_behind_other_calls_is_no_attempt(self):
-        pace = congestion.Pace(4, 4, may_queue=True)
-        writing, waiting = pace.enter(), pace.enter()
-        self.assertFalse(pace.was_still_queued(waiting))
-        pace.start(writing)
-        self.assertEqual(list(map(pace.was_still_queued, (waiting, writing))), [True, False])
-        pace.start(pace.enter())  # A later call has overtaken it, so there is no queue.
-        self.assertFalse(pace.was_still_queued(waiting))
-
-    def test_a_call_that_hangs_is_not_excused_for_ever(self):
-        pace = congestion.Pace(4, 4, may_queue=True)
-        hung, excuses = pace.enter(), []
+    def test_a_call_that_hangs_is_not_taken_for_queued_for_ever(self):
+        queue = ServerQueue(max_concurrency=4, is_self_hosted=True)
+        hung, queued_until = queue.enter(), []
         for _ in range(6):
-            pace.start(pace.enter())
-            pace.note_output()
-            excuses.append(pace.queued_until(hung))
-        self.assertGreater(excuses[0], 0)
-        self.assertEqual(excuses[2:], [excuses[2]] * 4)
+            queue.on_first_output(queue.enter())
+            queue.on_output()
+            queued_until.append(queue.queued_until(hung))
+        self.assertGreater(queued_until[0], 0)
+        self.assertEqual(queued_until[2:], [queued_until[2]] * 4)
 
     @unittest.skipUnless(sys.platform == "linux", "needs resource limits")
     def test_workers_fit_the_limits_of_the_process(self):

@@ -1,8 +1,5 @@
 """What a server says of itself, and what a run makes of it."""
 
-from judge_lib.client.discovery import Discovery, ServerInfo
-from judge_lib.client.failures import FailureKind
-from judge_lib.client.model import Model
 from tests.support import Case, error, run, scored
 
 
@@ -12,12 +9,6 @@ def listing(*names, owner, **more):
 
 def vllm(name, root):
     return listing(name, owner="vllm", root=root, max_model_len=65536)
-
-
-def ollama(name, **more):
-    owner = name.partition("/")[0] if "/" in name else "library"
-    tags = {"/api/tags": {"models": [{"name": name, "digest": "d1", **more}]}}
-    return listing(name, owner=owner) | tags
 
 
 def litellm(*prices):
@@ -30,63 +21,6 @@ def litellm(*prices):
         for place, price in enumerate(prices)
     ]
     return listing("m", owner="openai") | {"/v1/model/info": {"data": deployments}}
-
-
-class Enquiries(Case):
-    def about(self, about, name="m", **settings):
-        url = self.serve(about=about).url
-        return Discovery(url, "").server_info(Model(name, base_url=url, **settings))
-
-    def test_each_engine_is_known_by_its_own_words(self):
-        llama = listing("x", owner="llamacpp", aliases=["m"], meta={"n_ctx": 8192})
-        llama["/props"] = {"model_path": "/a/x.gguf", "total_slots": 4}
-        sglang = listing("x", owner="sglang", root="x", max_model_len=9000)
-        sglang["/server_info"] = {"model_path": "lab/x", "max_req_len": 8500}
-        tgi = listing("m", owner="m") | {"/info": {"max_total_tokens": 4096}}
-        for about, known in (
-            (llama, ServerInfo("llama.cpp", True, "x", True, "/a/x.gguf", 8192, 4)),
-            (vllm("m", "lab/x"), ServerInfo("vLLM", True, "m", True, "lab/x", 65536)),
-            (sglang, ServerInfo("SGLang", True, "x", False, "lab/x", 8500)),
-            (tgi, ServerInfo("TGI", True, "m", context=4096)),
-            (listing("m", owner="organization_owner"), ServerInfo("LM Studio", True, "m")),
-            (ollama("m:latest"), ServerInfo("Ollama", True, weights="d1", slots=1)),
-        ):
-            self.assertEqual(self.about(about), known)
-            self.assertEqual(
-                len(self.server.discovery_paths), len(set(self.server.discovery_paths))
-            )
-
-    def test_nothing_else_is_free(self):
-        for name, about in (
-            ("m", {}),
-            ("m", {"/v1/models": (200, b"[1, ", {})}),
-            ("m", {"/v1/models": {"data": [7, None, {"id": {}, "owned_by": []}]}}),
-            ("m", {"/v1/models": error(500)}),
-            ("m", listing("m", owner="somebody")),
-            ("m", listing("m", owner="m")),
-            ("m", litellm(None)),
-            ("m", litellm(0)),
-            ("m", ollama("m:latest", remote_host="https://ollama.com")),
-            ("m:120b-cloud", ollama("other:latest")),
-            ("vllm/tiny", ollama("vllm/tiny:latest", remote_host="https://ollama.com")),
-        ):
-            server = self.about(about, name)
-            self.assertEqual((server.is_free, server.highest_price), (False, None), about)
-
-    def test_the_highest_listed_price_counts_and_only_if_all_are_known(self):
-        self.assertEqual(self.about(litellm(1e-6, 2e-6)).highest_price, (2, 2))
-        self.assertIsNone(self.about(litellm(1e-6, None)).highest_price)
-        long_prompts = {"prompt": "0.000004"}
-        hosts = [
-            {"pricing": {"prompt": "0.000001", "completion": "0.000008"}},
-            {"pricing": {"prompt": "0.000002", "completion": "0", "overrides": [long_prompts]}},
-        ]
-        about = {"/v1/models/lab/m/endpoints": {"data": {"endpoints": hosts}}}
-        self.assertEqual(self.about(about, "lab/m:floor", api="openrouter").highest_price, (4, 8))
-
-    def test_a_server_that_is_loading_is_to_be_asked_again(self):
-        loading = {"/v1/models": error(503, "Loading model")}
-        self.assertIs(self.about(loading).kind, FailureKind.LOADING)
 
 
 class Runs(Case):

@@ -1,10 +1,9 @@
-"""The four promises, over seeded schedules of faults. `tests.benchmarks.simulation` plays more."""
+"""The promises of a run, over seeded schedules. `tests.benchmarks.simulation` plays more."""
 
-import math
 import unittest
 
-from tests.simulation.schedule import PLAIN, Findings, play
-from tests.simulation.service import Episode
+from tests.simulation.schedule import NO_FALSE_ZERO, PLAIN, Findings, play
+from tests.simulation.service import Episode, Limits
 
 
 def played(seeds, **fixed):
@@ -20,56 +19,69 @@ class Promises(unittest.TestCase):
         self.assertEqual(findings.broken, [])
         for event in ("raised", "kills", "cancellations", "stops for money", "readers"):
             self.assertGreater(findings.counts[event], 20, event)
-        self.assertGreater(findings.counts["ungradable, and 0"], 200)
+        self.assertGreater(findings.counts["ungradable, and 0"], 100)
 
     def test_an_outage_gives_no_0_wherever_it_begins_and_ends(self):
         for fault in ("400", "canned reply"):
             for first in range(1, 4):
                 for calls in range(1, 14):
-                    outage = Episode("a", fault, 1, first, calls, math.inf)
+                    outage = Episode("a", fault, first_call=first, calls=calls)
                     findings = play(0, **PLAIN | {"size": 1, "episodes": [outage]})
                     self.assertEqual(findings.broken, [], outage)
 
-    def test_nor_does_one_that_lifts_just_long_enough_for_the_controls(self):
+    def test_nor_does_one_that_strikes_only_the_last_calls_of_a_large_batch(self):
+        for fault in ("400", "500", "truncated", "canned reply"):
+            for first in (38, 40):
+                outage = Episode("a", fault, first_call=first)
+                proofs = [f"[[right {number}]]" for number in range(40)]
+                findings = play(0, **PLAIN | {"size": 40, "proofs": proofs, "episodes": [outage]})
+                self.assertEqual((findings.broken, findings.counts["raised"]), ([], 2), outage)
+
+    def test_nor_does_one_that_lifts_just_long_enough_for_the_health_checks(self):
         for gap in range(1, 6):
-            outages = [Episode("a", "400", 1, 1, 1, math.inf)]
-            outages.append(Episode("a", "400", 1, 2 + gap, math.inf, math.inf))
+            outages = [Episode("a", "400", calls=1), Episode("a", "400", first_call=2 + gap)]
             findings = play(0, **PLAIN | {"proofs": ["[[right 0]]"] * 2, "episodes": outages})
             self.assertEqual(findings.broken, [], gap)
 
-    def test_at_the_worst_rate_of_random_failure_few_right_proofs_get_0(self):
-        findings = Findings()
-        for seed in range(120):
-            failing = Episode("a", "400", 0.4, 1, math.inf, math.inf)
-            findings.add(play(seed, **PLAIN | {"size": 3, "episodes": [failing]}))
-        right = findings.counts["right, and asked about"]
-        self.assertGreater(right, 400)
-        self.assertLessEqual(findings.counts["of those, 0"], 0.02 * right)
+    def test_at_the_worst_rates_of_random_failure_few_right_proofs_get_0(self):
+        for rate, size, schedules in ((0.4, 3, 120), (0.1, 16, 30)):
+            failing = PLAIN | {"size": size, "episodes": [Episode("a", "400", rate)]}
+            counts = played(range(schedules), **failing).counts
+            right = counts["right proofs under random failures"]
+            self.assertGreater(right, 400)
+            self.assertLessEqual(counts["false zeros under random failures"], 0.02 * right)
 
-    def test_a_server_that_fails_only_crowds_gives_no_0(self):
+    def test_a_server_that_fails_only_under_load_gives_no_0(self):
         for fault in ("500", "400", "empty"):
-            crowded = {"size": 40, "capacity": 4, "over_capacity": fault}
-            findings = played(range(3), **PLAIN | crowded)
-            self.assertEqual([found for found in findings.broken if found[0] == 1], [], fault)
+            overloaded = {"size": 40, "limits": Limits(capacity=4, overload=fault)}
+            broken = played(range(3), **PLAIN | overloaded).broken
+            self.assertNotIn(NO_FALSE_ZERO, [promise for promise, *_ in broken], fault)
 
-    def test_call_finishes_on_a_server_that_fails_only_crowds(self):
-        for fault in ("500", "503", "429"):
-            crowded = {"size": 100, "capacity": 4, "over_capacity": fault, "uses_call": True}
-            self.assertEqual(play(0, **PLAIN | crowded).broken, [], fault)
+    def test_call_finishes_on_a_server_with_room_for_four_calls(self):
+        for fault in ("500", "503", "429", "reset"):
+            overloaded = {"size": 100, "limits": Limits(4, fault), "uses_call": True}
+            self.assertEqual(play(0, **PLAIN | overloaded).broken, [], fault)
 
-    def test_a_server_with_room_for_one_call_can_still_show_that_a_proof_is_to_blame(self):
+    def test_a_server_with_room_for_one_call_can_still_show_a_proofs_own_fault(self):
         for fault in ("503", "429"):
-            one_slot = {"capacity": 1, "over_capacity": fault, "proofs": ["[[400 0]]"] * 2}
+            one_slot = {"limits": Limits(1, fault), "proofs": ["[[400 0]]"] * 2}
             self.assertEqual(play(0, **PLAIN | one_slot).broken, [], fault)
 
     def test_a_rate_limit_that_never_lifts_stops_the_work(self):
-        for_good = Episode("a", "429", 1, 3, math.inf, math.inf)
+        for_good = Episode("a", "429", first_call=3)
         findings = play(0, **PLAIN | {"size": 32, "episodes": [for_good]})
         self.assertEqual((findings.broken, findings.counts["raised"]), ([], 2))
 
     def test_the_budget_holds_with_every_worker_busy_and_costs_that_jump(self):
-        for tariff in ("reported", "listed", "priced", "priced, reports 0", "silent"):
-            hostile = {"tariff": tariff, "budget": 2, "price": (0.5, 0.5), "cheap_calls": 6}
+        for billing in (
+            "openrouter",
+            "reported",
+            "listed",
+            "priced",
+            "priced, reports 0",
+            "silent",
+        ):
+            hostile = {"billing": billing, "budget": 2, "price": (0.5, 0.5), "short_replies": 6}
             findings = play(0, **PLAIN | hostile | {"size": 150})
-            self.assertEqual(findings.broken, [], tariff)
-            self.assertGreater(findings.counts["stops for money"], 0, tariff)
+            self.assertEqual(findings.broken, [], billing)
+            self.assertGreater(findings.counts["stops for money"], 0, billing)

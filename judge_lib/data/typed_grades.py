@@ -19,10 +19,11 @@ _OUR_COLUMNS = (*INSTANCE_COLUMNS, *OPTIONAL_COLUMNS)
 
 
 class TypedCells:
-    """A typed cell holds for its proof until that is edited, or the input gives another grade."""
+    """The typed cells. Each lasts until its proof is edited, or the input gives another grade."""
 
     def __init__(self, folder: Path, journal: Journal) -> None:
-        self._file, self._journal = folder / "instances.csv", journal
+        self._file = folder / "instances.csv"
+        self._journal = journal
         self._typed: dict[tuple[str, str], dict[str, object]] = {}  # by id and proof hash
         # By id and column, the input's grades that the file may show.
         self._from_input: dict[tuple[str, str], set[object]] = defaultdict(set)
@@ -31,9 +32,11 @@ class TypedCells:
         self._collected: int | None = None  # a hash of the file as it was last read
 
     def of(self, name: str, proof_hash: str) -> dict[str, object]:
+        """The cells typed for this version of a proof, by column."""
         return self._typed.get((name, proof_hash), {})
 
     def load(self, record: Record) -> None:
+        """Take in a `typed` record of the journal."""
         self._typed[record["id"], record["proof_hash"]] = record["cells"]
 
     def note_input(self, proof: Record, offset: int) -> None:
@@ -42,8 +45,10 @@ class TypedCells:
         for column in _GRADES:
             if proof.get(column) is None:
                 continue
-            name, grade = proof["id"], _on_one_scale(proof[column], proof["max_points"])
-            if grade in (known := self._from_input[name, column]):
+            name = proof["id"]
+            grade = _on_one_scale(proof[column], proof["max_points"])
+            known = self._from_input[name, column]
+            if grade in known:
                 continue
             if offset < (self._written or 0):  # the file has been written since
                 known.clear()
@@ -51,8 +56,8 @@ class TypedCells:
             if self._typed:
                 self.of(name, _hash_of(proof)).pop(column, None)
 
-    def collect(self, places: Mapping[str, int]) -> None:
-        """Journal what has been typed. `places` says where the journal has each proof."""
+    def collect(self, offsets: Mapping[str, int]) -> None:
+        """Journal what has been typed. `offsets` locates each proof in the journal."""
         content = self._file.read_bytes() if self._file.is_file() else b""
         if not content or hash(content) == self._collected:
             return
@@ -62,11 +67,11 @@ class TypedCells:
                 cells = self._typed_in(name, fields)
                 if cells == self.of(name, fields.get("proof_hash", "")):
                     continue
-                if name not in places:
+                if name not in offsets:
                     raise ValueError(f"this run has no id {values.shown(name)}; put its id back")
             except ValueError as error:
                 raise row_error(self._file, row, error) from None
-            proof_hash = _hash_of(self._journal.read(places[name])["proof"])
+            proof_hash = _hash_of(self._journal.read(offsets[name])["proof"])
             record = {"type": "typed", "id": name, "proof_hash": proof_hash, "cells": cells}
             if self._journal.is_open:
                 self._journal.append(record)
@@ -74,15 +79,15 @@ class TypedCells:
         self._collected = hash(content)
 
     def _typed_in(self, name: str, fields: Mapping[str, str]) -> dict[str, object]:
-        most = values.positive(fields.get("max_points"), "max_points") or DEFAULT_MAX_POINTS
+        max_points = values.positive(fields.get("max_points"), "max_points") or DEFAULT_MAX_POINTS
         grades = {
-            "human_score": values.number(fields.get("human_score"), "human_score", most),
+            "human_score": values.number(fields.get("human_score"), "human_score", max_points),
             "human_verdict": values.verdict(fields.get("human_verdict"), "human_verdict"),
         }
         cells: dict[str, object] = {}
         for column, grade in grades.items():
             from_input = self._from_input.get((name, column), ())
-            if grade is not None and _on_one_scale(grade, most) not in from_input:
+            if grade is not None and _on_one_scale(grade, max_points) not in from_input:
                 cells[column] = grade
         for column, cell in fields.items():
             if cell.strip() and unescape_formula(column) not in self._input_columns:
@@ -91,7 +96,7 @@ class TypedCells:
 
 
 def _on_one_scale(grade: float | bool, max_points: float) -> float | bool:
-    """The file may show the input's grade on another scale, the prompt's, and so rounded."""
+    """The grade out of 7, rounded, since the file may show it on the prompt's scale."""
     return grade if isinstance(grade, bool) else round(out_of_seven(grade, max_points), 6)
 
 
