@@ -15,9 +15,9 @@ from judge_lib.data.journal import JOURNAL, read_journal
 from judge_lib.data.proofs import STARTER
 from judge_lib.data.records import MAX_ROWS
 from judge_lib.presets import PRESETS
-from judge_lib.run.batch import for_batch_files
 from judge_lib.run.congestion import DEFAULT_MAX_CONCURRENCY, MAX_WORKERS
 from judge_lib.run.folder import InputItem, Setup
+from judge_lib.tasks.batch import for_batch_files
 from judge_lib.tasks.panel import MAX_REPEATS
 from judge_lib.text import digest, file_name
 

@@ -35,9 +35,6 @@ def require(fields: Fields, columns: Iterable[str]) -> None:
             raise ValueError(f"the column {column!r} is missing; {fields_found(fields)}")
 
 
-columns_found = fields_found
-
-
 def claim_id(first_row: dict[str, int], name: str, row: int) -> None:
     """Note the row of an id in `first_row`, and reject an id that is already there."""
     if name in first_row:
