@@ -29,6 +29,7 @@ from judge_lib.annotation.labels import (
     GradeFile,
     grade_in,
     is_same_grade,
+    note_in,
     rows_by_item,
     text_in,
 )
@@ -39,10 +40,17 @@ from judge_lib.errors import InputError
 from judge_lib.text import digest
 
 _TIMESTAMP = re.compile(r"(graded|cleared|noted|copied) (\d{4}-\S+Z)")
-# What file managers and browsers add to the name of a copy, and the file's extensions.
+# The parts of a file's name that do not name its annotator.
 _NAME_AFFIXES = re.compile(
-    r"^copy of |( ?\(\d+\)| \([^()]*\bcopy\b[^()]*\)|[ _-]+copy( \d+)?|\.(csv|tsv|txt))+$",
-    re.IGNORECASE,
+    r"""
+    ^copy\ of\                             # Copy of grades.csv
+    | ( \ ?\(\d+\)                         # grades (1).csv
+      | \ \([^()]*\bcopy\b[^()]*\)         # grades (another copy).csv
+      | [ _-]+(copy|old|backup)(\ \d+)?    # grades copy 2.csv, grades_old.csv
+      | \.(csv|tsv|txt)
+      )+$
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
 
 
@@ -73,11 +81,14 @@ class Annotations:
 
 
 class _Recency(NamedTuple):
-    """Sorts one annotator's rows for an item, oldest first. The default is a typed row's."""
+    """Sorts one annotator's rows for an item, oldest first."""
 
-    is_original: bool = True
-    time: str = ""  # ISO 8601 in UTC, which sorts as text
+    is_original: bool  # rather than copied by 0.3.0's page
+    time: str  # ISO 8601 in UTC, which sorts as text
     is_edited: bool = False  # by hand, after the page saved it
+
+
+_TYPED = _Recency(is_original=True, time="")
 
 
 class _Entry(NamedTuple):
@@ -143,21 +154,21 @@ def _latest_notes(entries: Sequence[_Entry]) -> list[str]:
 
 def _entry(path: Path, fields: Fields, max_points: float) -> _Entry:
     grade = grade_in(fields, max_points)
-    as_saved = values.number(fields.get("as_saved"), "as_saved")
-    grade_recency = _recency(fields, "saved")
-    if grade is not None and not is_same_grade(grade, as_saved):  # It was typed into the file.
-        time = grade_recency.time if grade_recency else ""
-        grade_recency = _Recency(time=time, is_edited=bool(time))
-    elif grade is not None:
-        grade_recency = grade_recency or _Recency()
-    elif as_saved is not None:  # The cell was emptied in the file, which is not a Clear.
-        grade_recency = None
+    note = note_in(fields)
+    note_column = "note_saved" if "note_saved" in fields else "saved"  # 0.3.0 has only `saved`.
+    note_recency = _recency(fields, note_column) or (_TYPED if note else None)
+    return _Entry(path, grade, _grade_recency(fields, grade), note, note_recency)
 
-    note = text_in(fields, "note")
-    note_recency = _recency(fields, "note_saved" if "note_saved" in fields else "saved")
-    if note and not note_recency:
-        note_recency = _Recency()
-    return _Entry(path, grade, grade_recency, note, note_recency)
+
+def _grade_recency(fields: Fields, grade: Grade | None) -> _Recency | None:
+    """Return how recent a row's grade or Clear is, or None if the row is only blank."""
+    saved = _recency(fields, "saved")
+    if saved is None:
+        return None if grade is None else _TYPED
+    if is_same_grade(grade, values.number(fields.get("as_saved"), "as_saved")):
+        return saved
+    # The cell was edited after the page saved it. Emptying it is not a Clear.
+    return None if grade is None else _Recency(is_original=True, time=saved.time, is_edited=True)
 
 
 def _recency(fields: Fields, column: str) -> _Recency | None:

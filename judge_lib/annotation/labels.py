@@ -123,7 +123,7 @@ def grades_and_notes_by_id(
             raise row_error(file.path, row, error) from None
         if grade is not None:
             grades[name] = grade
-        if note := text_in(fields, "note"):
+        if note := note_in(fields):
             notes[name] = note
     return grades, notes
 
@@ -138,6 +138,11 @@ def grade_in(fields: Fields, max_points: float) -> Grade | None:
 def text_in(fields: Fields, column: str) -> str:
     """Return a cell as text. Words such as "Na" and "None" stay, since they may be names."""
     return unescape_formula(str(fields.get(column) or "")).strip()
+
+
+def note_in(fields: Fields) -> str:
+    """Return a row's note. R and other tools write "NA" where there is none."""
+    return "" if values.is_missing(fields.get("note")) else text_in(fields, "note")
 
 
 def is_same_grade(a: Grade | None, b: Grade | None) -> bool:

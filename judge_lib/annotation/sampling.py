@@ -83,15 +83,12 @@ def _strata(record: SampleRecord, proofs: Mapping[str, ProofIdentity]) -> list[_
         names_by_stratum.setdefault(key, []).append(name)
 
     solver_sizes = Counter(identity.solver for identity in proofs.values())
-    return [
-        _Stratum(
-            solver=solver,
-            sampled=[name for name in names if name in sampled],
-            unsampled=[name for name in names if name not in sampled],
-            share=len(names) / solver_sizes[solver],
-        )
-        for (solver, _), names in names_by_stratum.items()
-    ]
+    strata = []
+    for (solver, _), names in names_by_stratum.items():
+        in_sample = [name for name in names if name in sampled]
+        rest = [name for name in names if name not in sampled]
+        strata.append(_Stratum(solver, in_sample, rest, len(names) / solver_sizes[solver]))
+    return strata
 
 
 def _allocation(strata: list[_Stratum], n: int, seed: int) -> list[int]:

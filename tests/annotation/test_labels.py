@@ -182,7 +182,7 @@ class LatestGrade(Sheets):
     def test_each_annotators_latest_note_counts(self):
         self.save("check/1.csv", "Ann", {}, {1: ("Gap", 1), 2: ("=Kept", 1), 3: ("Deleted", 1)})
         self.save("check/2.csv", "Ann", {2: (7, 2)}, {1: ("No gap", 2), 3: ("", 2)})
-        self.write("check/bo.csv", "item,human_score,note\n1,0,Typed\n")
+        self.write("check/bo.csv", "item,human_score,note\n1,0,Typed\n3,NA,NA\n")
         self.write("mine.csv", f"id,human_score,note\n{item_key()[4]},0,By id\n")
         expected = {
             1: [Note("Ann", "No gap"), Note(str(Path("check/bo.csv")), "Typed")],
@@ -220,6 +220,7 @@ class TypedSheets(Sheets):
         "Grades - Copy (2).CSV",
         "grades (copy).csv",
         "Copy of grades.csv",
+        "grades_old.csv",
         "grades.csv.txt",
     )
 
