@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from judge_lib.render.figure import Figure
-from judge_lib.render.table import Table, as_text, paragraph
+from judge_lib.render.table import Table, as_text, paragraph, table_lines
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def screen_text(report: Report, *, everything: bool = False) -> str:
         footnotes.append(f"More: {report.more}")
     blocks = [
         _paragraphs([report.title, report.subtitle]),
-        "\n".join(as_text(main).split("\n\n")[1].splitlines()),
+        "\n".join(table_lines(main)),
         _paragraphs([*report.findings, *report.warnings]),
         _paragraphs(footnotes),
     ]

@@ -1,9 +1,11 @@
 """The report on judges, from flat sheets and the paper's scores."""
 
 import random
+import re
+from pathlib import Path
 
 from judge_lib.stats.intervals import clustered_rate_ci
-from tests.support import SCORES, Case, proof, read_csv, run, shared
+from tests.support import Case, read_csv, run, shared
 
 
 class Reports(Case):
@@ -12,40 +14,53 @@ class Reports(Case):
         lines = [["id", *columns], *([n, *row] for n, row in enumerate(rows))]
         return self.write("s.csv", "".join(",".join(map(str, line)) + "\n" for line in lines))
 
-    def said(self, *words):
+    def findings(self, *words):
         return " ".join(self.report(*words)["findings"])
 
     def screen(self, *words):
         ran = run("report", *words)
         self.assertEqual(ran.status, 0, ran.err)
         lines = ran.out.splitlines()
-        self.assertLessEqual(len(lines), 55)
+        self.assertLessEqual(len(lines), 30)
         self.assertLessEqual(max(map(len, lines)), 100)
         return " ".join(ran.out.split())
 
 
 class ThePapersScores(Reports):
-    def test_the_screen(self):
+    def test_the_screen_opens_with_the_table(self):
+        lines = run("report").out.splitlines()
+        self.assertEqual(lines[0], "Judges vs human grades: the paper's validation sample")
+        self.assertEqual(
+            lines[1], "200 proofs, 30 problems, 57 correct. Pass = 6+ of 7. Rates in %."
+        )
+        self.assertRegex(lines[5], r"1 +all-three-pass \* +90.1 \[81, 95\] +85.3 +78.8 +\$0.81 +4")
         screen = self.screen()
         for part in (
-            "the validation sample: 200 proofs of 30 problems",
-            "Pass = 6+ of 7.",
-            "Failing everything would score 0.715",
-            "1 all-three-pass 0.901 [0.808, 0.952] 7.75 0.788 $0.81",
-            "all-three-pass passes 7.75 of the 143 proofs that the humans failed.",
-            "pair is shown to be within 5 points of the leader, and costs $0.65 against $0.81",
-            "all of gpt-oss-120b, claude-opus-4.7 0.910 12.00 0.895 $13.17",
-            "scoring it on the others gives 0.900.",
+            "2 pair * 89.7 [80, 95] -0.4 [-5.9, +4.9] 84.1 78.8 $0.65 4",
+            "4 majority 87.3",
+            "always fail 71.5 [57, 83] -18.6 [-32.3, -5.6]",
+            "ranks first, with 90.1% agreement, but no ranked system is significantly worse.",
+            "accepts 5.4% of 143 wrong proofs and rejects 21.2% of 57 correct proofs.",
+            "* Panel chosen after seeing these data",
+            "Table 1 has only the first runs, in which gpt-oss-120b was the best judge (87.5%).",
         ):
             self.assertIn(part, screen)
-        self.assertNotIn("Every metric", screen)
-        self.assertIn("Every metric", run("report", "--all").out)
         screen = self.screen("scores")
-        self.assertRegex(
-            screen, "- all-three-pass leads.* shown to be better than gemma-4-31b@high;"
-        )
-        self.assertIn("costs $3.31 against $4.51, not counting its unpriced calls", screen)
-        self.assertNotIn("hindsight", screen)  # One panel leads, but by less than is printed.
+        self.assertIn("Only gemma-4-31b@high is significantly worse.", screen)
+        self.assertNotIn("Table 1", screen)
+
+    def test_the_panel_search_waits_for_all(self):
+        self.assertNotIn("cross-validated", self.screen())
+        everything = " ".join(run("report", "--all").out.split())
+        self.assertIn("all of gpt-oss-120b, claude-opus-4.7 91.0 12.00 89.5 $13.17", everything)
+        self.assertIn("(the best rule, cross-validated) 90.0", everything)
+
+    def test_json_is_complete_without_all(self):
+        for words in ((), ("--by", "problem"), ("--baseline", "pair")):
+            report = self.report(*words)
+            self.assertEqual(report, self.report(*words, "--all"))
+            self.assertLessEqual({"ranking", "rules", "metrics"}, report["tables"].keys())
+            self.assertLessEqual(len(report["findings"]), 3)
 
     def test_all_of_a_judges_runs_count(self):
         report = self.report()
@@ -72,30 +87,11 @@ class ThePapersScores(Reports):
             self.assertLessEqual(systems["pair"]["false_pass"], systems[member]["false_pass"])
         self.assertEqual(systems["pair"]["calls"], 200 + systems["gpt-oss-120b@xhigh"]["passed"])
 
-    def test_a_users_run_comes_first(self):
-        rows = [row for row in read_csv(SCORES / "instances.csv") if row["sample"] == "validation"]
-        self.write("proofs.jsonl", [proof(row["grading_id"]) for row in rows[:50]])
-        self.serve()
-        self.call("--model", "gpt-oss-120b", out="mine")
-        report, right = (
-            self.report("scores", "mine"),
-            [int(r["human_score"]) >= 6 for r in rows[:50]],
-        )
-        first, *others = report["tables"]["ranking"]["rows"]
-        self.assertRegex(report["findings"][0], r"^Your gpt-oss-120b \(mine\) ranks 7 on the")
-        self.assertEqual(first["system"], "gpt-oss-120b (mine)")
-        self.assertEqual((first["n"], first["pass_agree"]), (50, sum(right) / 50))
-        self.assertIn("gpt-oss-120b (mine) passes 35 of the 35", " ".join(report["findings"]))
-        self.assertIn("claude-opus-4.7", [row["system"] for row in others])
-        self.screen("mine", "scores")
-
     def test_other_peoples_scores_fit_the_screen(self):
         prompts = shared("data/other-prompts/gpt-oss")
-        self.assertIn("share the lead", self.screen(prompts))
-        self.assertIn("deepseek-v4-flash", self.screen(prompts, "scores").partition("Recall")[2])
-        screen = self.screen(shared("data/putnam-like"), "--by", "solver")
-        self.assertIn("true pass rate of", screen)
-        self.assertNotIn("Agreement with the humans", screen)
+        self.assertIn("tie for first", self.screen(prompts))
+        self.assertNotIn("rules", self.report(prompts)["tables"])
+        self.assertIn("vs the baseline all-three-pass", self.screen(prompts, "scores"))
 
 
 class Sheets(Reports):
@@ -120,7 +116,8 @@ class Sheets(Reports):
 
     def test_counts_in_the_thousands(self):
         self.assertIn(
-            "1,200 of the 1,200", self.said(self.sheet(human_score=[0] * 1200, a=[7] * 1200))
+            "100.0% of 1,200 wrong proofs",
+            self.findings(self.sheet(human_score=[0] * 1200, a=[7] * 1200)),
         )
 
     def test_pass_mark_and_fractions(self):
@@ -133,14 +130,15 @@ class Sheets(Reports):
         problems = ["hard"] * 20 + [f"p{n}" for n in range(20)]
         columns = {"human_score": [7] * 40, "a": [7] * 40, "b": [0] * 20 + [7] * 20}
         [alone] = self.report(self.sheet(**columns))["pairs"]
-        self.assertRegex(self.said("s.csv"), "^a leads.* a is shown to be better than b")
-        self.assertNotIn("within 5 points", self.said("s.csv"))
+        self.assertRegex(
+            self.findings("s.csv"), "^a ranks first.* and is significantly better than b"
+        )
         self.assertIn("no problem ids", self.screen("s.csv"))
         self.assertNotIn("clustered by problem", run("report", "s.csv", "--all").out)
         [clustered] = self.report(self.sheet(problem_id=problems, **columns))["pairs"]
         self.assertEqual((alone["a"], alone["difference"], alone["differs"]), ("b", -0.5, True))
         self.assertEqual((clustered["differs"], clustered["ci_high"] > 0), (False, True))
-        self.assertRegex(self.said("s.csv"), "^a leads.* a is not shown to differ from b")
+        self.assertRegex(self.findings("s.csv"), "^a ranks first.* not significantly better than b")
 
     def test_differs_obeys_holm(self):
         # Five discordant proofs give p = 0.025, which is too weak for one test among three.
@@ -157,13 +155,13 @@ class Sheets(Reports):
         self.assertEqual((sure["differs"], open_["differs"]), (True, False))
         self.assertEqual((open_["n"], open_["difference"], open_["holm_p"]), (80, -0.15, 1))
         self.assertGreater(open_["ci_high"], 0.08)  # were a wrong on all 20
-        self.assertRegex(self.said("s.csv"), "On all 100 .* a left 20 .* from 0.800 to 1.000")
+        self.assertRegex(self.findings("s.csv"), "20 that a left undecided.* 80.0% to 100.0%")
         self.sheet(human_score=human, a=human[:40] + [""] * 60)
-        self.assertIn("a is not shown to differ from that", self.said("s.csv"))
+        self.assertIn('not significantly better than the rule "always', self.findings("s.csv"))
 
     def test_only_graded_proofs_are_said_to_be_left_out_of_the_ranking(self):
         self.sheet(human_score=[7, 0, 7, "", ""], a=[7, 0, "", "", ""])
-        self.assertIn("leaves out 1 proof that some system left undecided", self.screen("s.csv"))
+        self.assertIn("leaves out 1 of the 3 graded proofs", self.screen("s.csv"))
 
     def test_many_small_problems_give_the_interval_of_counting_them_apart(self):
         generator = random.Random(4)
@@ -179,17 +177,25 @@ class Sheets(Reports):
     def test_a_tie_is_a_tie(self):
         self.sheet(human_score=[7, 7, 0, 0], a=[7, 0, 0, 0], b=[7, 7, 7, 0], c=[0, 0, 7, 0])
         report = self.report("s.csv")
-        self.assertIn("a and b share the lead", report["findings"][0])
+        self.assertIn("a and b tie for first", report["findings"][0])
         self.assertEqual([row["rank"] for row in report["tables"]["ranking"]["rows"]], [1, 1, 3])
 
-    def test_the_leader_is_set_against_a_rule_that_reads_no_proof(self):
-        self.sheet(human_score=[7] + [0] * 19, a=[7] * 4 + [0] * 16)
-        self.assertIn("would score 0.950. a is not shown to differ from that", self.said("s.csv"))
-        self.sheet(human_score=[7] + [0] * 19, a=[7] * 9 + [0] * 11)
-        self.assertIn("would score 0.950. a is shown to be worse than that", self.said("s.csv"))
+    def test_the_best_system_is_compared_with_a_constant_rule(self):
+        for false_passes, verdict in ((3, "not significantly better"), (8, "significantly worse")):
+            judge = [7] * (1 + false_passes) + [0] * (19 - false_passes)
+            findings = self.findings(self.sheet(human_score=[7] + [0] * 19, a=judge))
+            self.assertIn(f'a is {verdict} than the rule "always fail" (95.0%).', findings)
         self.sheet(human_score=[7] * 30 + [0] * 10, a=[7] * 30 + [0] * 10)
+        self.assertIn("always pass 75.0", self.screen("s.csv"))
+        self.assertNotIn("always", self.findings("s.csv"))
+        self.assertNotIn("always", self.screen(self.sheet(human_score=[0] * 20, a=[7, 0] * 10)))
+
+    def test_error_rates_cover_all_of_a_judges_proofs(self):
+        human = [0] * 9 + [7] * 31 + [0] * 10
+        a, b = [7, 7, *human[2:40], *[""] * 10], [*human[:48], 7, 7]
         self.assertIn(
-            "Passing everything would score 0.750. a is shown to be better", self.said("s.csv")
+            "On all 50 graded proofs that it decided, b accepts 10.5% of 19 wrong proofs",
+            self.findings(self.sheet(human_score=human, a=a, b=b)),
         )
 
     def test_a_dozen_equal_verdicts_are_not_equivalence(self):
@@ -218,38 +224,34 @@ class Sheets(Reports):
         self.assertGreater(report["tables"]["ranking"]["rows"][0]["n"], 90)
         self.assertIn("Not in this ranking", " ".join(report["findings"]))
 
-    def test_a_leader_that_loses_on_more_proofs_is_not_recommended(self):
-        a, b, c = [7] * 70 + [0] * 30, [0] + [7] * 99, [0] * 70 + [""] * 30
-        said = self.said(self.sheet(human_score=[7] * 100, a=a, b=b, c=c))
-        self.assertRegex(said, "^a leads.* worse than b, on all the proofs that they share")
-        self.assertNotIn("5 points", said)
-
-    def test_a_row_that_waits_for_all_is_not_contradicted(self):
-        # Ten judges err on other proofs than the leader. The last errs on the same, and two more.
-        judges = {f"j{k}": [7 * (n // 20 != k) for n in range(240)] for k in range(1, 11)}
-        close = {"a": [0] * 19 + [7] * 221, "z": [0] * 21 + [7] * 219}
-        report = self.report(self.sheet(human_score=[7] * 240, **judges, **close), "--margin", 0.06)
-        last = report["tables"]["ranking"]["rows"][-1]
-        self.assertEqual((last["system"], last["behind_high"] < 6), ("z", True))
-        self.assertNotIn("No system", " ".join(report["findings"]))
+    def test_a_lead_that_other_proofs_overturn_is_not_significant(self):
+        a, b, c = [7] * 70 + [0] * 30, [0] * 15 + [7] * 85, [7] * 50 + [0] * 20 + [""] * 30
+        report = self.report(self.sheet(human_score=[7] * 100, a=a, b=b, c=c))
+        self.assertRegex(report["findings"][0], "^a ranks first.* no ranked system is signif")
+        row = report["tables"]["ranking"]["rows"][1]
+        self.assertEqual((row["system"], row["compared"], row["vs_best"]), ("b", 70, -15 / 70))
+        self.assertGreater(row["vs_best_high"], 0.15)  # b is 15 points ahead on all 100 proofs.
 
     def test_agreement_on_some_of_the_proofs_says_so(self):
-        self.assertNotIn("subset", self.said(self.sheet(human_score=[7, 0], a=[7, 0])))
+        self.assertNotIn("random sample", self.findings(self.sheet(human_score=[7, 0], a=[7, 0])))
         self.sheet(human_score=[7, 0, "", ""], a=[7, 0, 7, 7])
-        self.assertIn("Only 2 of the 4 proofs have a human grade. That subset", self.said("s.csv"))
+        self.assertIn("Only 2 of the 4 proofs have a human grade.", self.findings("s.csv"))
         self.write("picked.csv", "id,human_score\n2,0\n")
         report = self.report("s.csv", "--human", "picked.csv", "--all")
         self.assertEqual(report["systems"]["a"]["false_pass"], 1)
-        self.assertIn("Only 3 of the 4", " ".join(report["findings"]))
+        everything = run("report", "s.csv", "--human", "picked.csv", "--all").out
+        self.assertIn("Only 3 of the 4", " ".join(everything.split()))
 
     def test_the_pass_rate_comes_first_where_few_proofs_have_a_grade(self):
         self.sheet(human_score=[7, "", "", ""], a=[7, 0, 7, 7])
-        self.assertRegex(self.said("s.csv"), "^a passes 75.0% of 4 proofs.*Only 1 of the 4")
+        self.assertRegex(self.screen("s.csv"), "a passes 75.0% of 4 proofs")
+        self.assertIn("Most of these proofs have no human grade.", self.screen("s.csv"))
+        self.assertIn("Only 1 of the 4", " ".join(run("report", "s.csv", "--all").out.split()))
 
     def test_a_wide_breakdown_fits_the_screen(self):
         names = ["group-" + "x" * 30, "other"]
         self.sheet(human_score=[7, 0], topic=names, **{"judge-" + "y" * 30: [7, ""]})
-        self.assertIn("By topic", self.screen("s.csv", "--by", "topic"))
+        self.assertIn("by topic", self.screen("s.csv", "--by", "topic"))
 
     def test_a_random_sample_of_grades_is_not_called_hand_picked(self):
         self.sheet(a=[7, 0] * 10)
@@ -257,8 +259,7 @@ class Sheets(Reports):
         items = [row["item"] for row in read_csv("check/grades.csv")]
         self.write("check/grades.csv", "item,human_score\n" + "".join(f"{i},7\n" for i in items))
         report = self.report("s.csv", "--human", "check")
-        self.assertIn("true pass rate", report["findings"][0])
-        self.assertNotIn("subset", " ".join(report["findings"]))
+        self.assertNotIn("Unless they", run("report", "s.csv", "--human", "check", "--all").out)
         self.assertEqual(report["systems"]["a"]["n"], 4)
 
     def test_without_humans_the_pass_rate_is_the_judges(self):
@@ -268,7 +269,9 @@ class Sheets(Reports):
         self.assertEqual(
             [round(a[f"pass_rate_{end}"], 3) for end in ("low", "high")], [0.15, 0.954]
         )
-        self.assertRegex(report["findings"][0], "b passes 25.0% of 4 proofs.*judge's.*spotcheck")
+        self.assertRegex(
+            " ".join(report["findings"]), "pass from 25.0% to 50.0% .* 75.0% .*spotcheck"
+        )
         [between] = report["tables"]["between_judges"]["rows"]
         self.assertEqual((between["agreement"], between["n"]), (2 / 3, 3))
         self.assertEqual((report["pairs"], "ranking" in report["tables"]), ([], False))
@@ -295,23 +298,23 @@ class Sheets(Reports):
         self.assertEqual(list(report["systems"]), ["a"])
         self.assertIn("labels, not as judges: seed.", report["findings"][-1])
 
-    def test_doubtful_scales_are_refused_with_the_cure(self):
-        for columns, cure in (
-            ({"human_verdict": [0, 1] * 4, "a": [0, 1] * 4}, "--pass-mark 1"),
+    def test_ambiguous_scales_are_rejected_with_the_fix(self):
+        for columns, fix in (
+            ({"human_verdict": [0, 1] * 4, "a": [0, 1, 1, 1] * 2}, "--pass-mark 1"),
             ({"human_score": [0, 1] * 4, "a": [7] * 8}, "human_verdict"),
             ({"human_score": [0, 7], "a": [0.1, 0.9], "b": [0, 7]}, "score of a is from 0 to 1"),
             ({"human_score": [0.2, 1], "a": [0, 7]}, "Multiply them by 7"),
         ):
-            self.assertRejected(run("report", self.sheet(**columns)), cure)
-        self.assertIn("read as points out of 7", self.said("s.csv", "--pass-mark", 6))
+            self.assertRejected(run("report", self.sheet(**columns)), fix)
+        self.assertIn("read as points out of 7", self.findings("s.csv", "--pass-mark", 6))
         self.sheet(human_score=[0.2, 1], a=[0, 0.9], max_points=[1, 1])
         self.assertEqual(self.report("s.csv")["systems"]["a"]["pass_agree"], 1)
-        self.sheet(human_verdict=[0, 1] * 4, a=[0, 1] * 4)
+        self.sheet(human_verdict=[0, 1, 1, 1] * 2, a=[0, 1, 1, 1] * 2)
         self.assertEqual(self.report("s.csv", "--pass-mark", 1)["systems"]["a"]["pass_agree"], 1)
 
     def test_the_pass_mark_is_stated_on_the_proofs_own_scale(self):
         for top, mark in ((10, 6), (14, 6), (42, 6), (5, 3.5), (100, 5), (21, 7)):
-            self.sheet(a=range(top + 1), max_points=[top] * (top + 1))
+            self.sheet(a=[0, 0, *range(top + 1), 0], max_points=[top] * (top + 4))
             opening = self.screen("s.csv", "--pass-mark", mark)
             lowest = top + 1 - self.report("s.csv", "--pass-mark", mark)["systems"]["a"]["passed"]
             self.assertIn(f"Pass = {lowest:g}+ of {top}.", opening)
@@ -321,7 +324,7 @@ class Sheets(Reports):
     def test_a_panel_that_beats_the_judges_is_named(self):
         wrong = {name: [7 * (n % 3 != k) for n in range(30)] for k, name in enumerate("abc")}
         report = self.report(self.sheet(human_score=[7] * 30, **wrong))
-        self.assertIn("among the rules scores 1.000, but", " ".join(report["findings"]))
+        self.assertEqual(report["tables"]["rules"]["rows"][0]["pass_agree"], 1)
         needs = [row["needs"] for row in report["tables"]["rules"]["rows"]]
         self.assertEqual(needs, ["2 of 3", "1 of 1"])
 
@@ -337,3 +340,44 @@ class Sheets(Reports):
     def test_long_names_fit_the_screen(self):
         judges = {f"organisation/model-{n}-" + "instruct" * 6: [7, 0, 7 * n % 14] for n in range(3)}
         self.screen(self.sheet(human_score=[7, 0, 7], **judges))
+
+
+class Files(Reports):
+    def test_out_names_just_the_folders_that_it_wrote(self):
+        for number, columns in enumerate(({"human_score": [7, 0, 7]}, {}, {"topic": "xyx"})):
+            words = ["--by", "topic"] if "topic" in columns else []
+            ran = run("report", self.sheet(a=[7, 0, 0], **columns), "--out", number, *words)
+            written = {f"{path.name}/" for path in Path(str(number)).iterdir()}
+            self.assertEqual(set(re.findall(r"\w+/", ran.err)), written)
+
+    def test_out_draws_the_judges_and_their_costs(self):
+        run("report", "--out", "o")
+        for name in ("ranking", "cost"):
+            drawing = Path(f"o/figures/{name}.svg").read_text(encoding="utf-8")
+            self.assertIn("gemma-4-31b", drawing)
+            self.assertIn("all-three-pass", drawing)
+
+    def test_captions_hold_no_advice_on_options(self):
+        self.sheet(
+            solver="xyxy", topic="ppqq", human_score=[7, 0, "", 7], a=[7, "", 0, 7], b=[7] * 4
+        )
+        asked = ((), ("--baseline", "a"), ("--by", "solver"), ("--by", "topic"))
+        for number, words in enumerate(asked):
+            run("report", "s.csv", *words, "--out", f"o/{number}")
+        run("report", "--out", "o/paper")
+        captions = [path.read_text(encoding="utf-8") for path in Path("o").rglob("*.tex")]
+        self.assertGreater(len(captions), 30)
+        self.assertEqual([text for text in captions if re.search(r"-\{\}-[a-z]|`", text)], [])
+
+    def test_the_rankings_csv_keeps_its_columns(self):
+        run("report", "--out", "o")
+        best, second, *_ = read_csv("o/tables/ranking.csv")
+        keys = "rank system pass_agree ci_low ci_high behind_low behind_high false_pass recall cost"
+        self.assertLessEqual(set(keys.split()), best.keys())
+        self.assertEqual(best["system"], "all-three-pass")
+        self.assertAlmostEqual(float(second["behind_high"]), -100 * float(second["vs_best_low"]), 3)
+
+    def test_column_renames_a_sheets_column(self):
+        self.sheet(expert=[7, 0], a=[7, 7])
+        systems = self.report("s.csv", "--column", "human_score=expert")["systems"]
+        self.assertEqual({name: row["pass_agree"] for name, row in systems.items()}, {"a": 0.5})

@@ -1,52 +1,38 @@
-"""Whether one system agrees with the humans more than another does, on the proofs of both.
+"""Paired tests of whether one system agrees with the human grades more than another does.
 
-The test is the score test of Tango (1998), shrunk for problems as `stats.paired` says, and a family
-of tests is corrected by the method of Holm (1979). No difference is shown that the undecided proofs
-could overturn: each test and interval is the worst over the ways in which they could go.
+The test is Tango's (1998) score test, clustered by problem (see `stats.paired`), with Holm's (1979)
+correction over a family of pairs. Undecided proofs get a worst-case sensitivity analysis: a
+difference is significant only if it stays so however they would have been decided.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from judge_lib.render.table import Column, Row, Table, interval_cells, text_column
+from judge_lib.render.table import Row, interval_cells
 from judge_lib.reports.judges.measures import share_correct
-from judge_lib.reports.study.columns import A_AND_B, CI, N
 from judge_lib.reports.study.systems import Study, System
 from judge_lib.stats import paired
 from judge_lib.stats.intervals import Interval
 from judge_lib.stats.paired import ALPHA, PairedDifference
 
-MARGIN = 0.05
+MARGIN = 0.05  # the default non-inferiority margin
 SystemPair = tuple[System, System]
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """A's agreement minus B's.
-
-    `interval` excludes 0 just where Holm's test rejects. `margin_interval` is the one that is held
-    against `margin`: the same, unless `against_leader` has corrected it for fewer comparisons.
-    """
+    """A's agreement minus B's. `interval` excludes 0 exactly when the difference is significant."""
 
     a: str
     b: str
-    cases: Sequence[
-        PairedDifference
-    ]  # as seen; then, with undecided proofs, at the least and the most
+    observed: PairedDifference
     interval: Interval
     holm_p: float
-    margin: float
-    margin_interval: Interval
-
-    @property
-    def observed(self) -> PairedDifference:
-        """The difference on the proofs that both decided."""
-        return self.cases[0]
 
     @property
     def n(self) -> int:
-        """The number of graded proofs that both decided."""
+        """The number of proofs behind the estimate."""
         return round(self.observed.n)
 
     @property
@@ -56,16 +42,11 @@ class Comparison:
 
     @property
     def differs(self) -> bool:
-        """Whether a difference is shown. If not, the two are not thereby shown to be equal."""
+        """Whether the difference is significant."""
         return self.holm_p < ALPHA
 
-    @property
-    def within_margin(self) -> str:
-        """What is shown of A, if a loss of `margin` is acceptable."""
-        return paired.margin_verdict(*self.margin_interval, self.margin)
-
-    def as_row(self) -> Row:
-        """Return the figures under the keys that tables and `--json` use."""
+    def as_row(self, margin: float) -> Row:
+        """Return the comparison under the keys that tables and `--json` use."""
         return {
             "a": self.a,
             "b": self.b,
@@ -74,104 +55,81 @@ class Comparison:
             **interval_cells("ci", self.interval),
             "holm_p": self.holm_p,
             "differs": self.differs,
-            **interval_cells("margin", self.margin_interval),
-            "within_margin": self.within_margin,
+            **interval_cells("margin", self.interval),
+            "within_margin": paired.margin_verdict(*self.interval, margin),
         }
 
 
-def compare(study: Study, pairs: Iterable[SystemPair], margin: float = MARGIN) -> list[Comparison]:
-    """Compare each pair that has graded proofs in common. Holm's correction covers them all."""
-    measured = [(a.name, b.name, _cases(study, a, b)) for a, b in pairs]
-    tested = [(a, b, cases) for a, b, cases in measured if cases]
-    p_values = [_worst_p(cases) for *_, cases in tested]
-    corrections = zip(
-        paired.holm_p_values(p_values), paired.holm_confidence_levels(p_values), strict=True
-    )
+def compare(
+    study: Study, pairs: Iterable[SystemPair], left_out: Sequence[bool] | None = None
+) -> list[Comparison]:
+    """Compare each pair that has graded proofs in common. Holm's correction covers them all.
+
+    The proofs that are `left_out` stay out of the estimates. Like the undecided ones, they can
+    only widen an interval.
+    """
+    left_out = left_out or [False] * len(study.ids)
+    tested = []
+    for a, b in pairs:
+        if scenarios := _scenarios(study, a, b, left_out):
+            tested.append((a.name, b.name, scenarios))
+    p_values = [_worst_p(scenarios) for *_, scenarios in tested]
+    corrected = paired.holm_p_values(p_values)
+    levels = paired.holm_confidence_levels(p_values)
     comparisons = []
-    for (a, b, cases), (holm_p, level) in zip(tested, corrections, strict=True):
-        interval = _widest(cases, level)
-        comparisons.append(Comparison(a, b, cases, interval, holm_p, margin, interval))
+    for (name_a, name_b, scenarios), holm_p, level in zip(tested, corrected, levels, strict=True):
+        interval = _widest_interval(scenarios, level)
+        comparisons.append(Comparison(name_a, name_b, scenarios[0], interval, holm_p))
     return comparisons
 
 
-def against_leader(family: Sequence[Comparison], leader: str) -> list[Comparison]:
-    """Correct the margin for the comparisons with the leader alone, by Bonferroni's method.
+def _scenarios(
+    study: Study, a: System, b: System, left_out: Sequence[bool]
+) -> list[PairedDifference]:
+    """Return the observed difference, then its worst and best case if any proof is missing from it.
 
-    Whoever asks what is nearly as good as the leader does not ask about the other pairs.
+    The list is empty if the two systems share no decided proof.
     """
-    asked = sum(comparison.b == leader for comparison in family)
-    corrected = []
-    for comparison in family:
-        if comparison.b == leader:
-            interval = _widest(comparison.cases, 1 - ALPHA / asked)
-            comparison = replace(comparison, margin_interval=interval)
-        corrected.append(comparison)
-    return corrected
-
-
-def _cases(study: Study, a: System, b: System) -> list[PairedDifference]:
-    """Return `Comparison.cases`, of which there are none if the two share no decided proof."""
-    seen, least, most = [], [], []
-    cells = study.count(a.passes, b.passes, a.ever_given, b.ever_given)
-    for (problem, human, share_a, share_b, given_a, given_b), proofs in cells.items():
+    observed, worst, best = [], [], []
+    counts = study.count(a.passes, b.passes, a.ever_given, b.ever_given, left_out)
+    for key, proofs in counts.items():
+        problem, human, share_a, share_b, given_a, given_b, is_left_out = key
         if human is None or not (given_a and given_b):
             continue
-        if share_a is not None and share_b is not None:
-            gain = share_a - share_b if human else share_b - share_a
-            seen.append((problem, gain, proofs))
+        if share_a is None or share_b is None or is_left_out:
+            right_a, right_b = _correct_range(human, share_a), _correct_range(human, share_b)
+            worst.append((problem, right_a.low - right_b.high, proofs))
+            best.append((problem, right_a.high - right_b.low, proofs))
         else:
-            right_a, right_b = _could_be_right(human, share_a), _could_be_right(human, share_b)
-            least.append((problem, right_a.low - right_b.high, proofs))
-            most.append((problem, right_a.high - right_b.low, proofs))
-    if not seen:
+            gain = share_a - share_b if human else share_b - share_a
+            observed.append((problem, gain, proofs))
+    if not observed:
         return []
-    tallies = [seen, seen + least, seen + most] if least else [seen]
-    return list(map(paired.paired_difference, tallies))
+    scenarios = [observed, observed + worst, observed + best] if worst else [observed]
+    return list(map(paired.paired_difference, scenarios))
 
 
-def _could_be_right(human: bool, share_passing: float | None) -> Interval:
+def _correct_range(human: bool, share_passing: float | None) -> Interval:
+    """Return the least and the greatest share of a system's runs that are right on one proof."""
     if share_passing is None:
         return Interval(0, 1)
     right = share_correct(human, share_passing)
     return Interval(right, right)
 
 
-def _worst_p(cases: Sequence[PairedDifference]) -> float:
-    directions = {case.estimate > 0 for case in cases}
-    return max(case.p for case in cases) if len(directions) == 1 else 1.0
+def _worst_p(scenarios: Sequence[PairedDifference]) -> float:
+    directions = {scenario.estimate > 0 for scenario in scenarios}
+    return max(scenario.p for scenario in scenarios) if len(directions) == 1 else 1.0
 
 
-def _widest(cases: Sequence[PairedDifference], level: float) -> Interval:
-    intervals = [case.interval(level) for case in cases]
+def _widest_interval(scenarios: Sequence[PairedDifference], level: float) -> Interval:
+    intervals = [scenario.interval(level) for scenario in scenarios]
     return Interval(min(low for low, _ in intervals), max(high for _, high in intervals))
 
 
 def mcnemar_p(study: Study, a: System, b: System) -> float:
-    """Return McNemar's (1947) p for two first runs. It ignores problems, so decides nothing."""
+    """Return McNemar's (1947) p for two first runs. It is not clustered, so no finding uses it."""
     seen = Counter(zip(study.human, a.votes, b.votes, strict=True))
     only_a = seen[True, True, False] + seen[False, False, True]
     only_b = seen[True, False, True] + seen[False, True, False]
     return paired.mcnemar_exact_p(only_a, only_b)
-
-
-def difference_table(rows: Sequence[Row], margin: float) -> Table:
-    """Show the rows of some comparisons."""
-    columns = [
-        *A_AND_B,
-        N,
-        Column("difference", "A - B", "+.3f"),
-        CI,
-        Column("holm_p", "Corrected p", "p", optional=True),
-        text_column("differs", "Differs"),
-        Column("margin", "For the margin", interval=True, optional=True),
-        text_column("within_margin", "Margin"),
-    ]
-    caption = (
-        "The difference in agreement on the n proofs that both decided. Its interval allows for "
-        "any outcome of the undecided proofs, and for comparing many pairs (Holm's correction). "
-        "Panels that nobody ran are corrected for apart from the judges. Two systems differ if "
-        "the interval excludes 0; a no does not show that they are equal. A is not worse if the "
-        f"interval lies above {-margin:g}, and equivalent if also below {margin:g}. Where B is the "
-        "leader, the interval for the margin is corrected for the leader's comparisons alone."
-    )
-    return Table("differences", "Do they differ?", caption, columns, rows)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from judge_lib.render.table import Row, interval_cells
-from judge_lib.reports.study.systems import Study, System, pick
+from judge_lib.reports.study.systems import Study, System
 from judge_lib.stats import metrics
 from judge_lib.stats.consensus import Vote
 from judge_lib.stats.intervals import Interval, clustered_rate_ci
@@ -230,13 +230,13 @@ def _pass_rate(cells: ProofCounts) -> VerdictCounts:
     )
 
 
-def agreement_bounds(study: Study, system: System, rows: Sequence[int]) -> AgreementBounds:
-    """Return the bounds of a system's agreement on `rows`, all of which have a human grade."""
-    counts = Counter(zip(pick(study.human, rows), pick(system.passes, rows), strict=True))
-    decided = accuracy_of((human, share, n) for (human, share), n in counts.items())
-    undecided = len(rows) - decided.n
+def agreement_bounds(study: Study, system: System) -> AgreementBounds:
+    """Return the bounds of a system's agreement on a study whose proofs all have a human grade."""
+    decided = accuracy(study, system)
+    graded = len(study.ids)
+    undecided = graded - decided.n
     right = (decided.pass_agree or 0) * decided.n
-    return AgreementBounds(len(rows), undecided, right / len(rows), (right + undecided) / len(rows))
+    return AgreementBounds(graded, undecided, right / graded, (right + undecided) / graded)
 
 
 def score_metrics(study: Study, system: System) -> ScoreMetrics:

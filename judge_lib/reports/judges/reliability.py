@@ -6,18 +6,11 @@ from itertools import combinations, compress
 
 from judge_lib.render.table import Column, Row, Table, interval_cells
 from judge_lib.reports.judges.measures import accuracy, measure
-from judge_lib.reports.study.columns import A_AND_B, CI, SYSTEM, N
+from judge_lib.reports.study.columns import A_AND_B, SYSTEM, N, percent_column, with_interval
 from judge_lib.reports.study.systems import Study, System, panel
 from judge_lib.reports.study.wording import interval_note
 from judge_lib.stats import metrics
 from judge_lib.stats.intervals import Interval, clustered_rate_ci
-
-FAILED_CALLS_COLUMNS = (
-    Column("calls", "Calls", "int"),
-    Column("first_attempt_failures", "Failed at first", "int"),
-    Column("failure_rate", "Rate"),
-    Column("undecided", "Never scored", "int"),
-)
 
 
 @dataclass(frozen=True)
@@ -71,7 +64,7 @@ def failed_calls(study: Study, judge: System) -> FailedCalls:
 
 def _decided_by_every_run(study: Study, system: System) -> Study:
     """Return the study of those proofs, with each of the system's runs as a system of its own."""
-    runs = [replace(run, repeats=()) for run in system.runs]
+    runs = [run.first_run for run in system.runs]
     ballots = zip(*(run.votes for run in runs), strict=True)
     rows = [row for row, ballot in enumerate(ballots) if None not in ballot]
     return replace(study, systems=runs).subset(rows)
@@ -115,12 +108,15 @@ def failure_table(study: Study, judges: Iterable[System]) -> Table:
     rows = [{"system": judge.name, **asdict(failed_calls(study, judge))} for judge in judges]
     columns = [
         SYSTEM,
-        *FAILED_CALLS_COLUMNS,
-        Column("pass_agree_failures_wrong", "Strict agreement"),
+        Column("calls", "Calls", "int"),
+        Column("first_attempt_failures", "Failed at first", "int"),
+        percent_column("failure_rate", "Rate"),
+        Column("undecided", "Never scored", "int"),
+        percent_column("pass_agree_failures_wrong", "Strict agreement"),
     ]
     caption = (
         "Calls of the first run that gave no score at the first attempt. Strict agreement counts "
-        "each of them as a wrong verdict, whatever a retry said."
+        "each of them as a wrong verdict, whatever a retry said. Rates are in %."
     )
     return Table("failures", "Failed calls", caption, columns, rows)
 
@@ -144,13 +140,12 @@ def consistency_table(study: Study, systems: Iterable[System]) -> Table:
         SYSTEM,
         Column("runs", "Runs", "int"),
         N,
-        Column("self_consistency", "Consistent"),
-        CI,
-        Column("run", "Worst and best run", interval=True),
+        *with_interval("self_consistency", "Consistent", "ci"),
+        Column("run", "Worst and best run", ".1%", interval=True),
     ]
     caption = (
         "Consistent is the share of the n proofs, decided by every run, on which all runs gave one "
-        "verdict. The last column is the range of the runs' agreement with the humans."
+        "verdict. The last column is the range of the runs' agreement with the humans, in %."
     )
     return Table("self_consistency", "Consistency across repeats", caption, columns, rows)
 
@@ -167,7 +162,7 @@ def false_passes_in_k_table(study: Study, systems: Iterable[System]) -> Table:
         Column("k", "k", "int"),
         N,
         Column("passed", "Passed once", "int"),
-        Column("share", "Share"),
+        percent_column("share", "Share (%)"),
     ]
     caption = (
         "Of the n proofs that the human failed and every run decided, how many pass in at least "
@@ -182,7 +177,7 @@ def between_judges_table(study: Study) -> Table:
     no_points: list[float | None] = [None] * len(study.ids)
     for a, b in combinations(study.systems, 2):
         b_as_human = replace(study, human_scores=no_points, human_verdicts=b.votes)
-        measured = measure(b_as_human, replace(a, repeats=()))
+        measured = measure(b_as_human, a.first_run)
         if measured.accuracy.n:
             rows.append(
                 {
@@ -194,9 +189,10 @@ def between_judges_table(study: Study) -> Table:
                     "kappa": measured.accuracy.kappa,
                 }
             )
-    columns = [*A_AND_B, N, Column("agreement", "Same verdict"), CI, Column("kappa", "Kappa")]
+    same_verdict = with_interval("agreement", "Same verdict", "ci")
+    columns = [*A_AND_B, N, *same_verdict, Column("kappa", "Kappa", ".2f")]
     caption = (
-        "Each pair's first runs are compared on the n proofs that both decided. Judges that agree "
-        f"with each other can still both be wrong. {interval_note(study)}"
+        "Each pair's first runs are compared on the n proofs that both decided, in %. Judges that "
+        f"agree with each other can still both be wrong. {interval_note(study)}"
     )
     return Table("between_judges", "Agreement between judges", caption, columns, rows)

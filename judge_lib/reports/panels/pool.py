@@ -12,7 +12,7 @@ from judge_lib.stats.consensus import majority_threshold
 MAX_JUDGES = 5
 SEARCH_NOTE = (
     f"The panels are formed from the {MAX_JUDGES} judges that agree most: each pair (both must "
-    "pass), and each trio (a majority, or all)."
+    "pass), and each trio (a majority, or all), of different models."
 )
 AskingOrder = tuple[System, ...]  # judges, in the order in which they are called
 
@@ -87,12 +87,15 @@ class JudgePool:
     def rules(self, score: Callable[[Rule], float]) -> Iterator[Rule]:
         """Yield the rules among the judges with the highest `score`, the simplest first.
 
-        Three judges give the eight systems of the paper's Table 2.
+        Prompts or efforts of one model are alternatives, and so never share a panel. Three judges
+        give the eight systems of the paper's Table 2.
         """
         best_first = sorted(self.judges, key=lambda judge: -score(single_judge_rule(judge)))
         shortlist = [judge for judge in self.judges if judge in best_first[:MAX_JUDGES]]
         for size in (1, 2, 3):
             for members in combinations(shortlist, size):
+                if len({judge.model for judge in members}) < size:
+                    continue
                 for needed in range(majority_threshold(size), size + 1):
                     yield Rule(frozenset(members), needed)
 

@@ -9,21 +9,23 @@ from judge_lib.render.figure import Point, Scatter
 from judge_lib.render.table import Column, Row, Table, text_column
 from judge_lib.reports.judges.measures import Accuracy, CostSummary, accuracy, cost_summary
 from judge_lib.reports.panels.pool import SEARCH_NOTE, JudgePool, Rule, rule_kind, single_judge_rule
-from judge_lib.reports.panels.selection import CrossValidation
+from judge_lib.reports.panels.selection import (
+    CrossValidation,
+    cross_validate,
+    cross_validation_table,
+)
 from judge_lib.reports.study.columns import (
-    AGREEMENT,
     COST,
-    RECALL,
     SYSTEM,
     N,
     false_pass_column,
+    percent_column,
     shown_if,
 )
 from judge_lib.reports.study.systems import Study, System
 
-_PANELS_ON_SCREEN = 3
 _MAX_DRAWN = 13  # judges, and as many panels, so that each has a capital letter
-_ORDER = text_column("order", "Judges, in asking order")
+_ORDER = text_column("order", "Judges, in calling order")
 _NEEDS = text_column("needs", "Must pass")
 
 
@@ -73,17 +75,19 @@ class SimulatedRule:
 def simulate_rules(
     study: Study, judges: Sequence[System], also_named: Sequence[System] = ()
 ) -> list[SimulatedRule]:
-    """Replay each rule in every order of asking, the best first. One judge forms no rules.
+    """Simulate each rule in every calling order, the best first, if any panel can be formed.
 
     The study's own systems are always among the rules. The panels of `also_named` only lend their
     names, so that what is tried does not depend on what the judges are called.
     """
     own_panels = [system for system in study.systems if system.members]
     pool = JudgePool(study, judges, [*own_panels, *also_named])
-    if len(judges) < 2 or not pool.sizes:
+    if not pool.sizes:
         return []
     own_names = {system.name for system in study.systems}
     rules = list(pool.rules(lambda rule: pool.accuracy(rule).pass_agree or 0))
+    if all(len(rule.members) == 1 for rule in rules):
+        return []
     rules += map(single_judge_rule, pool.judges)
     rules += [rule for rule, (name, _) in pool.named.items() if name in own_names]
     simulated: list[SimulatedRule] = []
@@ -103,7 +107,7 @@ def _in_every_order(
     costs = [cost_summary(judge).cost for judge in rule.members]
     is_priced = None not in costs
     every_vote_cost = math.fsum(filter(None, costs)) if is_priced else None
-    for order in pool.orders(rule):
+    for order in pool.orders(rule) if is_priced else [usual_order]:  # Order only changes the cost.
         paid = pool.cost(order, rule.needed)
         if not is_priced:  # The cost of some of a panel's judges is not the panel's.
             paid = replace(paid, cost=None)
@@ -145,52 +149,58 @@ def _pareto_front(rules: Sequence[SimulatedRule]) -> list[SimulatedRule]:
     return [rule for rule, own in zip(rules, losses, strict=True) if not is_dominated(own)]
 
 
-def best_panel(rules: Sequence[SimulatedRule]) -> SimulatedRule:
-    """Return the panel that agrees most, of the rules that `simulate_rules` gave."""
-    return next(rule for rule in rules if rule.is_panel and rule.is_usual_order)
+def search_tables(study: Study, also_named: Sequence[System]) -> list[Table]:
+    """Return the tables of the search over a study's judges. Its first system is the best one."""
+    judges = [system for system in study.systems if not system.members]
+    rules = simulate_rules(study, judges, also_named)
+    if not rules:
+        return []
+    selection = cross_validate(study, judges, also_named)
+    tables = [_best_rules_table(rules, study.systems[0].name, selection)]
+    if selection:
+        tables.append(cross_validation_table(selection))
+    return [*tables, asking_order_table(rules)]
 
 
-def rules_table(
-    rules: Sequence[SimulatedRule], leader: str, selection: CrossValidation | None
+def _best_rules_table(
+    rules: Sequence[SimulatedRule], best_system: str, selection: CrossValidation | None
 ) -> Table:
-    """Show the panels worth choosing, beside the leader and above the score of such a choice."""
     usual = [rule for rule in rules if rule.is_usual_order]
-    worthy = [best_panel(rules), *_pareto_front(usual)]
-    panels = [rule for rule in usual if rule.is_panel and rule in worthy]
-    names_on_screen = {leader, *(rule.name for rule in panels[:_PANELS_ON_SCREEN])}
-    on_screen = [rule for rule in usual if rule.name in names_on_screen]
-    others = [rule for rule in panels if rule not in on_screen]
-    rows = [rule.as_row() for rule in (*on_screen, *others)]
-    name = replace(SYSTEM, heading="System, or judges in asking order")
+    panels = [rule for rule in usual if rule.is_panel]
+    names = {best_system, panels[0].name}
+    names.update(rule.name for rule in _pareto_front(usual) if rule.is_panel)
+    shown = [rule for rule in usual if rule.name in names]
+    rows = [rule.as_row() for rule in shown]
+    name = replace(SYSTEM, heading="System, or judges in calling order")
     columns = [name, *shown_if(False, _ORDER, _NEEDS), *_figure_columns(rows)]
     caption = (
-        "The leader, the best panel, and those that no rule beats on agreement, false passes and "
-        "cost at once. Picking them on these same proofs flatters them."
+        "The best ranked system, the best panel, and the panels on the Pareto front of agreement, "
+        "false passes and cost. They were chosen on these proofs, so their scores are optimistic."
     )
-    if len({rule.runs for rule in (*on_screen, *others)}) > 1:
+    if len({rule.runs for rule in shown}) > 1:
         caption += " Each counts only the runs that all its judges made, so some rest on fewer."
     footer = []
     if selection:
-        how = f"(the best rule, if picked on other {selection.unit})"
+        how = "(the best rule, cross-validated)"
         footer.append({"system": how, "n": selection.n, "pass_agree": selection.held_out})
-    title = "Rules that these judges can form, on the same proofs"
-    return Table("rules", title, caption, columns, rows, len(on_screen), footer)
+    title = "Best panels of these judges, simulated from stored votes"
+    return Table("rules", title, caption, columns, rows, footer=footer)
 
 
 def _figure_columns(rows: Sequence[Row]) -> list[Column]:
-    cover_differs = len({row["n"] for row in rows}) > 1
+    n_differs = len({row["n"] for row in rows}) > 1
     has_costs = any(row["cost"] is not None for row in rows)
     return [
-        *shown_if(cover_differs, N),
-        AGREEMENT,
+        *shown_if(n_differs, N),
+        percent_column("pass_agree", "Agreement (%)"),
         replace(false_pass_column(rows), link=None),
-        RECALL,
+        percent_column("recall", "Recall (%)"),
         *shown_if(has_costs, COST),
     ]
 
 
 def asking_order_table(rules: Sequence[SimulatedRule]) -> Table:
-    """Show every rule in every order of asking."""
+    """Return the table of every rule in every calling order."""
     rows = [rule.as_row() for rule in rules]
     columns = [
         Column("rule", "Rule", "text", hidden=True),
@@ -203,12 +213,11 @@ def asking_order_table(rules: Sequence[SimulatedRule]) -> Table:
         Column("every_vote_cost", "Every vote", "usd"),
     ]
     caption = (
-        f"The first runs' calls on n = {_proofs(rules):,} proofs are replayed, with each panel "
-        "stopping once its decision is fixed, as a live one does. Every vote is the cost without "
-        "stopping. Costs leave out any unpriced calls, for which none was recorded. "
-        f"{SEARCH_NOTE} They are picked and scored on the same proofs."
+        f"Simulated from the stored votes on n = {_proofs(rules):,} proofs. Cost is for one "
+        "run with early stopping, and Every vote is the cost without it. Both omit unpriced "
+        f"calls. {SEARCH_NOTE} They are chosen and scored on the same proofs."
     )
-    return Table("cost_replay", "Cost of each rule and asking order", caption, columns, rows)
+    return Table("cost_replay", "Cost of each rule and calling order", caption, columns, rows)
 
 
 def _proofs(rules: Sequence[SimulatedRule]) -> int:
@@ -229,7 +238,7 @@ def cost_figure(rules: Sequence[SimulatedRule]) -> Scatter | None:
     is_wide = max(costs) > 20 * min(costs)
     caption = (
         "The ranked systems, and the panels that no rule beats on agreement, false passes and cost "
-        f"at once, on n = {_proofs(rules):,} proofs. A panel's judges are named in asking order. "
+        f"at once, on n = {_proofs(rules):,} proofs. A panel's judges are named in calling order. "
         "Calls with no recorded cost are left out of the cost."
     )
     axis = "recorded cost, US dollars" + (" (log scale)" if is_wide else "")

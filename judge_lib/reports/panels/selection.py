@@ -12,7 +12,7 @@ from functools import cache
 from judge_lib.render.table import Column, Row, Table, text_column
 from judge_lib.reports.judges.measures import share_correct
 from judge_lib.reports.panels.pool import SEARCH_NOTE, JudgePool, Rule
-from judge_lib.reports.study.columns import AGREEMENT, N
+from judge_lib.reports.study.columns import N, percent_column
 from judge_lib.reports.study.systems import Study, System, pick, rows_by
 
 MAX_FOLDS = 50
@@ -104,12 +104,12 @@ def cross_validation_table(selection: CrossValidation) -> Table:
         text_column("how", "Scored"),
         text_column("rule", "Rule"),
         N,
-        AGREEMENT,
+        percent_column("pass_agree", "Agreement (%)"),
         Column("folds", "Times chosen", "int"),
     ]
     caption = (
-        "A rule that is picked and scored on the same proofs looks better than it is. In the first "
-        f"row the {selection.unit} are split into {selection.folds} parts. Each part is scored by "
-        f"the best rule on the others, or in a tie the simplest. {SEARCH_NOTE}"
+        f"The first row is {selection.folds}-fold cross-validation over {selection.unit}: each "
+        "fold is scored by the best rule on the others, or in a tie the simplest. The other rows "
+        f"are in-sample, and so optimistic. {SEARCH_NOTE}"
     )
-    return Table("rule_selection", "Honest rule selection", caption, columns, rows)
+    return Table("rule_selection", "Cross-validated choice of a rule", caption, columns, rows)

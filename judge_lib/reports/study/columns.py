@@ -23,13 +23,31 @@ PROOFS = Column("proofs", "Proofs", "int")
 PROBLEMS = Column("problems", "Problems", "int", optional=True)
 AGREEMENT = Column("pass_agree", "Agreement")
 CI = Column("ci", "95% CI", interval=True)
-RECALL = Column("recall", "Recall")
 COST = Column("cost", "Cost", "usd")
 FALSE_PASSES = count_column("false_pass", "False passes", "false pass")
 UNDECIDED = count_column("undecided", "Undecided", "no verdict")
 PASS_RATE = Column("pass_rate", "Pass rate")
 PASS_RATE_CI = replace(CI, key="pass_rate")
 AT_MOST = Column("pass_rate_at_most", "At most")
+
+
+def percent_column(key: str, heading: str) -> Column:
+    """Return a column that shows fractions in percent."""
+    return Column(key, heading, ".1%")
+
+
+def with_interval(
+    key: str, heading: str, ci_key: str = "", *, signed: bool = False
+) -> list[Column]:
+    """Return the columns of an estimate in percent and its CI, which a reader sees in one cell.
+
+    A row holds the CI under `ci_key`, or else `key`, followed by `_low` and `_high`.
+    """
+    if signed:
+        estimate = Column(key, f"{heading} (95% CI)", "+.1%", placeholder="")
+    else:
+        estimate = percent_column(key, f"{heading} (95% CI)")
+    return [estimate, Column(ci_key or key, "", "+.1%" if signed else ".0%", interval=True)]
 
 
 def false_pass_column(rows: Iterable[Row]) -> Column:

@@ -13,7 +13,6 @@ from judge_lib.presets import CHEAP, PANELS, PRESETS
 from judge_lib.reports.study.joining import StudyFolder, join_proofs
 from judge_lib.reports.study.shards import (
     ShardGroup,
-    holds_critiques,
     join_shards,
     missing_shard_notes,
     system_of,
@@ -32,11 +31,13 @@ def load_study(
     pass_mark: float = PASS_MARK,
     sample: str = "all",
     originals: Mapping[Path, Path] | None = None,
+    columns: Mapping[str, str] | None = None,
 ) -> Study:
     """Read score folders and flat sheets. In a sheet, the column `by` is a label, not a judge.
 
     The path `scores` means the paper's folder, unless there is something of that name here.
     `originals` maps each temporary copy among the paths to the path that the user gave.
+    `columns` are those of `--column`, and apply to sheets.
     """
     distinct = {path.resolve(): path for path in map(_located, paths)}.values()
     name_counts = Counter(path.name for path in distinct)
@@ -46,7 +47,7 @@ def load_study(
             folders.append(scores.read_folder(path))
         else:
             name = path.name if name_counts[path.name] == 1 else path.as_posix()
-            folders.append(read_sheet(path, by, name))
+            folders.append(read_sheet(path, by, name, columns))
     return study_of(folders, pass_mark, sample, originals)
 
 
@@ -109,9 +110,6 @@ def _without_empty_repeats(system: System) -> System:
 def _reading_notes(source: StudyFolder) -> Iterator[str]:
     """Yield a warning for each guess that was made in reading a sheet."""
     folder, proofs = source.folder, source.folder.instances
-    if holds_critiques(folder):
-        summary = source.display_path / "summary.csv"
-        yield f"To see whether the critics found the flaws, add --all, or open {summary}."
     if not folder.path.is_file():
         return
     if set(proofs.human) | set(proofs.verdict) == {None}:

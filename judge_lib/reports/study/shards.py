@@ -127,11 +127,6 @@ def _shard_of(source: StudyFolder) -> tuple[int, int] | None:
     return manifest.shard or ((int(in_name[1]), int(in_name[2])) if in_name else None)
 
 
-def holds_critiques(folder: ScoreFolder) -> bool:
-    """Tell whether `critique` wrote a folder."""
-    return folder.manifest is not None and folder.manifest.task == "critique"
-
-
 def system_of(group: ShardGroup, study: Study) -> System | None:
     """Return a judge or a panel as it ran, or None if early stopping left it a biased sample."""
     if isinstance(group.entry, PanelEntry):
@@ -177,6 +172,7 @@ def _panel(entry: PanelEntry, group: ShardGroup, study: Study) -> System | None:
 
 def _run(key: RunKey, group: ShardGroup, study: Study) -> System:
     n = len(study.ids)
+    manifest = group.sources[0].folder.manifest
     run = System(
         key.judge,
         given=[False] * n,
@@ -189,7 +185,7 @@ def _run(key: RunKey, group: ShardGroup, study: Study) -> System:
         folders=[source.folder.path for source in group.sources],
         key=key,
         base_name=key.judge,
-        is_critic=holds_critiques(group.sources[0].folder),
+        task=manifest.task if manifest else "",
     )
     for source in group.sources:
         # A folder with a run.json lists the proofs to grade, so one without a call is undecided.

@@ -64,7 +64,7 @@ class System:
     members: Sequence["System"] = ()  # a panel's judges, in calling order
     folders: Sequence[Path] = ()  # where it was read from: several, if it ran in shards
     key: RunKey | None = None  # a judge's name in those folders
-    is_critic: bool = False  # It was asked to find flaws, so it joins no panel.
+    task: str = ""  # the command that made its folders, if they record one
     needed: int = 1  # how many of a panel's members must pass a proof
     is_simulated: bool = False  # a panel that was never run, but simulated from stored votes
     base_name: str = ""  # the name before anything was added to make it unique
@@ -74,6 +74,16 @@ class System:
     def runs(self) -> list["System"]:
         """The first run, and then its repeats."""
         return [self, *self.repeats]
+
+    @property
+    def is_critic(self) -> bool:
+        """Whether it was asked to find flaws. Then it is not ranked, and joins no panel."""
+        return self.task == "critique"
+
+    @property
+    def first_run(self) -> "System":
+        """The system without its repeats."""
+        return replace(self, repeats=())
 
     @cached_property
     def passes(self) -> Sequence[float | None]:

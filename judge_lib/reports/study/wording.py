@@ -1,9 +1,9 @@
 """Phrases that several tables and sentences share, so that each thing is said in one way."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from judge_lib.reports.study.systems import Study
+from judge_lib.reports.study.systems import Study, System
 from judge_lib.scores import out_of_seven
 from judge_lib.text import counted
 
@@ -21,6 +21,15 @@ def name_list(names: Sequence[str], conjunction: str = "and") -> str:
         names = [*kept, f"{len(names) - len(kept)} more"]
     *others, last = names
     return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
+def names_and_verb(names: Sequence[str]) -> str:
+    """Return the names as the subject of a sentence, with "is" or "are".
+
+    >>> names_and_verb(["a"]), names_and_verb(["a", "b"])
+    ('a is', 'a and b are')
+    """
+    return f"{name_list(names)} {'is' if len(names) == 1 else 'are'}"
 
 
 def proofs_and_problems(proofs: int, problems: int | None) -> str:
@@ -63,3 +72,9 @@ def interval_note(study: Study) -> str:
         return "95% CIs are clustered by problem."
     cause = "there are no problem ids" if None in problems else "there is only one problem"
     return f"95% CIs treat proofs as independent, since {cause}."
+
+
+def simulated_panel_notes(systems: Iterable[System]) -> Iterator[str]:
+    """Yield a note that names the panels which were never run, if there are any."""
+    if names := [system.name for system in systems if system.is_simulated]:
+        yield f"Panels simulated from the cheap judges' stored votes: {name_list(names)}."

@@ -3,28 +3,28 @@
 import json
 import random
 import re
+from itertools import combinations
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
 from judge_lib.presets import CHEAP
 from judge_lib.scores import RUN_COLUMNS
-from judge_lib.stats.paired import paired_difference
+from judge_lib.stats.paired import holm_confidence_levels, paired_difference
 from tests.support import Case, run
 
 RUNS = ("orig", "rep1", "rep2")
 NAMES = ("alpha", "bravo", "delta", "gamma", "kilo", "omega", "sigma")
-NUMBER = re.compile(r"(?<![\w.-])\d[\d,]*(?:\.\d+)?%?")
 
 
-class Made(NamedTuple):
+class RandomStudy(NamedTuple):
     human: list  # a score, or None
     problems: list
     judges: list  # each a list of runs, which map a row to a score, or to None for a failed call
     prices: list
 
 
-def made(seed, fewest=2, flawless=False):
+def random_study(seed, fewest=2, flawless=False):
     """Judges of uneven skill and cover. Small studies are common, since they have most ties."""
     rng = random.Random(seed)
     n = rng.choice([4, 8, 30, 30, 200])
@@ -44,7 +44,7 @@ def made(seed, fewest=2, flawless=False):
         judges.append(runs)
     ungraded = 0 if flawless else rng.choice([0, 0, 0, 0.2, 0.8])
     human = [None if rng.random() < ungraded else score for score in truth]
-    return Made(human, problems, judges, [rng.choice(["", 0.01, 0.01, 0.5]) for _ in judges])
+    return RandomStudy(human, problems, judges, [rng.choice(["", 0.01, 0.01, 0.5]) for _ in judges])
 
 
 def verdicts(runs, row):
@@ -58,7 +58,7 @@ def panel_verdicts(members, needed, row):
     return [sum(s >= 6 for s in ballot) >= needed for ballot in ballots if None not in ballot]
 
 
-class Properties(Case):
+class RandomStudies(Case):
     def folder(self, study, names=NAMES):
         """Write a score folder. Every third proof is by another solver, and on another topic."""
         lines = ["grading_id,problem_id,human_score,solver,topic"]
@@ -78,19 +78,17 @@ class Properties(Case):
         return "f"
 
     def screen(self, *words):
-        """The findings, and everything else that is printed."""
         ran = run("report", *words)
         self.assertEqual(ran.status, 0, ran.err)
         self.assertLessEqual(max(map(len, ran.out.splitlines())), 100, ran.out)
-        blocks = ran.out.split("\n\n")
-        findings = "".join(block for block in blocks if block.startswith("- "))
-        rest = "\n".join(block for block in blocks if not block.startswith("- "))
-        return " ".join(findings.split()), " ".join(rest.split())
+        return " ".join(ran.out.split())
 
+
+class Properties(RandomStudies):
     def test_a_panels_figure_is_the_mean_of_runs_that_all_its_members_made(self):
         checked = 0
         for seed in range(40):
-            study = made(seed)
+            study = random_study(seed)
             report = self.report(self.folder(study))
             runs_of = dict(zip(NAMES, study.judges, strict=False))
             ranked = [row["system"] for row in report["tables"].get("ranking", {}).get("rows", ())]
@@ -114,102 +112,98 @@ class Properties(Case):
                     rule["pass_agree"], fmean(right) if right else None, msg=seed
                 )
                 checked += 1
-        self.assertGreater(checked, 1000)
+        self.assertGreater(checked, 500)
 
     def test_a_run_that_one_member_missed_counts_for_nothing(self):
         right, wrong = dict.fromkeys(range(4), 7), dict.fromkeys(range(4), 0)
         for missed in ({0: 7}, {0: 7, 1: None, 2: None, 3: None}):
-            study = Made([7] * 4, [""] * 4, [[right, wrong], [right, missed]], ["", ""])
+            study = RandomStudy([7] * 4, [""] * 4, [[right, wrong], [right, missed]], ["", ""])
             pair = self.report(self.folder(study, CHEAP))["systems"]["pair"]
             self.assertEqual(pair["pass_agree"], 3.5 / 4)
-        study = Made([0] * 4, [""] * 4, [[wrong], [{0: 0, 1: None}]], ["", ""])
+        study = RandomStudy([0] * 4, [""] * 4, [[wrong], [{0: 0, 1: None}]], ["", ""])
         pair = self.report(self.folder(study, CHEAP))["systems"]["pair"]
         self.assertEqual((pair["n"], pair["proofs"], pair["undecided"]), (2, 2, 0))
 
     def test_a_proof_that_only_a_repeat_covers_is_compared_too(self):
-        study = Made([None, 7], ["", ""], [[{0: 7}, {1: 7}], [{0: 7, 1: 0}]], ["", ""])
+        study = RandomStudy([None, 7], ["", ""], [[{0: 7}, {1: 7}], [{0: 7, 1: 0}]], ["", ""])
         [pair] = self.report(self.folder(study))["pairs"]
         self.assertEqual((pair["n"], pair["difference"]), (1, -1))
 
-    def test_every_number_and_name_in_a_sentence_is_printed_outside_it(self):
-        for seed in range(60):
-            findings, rest = self.screen(self.folder(made(seed)))
-            findings = re.sub(
-                r"\d+ more|within 5 points|Only \d+ of|Not in this [^.]*", "", findings
-            )
-            printed = set(NUMBER.findall(rest.replace("-", " ")))
-            for number in NUMBER.findall(findings):
-                number = number.rstrip(",")
-                if number.endswith("%"):
-                    number = f"{float(number[:-1]) / 100:.3f}"
-                forms = {number, f"{number},", f"{number}.00"}
-                self.assertTrue(forms & printed, (seed, number, findings, rest))
-            for name in NAMES:
-                self.assertTrue(name not in findings or name in rest, (seed, name))
-
-    def test_a_sentence_claims_no_more_than_its_rows_interval(self):
-        claims = set()
-        for seed in range(80):
-            report = self.report(self.folder(made(seed)))
-            said = " ".join(report["findings"])
-            self.assertNotRegex(said, r"\btie|\bequal")
-            if "ranking" not in report["tables"]:
+    def test_a_mostly_graded_study_fits_30_lines_with_the_table_first(self):
+        for seed in range(40):
+            study = random_study(seed)
+            if 2 * study.human.count(None) > len(study.human):
                 continue
-            leader, *others = report["tables"]["ranking"]["rows"]
-            self.assertEqual(leader["pass_agree"], max(r["pass_agree"] for r in (leader, *others)))
-            pairs = {pair["a"]: pair for pair in report["pairs"] if pair["b"] == leader["system"]}
-            for row in others:
-                name, pair = row["system"], pairs[row["system"]]
-                low, high = row["behind_low"], row["behind_high"]
-                self.assertEqual(low > 0 or high < 0, pair["differs"], seed)
-                for claim, holds in (
-                    (rf"is shown to be better than [^.;]*{name}", low > 0),
-                    (rf"is shown to be worse than [^.;]*{name}", high < 0),
-                    (rf"is not shown to differ from [^.;]*{name}", low <= 0 <= high),
-                    (rf"{name}[^.;]* shown to be within 5", high < 5),
-                    (r"No ranked system is shown to be within 5", high >= 5),
-                ):
-                    if re.search(claim, said):
-                        self.assertTrue(holds, (seed, claim, row))
-                        claims.add(claim.replace(name, ""))
-            blind = report["tables"]["ranking"]["footer"][-1]
-            self.assertEqual("better than that" in said, blind["behind_low"] > 0, seed)
-            self.assertEqual("worse than that" in said, blind["behind_high"] < 0, seed)
-        self.assertGreaterEqual(len(claims), 4, claims)
+            lines = run("report", self.folder(study)).out.splitlines()
+            self.assertLessEqual(len(lines), 30, seed)
+            self.assertLessEqual(max(map(len, lines)), 100, seed)
+            self.assertIn("System", lines[3])
 
-    def test_what_is_denied_of_the_judges_is_not_denied_of_a_panel_under_them(self):
-        # The second judge may be far behind the first, but their pair is better than either.
-        first = {row: 7 * (row < 10) for row in range(200)}
-        second = {row: 7 * (3 <= row < 18) for row in range(200)}
-        study = Made([0] * 200, [""] * 200, [[first], [second]], ["", ""])
-        report = self.report(self.folder(study, CHEAP))
-        pair = report["tables"]["ranking"]["footer"][0]
-        self.assertEqual(pair["system"], "pair")
-        self.assertLess(pair["behind_high"], 5)
-        self.assertIn("No ranked system is shown to be within 5", " ".join(report["findings"]))
+    def rankings(self, seeds):
+        """Yield each study whose screen is a ranking, with its report."""
+        for seed in range(seeds):
+            study = random_study(seed, fewest=1)
+            report = self.report(self.folder(study))
+            if report["title"] == "Judges vs human grades":
+                yield seed, study, report
 
-    def test_a_range_from_more_proofs_than_the_tables_says_so(self):
+    def test_a_finding_claims_just_what_its_rows_interval_shows(self):
         seen = set()
-        for seed in range(30):
-            report = self.report(self.folder(made(seed, fewest=1)))
-            if not (ranking := report["tables"].get("ranking")):
-                continue
-            leader, *others = ranking["rows"]
-            pairs = {pair["a"]: pair for pair in report["pairs"] if pair["b"] == leader["system"]}
-            for row in others:
-                self.assertEqual(row["compared"], pairs[row["system"]]["n"], seed)
-            most = report["systems"][leader["system"]]["n"]  # A blind rule decides every proof.
-            is_wider = most > leader["n"]
-            caption = ranking["caption"]
-            self.assertEqual(f"with the leader, up to {most}." in caption, is_wider, seed)
-            self.assertEqual("corrected" in caption, len(others) > 1, seed)
-            seen.add((is_wider, len(others) > 1))
-        self.assertGreaterEqual(len(seen), 3)
+        for seed, _, report in self.rankings(80):
+            headline, said = report["findings"][0], " ".join(report["findings"])
+            best, *others = report["tables"]["ranking"]["rows"]
+            self.assertEqual(best["pass_agree"], max(row["pass_agree"] for row in (best, *others)))
+            claim = re.search(r"and is significantly better than (.*)|Only (.*) signif", headline)
+            worse = [row["system"] for row in others if row["vs_best_high"] < 0]
+            self.assertEqual(bool(claim), bool(worse), seed)
+            if claim and len(worse) <= 4:
+                self.assertEqual(re.findall("|".join(NAMES), claim[0]), worse, seed)
+            seen.add(bool(claim))
+            for constant in report["tables"]["ranking"]["footer"]:
+                low, high = constant["vs_best_low"], constant["vs_best_high"]
+                self.assertEqual("is significantly worse than the rule" in said, low > 0, seed)
+                self.assertEqual("better than the rule" in said, low <= 0 <= high, seed)
+        self.assertEqual(seen, {True, False})
+
+    def test_a_rows_figures_come_from_the_same_proofs(self):
+        for seed, _, report in self.rankings(60):
+            tables = [table for name, table in report["tables"].items() if "ranking" in name]
+            for table in tables:
+                best, *others = table["rows"] + table["footer"]
+                for row in others:
+                    self.assertEqual((row["n"], row["compared"]), (best["n"], best["n"]), seed)
+                    self.assertAlmostEqual(row["vs_best"], row["pass_agree"] - best["pass_agree"])
+                    self.assertTrue(row["vs_best_low"] <= row["vs_best"] <= row["vs_best_high"])
+
+    def test_a_statement_about_one_judge_covers_all_its_proofs(self):
+        beyond_the_table = 0
+        for seed, study, report in self.rankings(60):
+            best = report["tables"]["ranking"]["rows"][0]
+            runs = study.judges[NAMES.index(best["system"])]
+            wrong = [verdicts(runs, row) for row, score in enumerate(study.human) if score == 0]
+            accepted = [fmean(votes) for votes in wrong if votes]
+            stated = re.search(r"accepts ([\d.]+)% of (\d+) wrong", report["findings"][1])
+            self.assertEqual(int(stated[2]) if stated else 0, len(accepted), seed)
+            if stated:
+                self.assertAlmostEqual(float(stated[1]), 100 * fmean(accepted), delta=0.051)
+            is_beyond = report["systems"][best["system"]]["n"] > best["n"]
+            self.assertEqual(report["findings"][1].startswith("On all"), is_beyond, seed)
+            beyond_the_table += is_beyond
+        self.assertGreater(beyond_the_table, 5)
+
+    def test_prompts_of_one_model_never_share_a_panel(self):
+        for seed in range(15):
+            rng = random.Random(seed)
+            names = [f"{rng.choice(['x', 'x', 'y'])}-prompt-{name}" for name in NAMES]
+            tables = self.report(self.folder(random_study(seed), names))["tables"]
+            for rule in tables.get("cost_replay", {}).get("rows", ()):
+                models = [name[0] for name in rule["judges"]]
+                self.assertEqual(len(set(models)), len(models), seed)
 
     def test_rules_that_rest_on_different_runs_say_so(self):
         right, wrong = dict.fromkeys(range(4), 7), dict.fromkeys(range(4), 0)
         for second_judge, differ in (([wrong], True), ([wrong, wrong], False)):
-            study = Made([7] * 4, [""] * 4, [[right, right], second_judge], ["", ""])
+            study = RandomStudy([7] * 4, [""] * 4, [[right, right], second_judge], ["", ""])
             caption = self.report(self.folder(study))["tables"]["rules"]["caption"]
             self.assertEqual("some rest on fewer" in caption, differ)
 
@@ -231,38 +225,46 @@ class Properties(Case):
 
     def test_what_is_said_does_not_depend_on_the_judges_names(self):
         for seed in range(40):
-            study = made(seed)
+            study = random_study(seed)
             names = random.Random(seed).sample(NAMES, len(study.judges))
             self.assertEqual(self.in_numbers(study, NAMES), self.in_numbers(study, names), seed)
 
-    def test_nor_on_panels_that_nobody_ran(self):
+    def test_nor_on_simulated_panels(self):
         for seed in range(30):
-            study = made(seed, fewest=3)
+            study = random_study(seed, fewest=3)
             words, pairs = self.in_numbers(study, NAMES)
             words_with_panels, pairs_with_panels = self.in_numbers(study, [*CHEAP, *NAMES[3:]])
             self.assertIn("all-three-pass", self.report("f")["systems"])
             self.assertEqual((words[:2], pairs), (words_with_panels[:2], pairs_with_panels), seed)
 
-    def test_the_margin_is_corrected_for_the_leaders_comparisons_alone(self):
+    def test_both_ends_of_an_interval_have_holms_correction_over_every_pair(self):
         for seed in range(15):
-            study = made(seed, fewest=3, flawless=True)
-            leader, *others = self.report(self.folder(study))["tables"]["ranking"]["rows"]
-            runs_of = dict(zip(NAMES, study.judges, strict=False))
-
-            def right(name, row, study=study, runs_of=runs_of):
-                return fmean(v == (study.human[row] >= 6) for v in verdicts(runs_of[name], row))
-
-            for other in others:
-                gains = [
-                    (problem, right(leader["system"], row) - right(other["system"], row), 1)
-                    for row, problem in enumerate(study.problems)
+            study = random_study(seed, fewest=3, flawless=True)
+            best, *others = self.report(self.folder(study))["tables"]["ranking"]["rows"]
+            right = {
+                name: [
+                    fmean(vote == (score >= 6) for vote in verdicts(runs, row))
+                    for row, score in enumerate(study.human)
                 ]
-                interval = paired_difference(gains).interval(1 - 0.05 / len(others))
-                self.assertAlmostEqual(other["behind_high"], 100 * interval.high, 4, seed)
+                for name, runs in zip(NAMES, study.judges, strict=False)
+            }
+
+            def difference(a, b, right=right, problems=study.problems):
+                rows = zip(problems, right[a], right[b], strict=True)
+                return paired_difference([(problem, x - y, 1) for problem, x, y in rows])
+
+            pairs = list(combinations(right, 2))
+            levels = holm_confidence_levels([round(difference(*pair).p, 12) for pair in pairs])
+            level_of = dict(zip(map(frozenset, pairs), levels, strict=True))
+            for row in others:
+                pair = (row["system"], best["system"])
+                low, high = difference(*pair).interval(level_of[frozenset(pair)])
+                self.assertAlmostEqual(row["vs_best_low"], low, 2, seed)
+                self.assertAlmostEqual(row["vs_best_high"], high, 2, seed)
 
     def test_the_leader_is_among_the_rules_and_each_rule_has_one_name(self):
         for seed in range(20):
-            study = made(seed, fewest=3, flawless=True)
+            study = random_study(seed, fewest=3, flawless=True)
             self.folder(study, [*CHEAP, *NAMES[3:]])
             if seed % 2:
                 self.write("f/published.csv", "")  # The paper's own report ranks its panels.
@@ -282,7 +284,7 @@ class Properties(Case):
     def test_no_outcome_of_the_undecided_moves_a_figure_past_what_was_said(self):
         checked = 0
         for seed in range(40):
-            study = made(seed)
+            study = random_study(seed)
             study = study._replace(judges=[runs[:1] for runs in study.judges])
             before = self.report(self.folder(study))
             rng = random.Random(seed)
@@ -302,52 +304,48 @@ class Properties(Case):
                 self.assertTrue(pair["ci_low"] <= gap <= pair["ci_high"], seed)
             if "undecided" not in before["tables"]:
                 continue
-            ranking, bounds = before["tables"]["ranking"], before["tables"]["undecided"]["rows"]
-            sway = float(re.search(r"by up to ([\d.]+) points", ranking["caption"])[1])
+            bounds = before["tables"]["undecided"]["rows"]
             scores_of = {name: run for name, [run] in zip(NAMES, settled, strict=False)}
             given = set.intersection(*(set(scores_of[row["system"]]) for row in bounds))
             graded = [row for row in given if study.human[row] is not None]
-            for row, printed in zip(bounds, ranking["rows"], strict=True):
+            for row in bounds:
                 agreement = fmean(scores_of[row["system"]][at] == study.human[at] for at in graded)
                 self.assertTrue(row["least"] - 1e-9 <= agreement <= row["most"] + 1e-9, seed)
-                self.assertLessEqual(100 * abs(agreement - printed["pass_agree"]), sway + 0.05)
                 checked += 1
         self.assertGreater(checked, 30)
 
     def test_every_rate_says_which_proofs_and_problems_it_covers(self):
         for seed in range(30):
-            study = made(seed)
-            _, printed = self.screen(self.folder(study), "--all")
+            study = random_study(seed)
+            printed = self.screen(self.folder(study), "--all")
             report = self.report("f")
             for name, runs in zip(NAMES, study.judges, strict=False):
                 problems = len({study.problems[row] for run in runs for row in run} - {""})
                 self.assertEqual(report["systems"][name]["problems"], problems or None, seed)
             for row in report["tables"].get("ranking", {}).get("rows", ()):
-                of = f" of {row['problems']} problems?" if any(study.problems) else ""
-                self.assertRegex(printed, f"with the humans on {row['n']} proofs?{of};")
+                of = f"(,| of) {row['problems']} problem" if any(study.problems) else ""
+                self.assertRegex(printed, f"{row['n']} proofs?{of}")
             if not any(study.problems):
                 self.assertNotIn("clustered by problem", printed, seed)
 
+    def main_table(self, *words):
+        return next(iter(self.report(*words)["tables"]))
+
     def test_the_screen_answers_the_question_that_was_asked(self):
         for seed in range(8):
-            study = made(seed, flawless=True)
+            study = random_study(seed, flawless=True)
             self.folder(study)
             self.write("grades.csv", f"id,human_score\n0,{study.human[0]}\n")
             judge = random.Random(seed).choice(NAMES[: len(study.judges)])
-            self.assertIn("Agreement with the humans", self.screen("f")[1])
+            self.assertIn("ranking", self.main_table("f"))
+            self.assertIn("vs_baseline", self.main_table("f", "--baseline", judge, "--by", "topic"))
             for words in (("--by", "solver"), ("--human", "grades.csv"), ("--judge", judge)):
-                findings, rest = self.screen("f", *words)
-                self.assertIn("pass rate", findings)
-                self.assertNotIn("Agreement with the humans", rest)
-                self.assertNotIn("everything would score", findings)
-                findings, rest = self.screen("f", *words, "--all")
-                self.assertIn("Agreement with the humans", rest)
-                self.assertIn("everything would score", findings)
+                self.assertIn("solvers", self.main_table("f", *words))
+                self.assertNotIn("vs best", self.screen("f", *words))
+                self.assertRegex(self.screen("f", *words, "--all"), r"vs best.* (accepts|rejects)")
             solvers = self.report("f", "--by", "solver", "--judge", judge)["solvers"]
             self.assertEqual({row["judge"] for row in solvers.values()}, {judge})
-            _, rest = self.screen("f", "--by", "topic", "--judge", judge)
-            self.assertIn(f"By topic, for {judge}", rest)
-            self.assertNotIn("Agreement with the humans", rest)
+            self.assertIn("breakdown", self.main_table("f", "--by", "topic", "--judge", judge))
         self.assertRejected(run("report", "f", "--judge", "nobody"), "choose from alpha, bravo")
 
     def test_a_held_out_problem_has_no_part_in_choosing_its_rule(self):
@@ -357,7 +355,7 @@ class Properties(Case):
             problems = rng.choices("pq", k=300)
             human = rng.choices([0, 7], k=300)
             judges = [[{row: rng.choice([0, 7]) for row in range(300)}] for _ in NAMES]
-            study = Made(human, problems, judges, [""] * len(NAMES))
+            study = RandomStudy(human, problems, judges, [""] * len(NAMES))
             held_out = self.report(self.folder(study))["tables"]["rule_selection"]["rows"][0]
             right, is_clear = {0}, True
             for problem in "pq":

@@ -67,13 +67,13 @@ class Sheets(Reports):
             blank = [str(number) for number, row in enumerate(rows, 2) if "7" not in row]
             self.assertEqual(re.findall(r"row (\d+)", said), blank, seed)
 
-    def test_a_refusal_lists_the_columns(self):
+    def test_an_error_lists_the_columns(self):
         for content, cause in (
             ("Pupil,Remark\nann,good\n", "no judge"),
             ("Pupil,Remark\nann,80\n", "outside 0 to 7"),
         ):
             ran = run("report", self.write("s.csv", content))
-            self.assertRejected(ran, cause, "the columns found are 'Pupil', 'Remark'")
+            self.assertRejected(ran, cause, "the fields found are 'Pupil', 'Remark'")
         self.assertRejected(run("report", self.write("s.csv", "7,6\n0,1\n")), "no header row")
         self.assertRejected(run("report", self.write("s.csv", "who,a\nann,7\nMean,7\n")), "summary")
 
@@ -108,10 +108,10 @@ class Problems(Reports):
         self.write("proofs.jsonl", self.contest("imo") + self.contest("usamo"))
         self.call(out="both")
         for _ in range(2):
-            self.assertIn("4 proofs of 2 problems", self.screen("imo"))
+            self.assertIn("4 proofs, 2 problems", self.screen("imo"))
             for folders in (("imo", "usamo"), ("both",)):
                 screen = self.screen(*folders)
-                self.assertIn("8 proofs of 4 problems", screen)
+                self.assertIn("8 proofs, 4 problems", screen)
                 self.assertIn("though they share an id: 1 and 2.", screen)
             # An earlier release wrote no hash of the statement, but its journal has the text.
             for name in ("imo", "usamo", "both"):
@@ -159,10 +159,10 @@ class Problems(Reports):
     def test_so_it_is_in_a_sheet_whatever_the_spacing(self):
         texts = ["Show A.", "Show  A.", "Show B.", "Show C."]
         self.sheet(problem_id=[1, 1, 1, 2], problem=texts, a=[7] * 4)
-        self.assertIn("4 proofs of 3 problems", self.screen("s.csv"))
+        self.assertIn("4 proofs, 3 problems", self.screen("s.csv"))
 
 
-class Loops(Reports):
+class TrainingRuns(Reports):
     def rank(self, folder, names):
         judges = [Judge(model, base_url=self.server.url) for model in "ab"]
         with Grader(Panel(judges), budget=None, out=folder) as grader:
@@ -204,7 +204,7 @@ class Loops(Reports):
         rows = [proof(f"{name}-{step}", step=step) for step, names in steps for name in names]
         self.write("proofs.jsonl", rows)
         self.call("--model", "a", "b", "--rule", "all")
-        self.assertNotIn("System", self.screen("run", "--by", "step", *words))
+        self.assertNotIn("System", run("report", "run", "--by", "step", *words).out)
         return self.report("run", "--by", "step", *words)["tables"]
 
     def test_by_step_shows_the_rate_and_the_mean_vote_in_numeric_order(self):
@@ -227,20 +227,8 @@ class Loops(Reports):
 
 
 class Folders(Reports):
-    def test_a_runs_summary_counts_what_its_decisions_file_holds(self):
-        for seed in range(4):
-            rng = random.Random(seed)
-            self.proofs(*range(40))
-            self.serve(lambda request, rng=rng: scored(rng.choice([0, 7])))
-            more = [("--model", "a", "b"), ("--repeats", 2), ("--model", "a", "b", "--rule", "all")]
-            out = self.call(*more[seed % 3], out=f"run{seed}").out
-            decisions = list(self.decisions(f"run{seed}").values())
-            first_row = out.partition("--\n")[2].split()[1:4]
-            counts = [str(decisions.count(word)) for word in ("pass", "fail", "undecided")]
-            self.assertEqual(first_row, counts, out)
-
     def test_a_judge_without_figures_is_not_taken_for_its_namesake(self):
-        self.assertIn("No results for a@high,", self.said(ROOT / "tests/fixtures/format1/call"))
+        self.assertIn("No results for a@high,", self.findings(ROOT / "tests/fixtures/format1/call"))
 
     def test_out_writes_the_leaderboards(self):
         for task, names in (("rubric", ["totals"]), ("critique", ["summary", "by_solver"])):
@@ -271,7 +259,7 @@ class Folders(Reports):
         words = ("--all", "--html", "r.html")
         for folders, shown in (
             (("x/run", "y/run"), f"pair ({Path('y/run')})"),
-            (("c",), str(Path("c/summary.csv"))),
+            (("c",), ": c"),
             (("x/run", "z/run"), f"in {Path('x/run')} and another in {Path('z/run')}"),
         ):
             ran = run("report", *folders, *words)

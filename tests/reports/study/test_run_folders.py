@@ -4,11 +4,9 @@ import json
 import shutil
 from pathlib import Path
 
-from judge_lib.render.table import as_text
 from judge_lib.reports.overview import ReportOptions, build_report
 from judge_lib.reports.study.loading import load_study
-from judge_lib.reports.summary import run_summary
-from judge_lib.scores import RUN_COLUMNS, read_folder
+from judge_lib.scores import RUN_COLUMNS
 from tests.reports.test_report import Reports
 from tests.support import (
     ROOT,
@@ -45,13 +43,11 @@ class Details(Reports):
         ]
         self.assertEqual(ranked, [("c", 0), ("b", 1), ("a", 1)])
         cost = {row["order"]: row["cost"] for row in report["tables"]["cost_replay"]["rows"]}
-        self.assertEqual((cost["b > c"], cost["c > a"]), (0.75, None))
+        self.assertEqual((cost["b > c"], cost["c > b"]), (0.75, 0.75))
+        self.assertEqual([cost[order] for order in cost if {*order} == {*"c > a"}], [None])
 
-    def test_a_judge_too_weak_for_a_panel_is_still_drawn(self):
+    def test_the_best_system_is_among_the_rules_even_with_a_weak_member(self):
         run("report", "--out", "o")
-        key = Path("o/figures_ascii/cost.txt").read_text().partition("Key")[2]
-        self.assertIn(")  gemma-4-31b\n", key)
-        self.assertIn(")  all-three-pass\n", key)  # So is the leader, of which it is a member.
         [leader] = [r for r in self.report()["tables"]["rules"]["rows"] if "gemma" in r["order"]]
         self.assertEqual((leader["system"], leader["needs"]), ("all-three-pass", "3 of 3"))
         orders = [row["system"] for row in read_csv("o/tables/cost_replay.csv")]
@@ -77,8 +73,8 @@ class Details(Reports):
 
     def test_a_rankings_count_links_only_to_the_proofs_that_it_ranks(self):
         self.sheet(human_score=[0] * 3, a=[7] * 3, b=[0, 0, ""])
-        report = build_report(load_study([Path("s.csv")]), ReportOptions(every_table=True))
-        [link] = [column.link for column in report.tables[0].columns if column.link]
+        report = build_report(load_study([Path("s.csv")]), ReportOptions(complete=True))
+        link = next(column.link for column in report.table.columns if column.link)
         self.assertEqual(
             link({"system": "a"}), {"judge": "a", "kind": "false pass", "ranking": "only"}
         )
@@ -98,7 +94,7 @@ class Folders(Reports):
         systems = self.report("with", "without", "again", "with")["systems"]
         self.assertEqual(set(systems), {"m (with)", "m (blind)", "m (again)"})
 
-    def test_one_id_with_two_proofs_or_human_scores_is_refused(self):
+    def test_one_id_with_two_proofs_or_human_scores_is_rejected(self):
         self.call(out="one")
         for change, cause in (({"human_score": 0}, "human score"), ({"candidate": "So."}, "proof")):
             self.write("proofs.jsonl", [proof("2", **change)])
@@ -112,7 +108,7 @@ class Folders(Reports):
         whole = self.report("1", "2", "3")
         self.assertEqual({name: row["n"] for name, row in whole["systems"].items()}, {"m": 4})
         self.assertNotIn("Missing", " ".join(whole["findings"]))
-        self.assertIn("shard 2/3.", self.said("1", "3"))
+        self.assertIn("shard 2/3.", self.findings("1", "3"))
 
     def test_shards_of_two_runs_pair_up_by_label(self):
         for label, shard, score in (("x", 1, 7), ("y", 1, 0), ("y", 2, 0), ("x", 2, 7)):
@@ -126,7 +122,7 @@ class Folders(Reports):
         systems = self.report("run")["systems"]
         self.assertEqual(set(systems), {"pair", "gpt-oss-120b", "deepseek-v4-flash"})
 
-    def test_critics_form_no_panel(self):
+    def test_critics_get_their_leaderboard_and_no_ranking_or_panel(self):
         self.proofs(*range(4), human_score=0, expert_critique="The second step is wrong.")
         self.server.script = lambda r: (
             completion("<rating>4</rating>") if r.model == "r" else scored(0)
@@ -136,7 +132,8 @@ class Folders(Reports):
         report = self.report("run")
         self.assertEqual(set(report["systems"]), {"gpt-oss-120b", "deepseek-v4-flash"})
         self.assertEqual({"rules", "cost_replay"} & report["tables"].keys(), set())
-        self.assertIn("summary.csv", " ".join(report["findings"]))
+        self.assertNotIn("ranking", report["tables"])
+        self.assertEqual(next(iter(report["tables"])), "summary")  # the critics' leaderboard
 
     def test_shards_with_other_settings_stay_apart(self):
         self.call("--shard", "1/2", out="1")
@@ -169,17 +166,26 @@ class Folders(Reports):
         self.assertEqual((panel["n"], panel["undecided"], panel["pass_agree"]), (3, 1, 2 / 3))
         self.assertNotIn("b", report["systems"])
         self.assertIn("biased", " ".join(report["findings"]))
-        summary = " ".join(as_text(run_summary(read_folder(Path("run")))).split())
-        self.assertIn("-- all-of-a+b 2 1 1 0.500 0.750 0.667 [0.208, 0.939] 0", summary)
         self.call("--model", "a", "b", "--rule", "all", "--every-vote")  # as the report advises
         self.assertIn("b", self.report("run")["systems"])
 
-    def test_the_summary_without_humans_and_with_an_empty_proof(self):
+    def test_an_empty_proof_fails(self):
         self.write("proofs.jsonl", [proof("good"), proof("empty", candidate="")])
         self.call()
-        summary = " ".join(as_text(run_summary(read_folder(Path("run")))).split())
-        self.assertIn("m 1 1 0 0.500 [0.095, 0.905]", summary)
-        self.assertIn("The pass rate is the judge's", summary)
+        row = self.report("run")["systems"]["m"]
+        self.assertEqual((row["passed"], row["failed"], row["undecided"]), (1, 1, 0))
+
+    def test_prompts_of_one_model_never_share_a_panel(self):
+        for name in "abc":
+            self.write(f"{name}.md", name + " {problem} {reference} {candidate} <points>")
+            ran = self.call("--prompt", f"{name}.md", out=name)
+            self.assertEqual(ran.status, 0, ran.err)
+        tables = self.report(*"abc")["tables"]
+        self.assertEqual({"rules", "cost_replay", "rule_selection"} & tables.keys(), set())
+        self.call("--model", "other", out="d")
+        rules = self.report(*"abcd")["tables"]["cost_replay"]["rows"]
+        panels = {frozenset(row["judges"]) for row in rules if len(row["judges"]) > 1}
+        self.assertEqual(panels, {frozenset([f"m ({name})", "other"]) for name in "abc"})
 
     def test_proofs_that_a_run_never_reached_are_undecided(self):
         self.call("--model", "a")
@@ -202,27 +208,6 @@ class Folders(Reports):
         self.assertEqual(report["systems"]["all-of-a+b"]["calls"], 8)
         replayed = [r for r in report["tables"]["cost_replay"]["rows"] if r["rule"] == "all"]
         self.assertEqual([(r["cost"], r["every_vote_cost"]) for r in replayed], [(0.04, 0.08)] * 2)
-
-    def test_the_cheapest_must_be_good_enough_priced_and_not_the_leader(self):
-        self.proofs(*range(60), human_score=7)
-        costs = {"dear": 0.02, "cheap": 0.01, "partly": 0.001, "bad": 0.001}
-
-        def answer(request):
-            wrong = request.model == "bad" or (request.model != "dear" and request.name == "0")
-            priced = (request.model, request.name) != ("partly", "1")
-            return scored(0 if wrong else 7, **({"cost": costs[request.model]} if priced else {}))
-
-        self.server.script = answer
-        self.call("--model", *costs, "--budget", "none")
-        advice = (
-            "cheap is shown to be within 20 points of the leader, and costs $0.60 against $1.20."
-        )
-        self.assertIn(advice, self.report("run", "--margin", 0.2)["findings"])
-        self.assertIn("No ranked system is shown to be within 5 points", self.said("run"))
-        costs["cheap"] = 0.03
-        self.call("--model", "dear", "cheap", "--budget", "none", out="other")
-        advice = "cheap is shown to be within 20 points of the leader, but not to cost less"
-        self.assertIn(advice, self.said("other", "--margin", 0.2))
 
     def test_repeats_are_one_system(self):
         self.write("proofs.jsonl", [proof("wrong", human_score=0)])

@@ -1,0 +1,156 @@
+"""Compares systems with one baseline, each on the proofs that it shares with the baseline."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from judge_lib.presets import DEFAULT_PANEL
+from judge_lib.render.table import Row, interval_cells
+from judge_lib.reports.judges.comparisons import Comparison, compare
+from judge_lib.reports.judges.measures import Accuracy, accuracy, rounded_count
+from judge_lib.reports.study.loading import own_systems
+from judge_lib.reports.study.systems import Study, System, pick
+from judge_lib.stats import metrics
+from judge_lib.stats.consensus import Vote
+
+
+@dataclass(frozen=True)
+class VerdictChange:
+    """A proof that a system passes and the baseline fails, or the reverse."""
+
+    proof_id: str
+    problem_id: str
+    passed: bool  # by the system
+    human: Vote
+
+    @property
+    def kind(self) -> str:
+        """Whether the change "fixed" the verdict, left it "broken", or is only "changed"."""
+        if self.human is None:
+            return "changed"
+        return "fixed" if self.passed == self.human else "broken"
+
+
+@dataclass(frozen=True)
+class BaselineResult:
+    """One system against the baseline, on the proofs that both decided."""
+
+    system: str
+    baseline: str
+    agreement: Comparison | None  # None if no shared proof has a human grade
+    accuracy: Accuracy
+    baseline_accuracy: Accuracy
+    pass_rates: Comparison  # on all the shared proofs, graded or not
+    pass_rate: float
+    cost_ratio: float | None
+    changes: Sequence[VerdictChange]
+
+    def ids(self, kind: str) -> list[str]:
+        """Return the ids that are "fixed" or "broken", or with "changed" every changed one."""
+        return [each.proof_id for each in self.changes if kind in (each.kind, "changed")]
+
+    def is_non_inferior(self, margin: float) -> bool | None:
+        """Tell whether the interval rules out a loss of `margin`. Without grades, return None."""
+        return self.agreement.interval.low > -margin if self.agreement else None
+
+    def as_json(self, margin: float) -> Row:
+        """Return the result as `--json` has it under `vs_baseline`."""
+        test, own, base = self.agreement, self.accuracy, self.baseline_accuracy
+        false_passes = rounded_count(float(own.false_pass - base.false_pass))
+        false_fails = rounded_count(float(own.false_fail - base.false_fail))
+        return {
+            "baseline": self.baseline,
+            "n": own.n,
+            "pass_agree": own.pass_agree,
+            "baseline_pass_agree": base.pass_agree,
+            "difference": test.difference if test else None,
+            **interval_cells("ci", test.interval if test else None),
+            "differs": test.differs if test else None,
+            "margin": margin,
+            "non_inferior": self.is_non_inferior(margin),
+            "false_pass_change": false_passes if test else None,
+            "false_fail_change": false_fails if test else None,
+            "cost_ratio": self.cost_ratio,
+            "proofs": self.pass_rates.n,
+            "pass_rate": self.pass_rate,
+            "pass_rate_difference": self.pass_rates.difference,
+            **interval_cells("pass_rate_difference", self.pass_rates.interval),
+            "fixed": self.ids("fixed"),
+            "broken": self.ids("broken"),
+            "changed": self.ids("changed"),
+        }
+
+
+def default_baseline(study: Study) -> System | None:
+    """Return the paper's default panel, if the study has the paper's scores."""
+    own = own_systems(study)
+    panels = (s for s in study.systems if s.base_name == DEFAULT_PANEL and s not in own)
+    return next(panels, None)
+
+
+def compare_with_baseline(
+    study: Study, systems: Sequence[System], baseline: System
+) -> list[BaselineResult]:
+    """Compare each system that shares a decided proof with the baseline, the best first.
+
+    Holm's correction covers these comparisons.
+    """
+    systems = sorted(systems, key=lambda system: system.sort_key)  # so that no name breaks a tie
+    pairs = [(system, baseline) for system in systems if system is not baseline]
+    agreements = {each.a: each for each in compare(study, pairs)}
+    # If every proof counts as correct, a system's agreement is its pass rate.
+    n = len(study.ids)
+    all_correct = replace(study, human_scores=[None] * n, human_verdicts=[True] * n)
+    results = []
+    for pass_rates in compare(all_correct, pairs):
+        system = study.system_named(pass_rates.a)
+        results.append(_result(study, system, baseline, agreements.get(system.name), pass_rates))
+    return sorted(results, key=lambda each: -each.agreement.difference if each.agreement else 2)
+
+
+def _result(
+    study: Study,
+    system: System,
+    baseline: System,
+    agreement: Comparison | None,
+    pass_rates: Comparison,
+) -> BaselineResult:
+    shares = zip(system.passes, baseline.passes, strict=True)
+    rows = [row for row, pair in enumerate(shares) if None not in pair]
+    shared = replace(study, systems=[system, baseline]).subset(rows)
+    system, baseline = shared.systems
+    return BaselineResult(
+        system=system.name,
+        baseline=baseline.name,
+        agreement=agreement,
+        accuracy=accuracy(shared, system),
+        baseline_accuracy=accuracy(shared, baseline),
+        pass_rates=pass_rates,
+        pass_rate=math.fsum(filter(None, system.passes)) / len(rows),
+        cost_ratio=_cost_ratio(system, baseline),
+        changes=_changes(shared, system, baseline),
+    )
+
+
+def _cost_ratio(system: System, baseline: System) -> float | None:
+    """Return the first runs' ratio of costs, on the proofs for which both have a complete cost."""
+    rows = []
+    for row in range(len(system.given)):
+        if all(each.given[row] and not each.unpriced[row] for each in (system, baseline)):
+            rows.append(row)
+    return metrics.ratio(math.fsum(pick(system.costs, rows)), math.fsum(pick(baseline.costs, rows)))
+
+
+def _changes(shared: Study, system: System, baseline: System) -> list[VerdictChange]:
+    """Return the proofs on which the verdicts differ. With repeats, that of most runs counts."""
+    problems = shared.label("problem_id")
+    changes = []
+    for row, shares in enumerate(zip(system.passes, baseline.passes, strict=True)):
+        own, base = map(_majority_verdict, shares)
+        if own is not None and base is not None and own != base:
+            changes.append(VerdictChange(shared.ids[row], problems[row], own, shared.human[row]))
+    return changes
+
+
+def _majority_verdict(share_passing: float | None) -> Vote:
+    return None if share_passing is None or share_passing == 0.5 else share_passing > 0.5
