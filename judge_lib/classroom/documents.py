@@ -3,20 +3,22 @@
 from pathlib import Path
 
 from judge_lib.classroom.latex.reader import Document, read_document
+from judge_lib.classroom.pictures import pictures_in
 from judge_lib.errors import InputError
 from judge_lib.files import read_text
 
 TEXT_SUFFIXES = (".tex", ".md", ".txt")
 
 
-def read_text_file(path: Path) -> Document:
+def read_text_file(path: Path, class_folder: Path | None = None) -> Document:
     """LaTeX goes through the LaTeX reader, and any other text is taken as it is."""
     if path.suffix.lower() == ".tex":
-        return read_document(path)
+        return read_document(path, class_folder)
     try:
-        return Document(read_text(path).strip())
+        text = read_text(path).strip()
     except InputError as error:
         return Document("", errors=(str(error),))
+    return Document(text, pictures=frozenset(pictures_in(text)))
 
 
 def is_readme(path: Path) -> bool:

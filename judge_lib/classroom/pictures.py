@@ -1,12 +1,13 @@
-"""The pictures in a proof, in LaTeX or Markdown. No judge sees them."""
+"""Finds the pictures that a LaTeX or Markdown proof shows. Judges never see them."""
 
 import re
+from urllib.parse import unquote
 
 _PICTURE = re.compile(
     r"\\include(?:graphics|pdf)\*?\s*(?:\[[^\[\]]*\])?\s*\{([^{}]*)\}|!\[[^\[\]]*\]\(([^()]*)\)"
 )
-# What may stand round a scan without being any part of a proof.
-_FRAME = re.compile(
+# Headings, captions and layout, which may surround a scan without being part of a proof.
+_LAYOUT = re.compile(
     r"\\(?:begin|end)\{[^{}]*\}(?:\[[^\[\]]*\])?"
     r"|\\(?:(?:sub)*section|paragraph|caption|label|[hv]space)\*?\s*\{[^{}]*\}"
     r"|^#+ .*"
@@ -16,11 +17,16 @@ _FRAME = re.compile(
 
 
 def pictures_in(text: str) -> list[str]:
-    """The names of their files, as they were written."""
-    return [in_latex or in_markdown for in_latex, in_markdown in _PICTURE.findall(text)]
+    """The file names of the pictures."""
+    return [in_latex or _link_target(link) for in_latex, link in _PICTURE.findall(text)]
+
+
+def _link_target(link: str) -> str:
+    """A Markdown link is a URL, which a quoted title may follow."""
+    return unquote(link.partition(' "')[0].strip("<> "))
 
 
 def is_only_pictures(text: str) -> bool:
     """Whether the text shows a picture, and has no words but headings and captions."""
     rest, pictures = _PICTURE.subn("", text)
-    return pictures > 0 and not any(map(str.isalnum, _FRAME.sub("", rest)))
+    return pictures > 0 and not any(map(str.isalnum, _LAYOUT.sub("", rest)))

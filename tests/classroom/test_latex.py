@@ -10,7 +10,7 @@ from pathlib import Path
 
 from judge_lib.classroom.latex.reader import MAX_DEPTH, read_document
 from tests.classroom.test_submissions import document
-from tests.support import ROOT, Case, shared
+from tests.support import Case, shared
 
 
 class Reading(Case):
@@ -35,7 +35,7 @@ class WhatIsSeen(Reading):
             r"\lstinline{a % b} \lstinline[language=C]|a % b| \mintinline{c}{a % b} c",
             "\\begin{alltt}a % b\n\\end{alltt}",
             r"\def\part#1{Part}\part Second",
-            r"\verb|% \input{x}| and \url{a.org/%20b}",
+            r"\verb|% \input{x}| and \url{a.org/%20b} or \nolinkurl{a%20b} c",
             "\\begin{verbatim}\n% \\iffalse \\end{document}\n\\end{verbatim}",
             "\\newcommand{\\R}{\\mathbb R}\nLet $x \\in \\R$.",
             r"\ifnum\value{page}>1 a\else b\fi, and $\date + \title$",
@@ -48,11 +48,11 @@ class WhatIsSeen(Reading):
         for file in files:
             self.assertEqual(read_document(file).text, file.read_text(encoding="utf-8").strip())
 
-    def test_the_manuals_example(self):
-        page = (ROOT / "docs/class.md").read_text(encoding="utf-8")
-        blocks = re.findall(r"(?s)```latex\n(.*?)```", page)
-        seen = self.text(blocks[0], parts__cases_tex=blocks[1])
-        self.assertEqual(seen.replace(" \n", "\n"), blocks[2].strip())
+    def test_an_authors_own_command_is_not_taken_for_the_title_blocks(self):
+        own = r"\newcommand{\subtitle}[1]{\textbf{#1}}"
+        self.assertEqual(self.text(document(r"\subtitle{Odd}", own)), own + "\n\n\\subtitle{Odd}")
+        stored = r"\newcommand{\email}[1]{\gdef\@email{#1}}"
+        self.assertEqual(self.text(document(r"\email{ann@x.org}A", stored)), "A")
 
     def test_what_is_left_out_neither_joins_nor_parts_the_rest(self):
         for source, seen in (

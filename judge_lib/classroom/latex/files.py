@@ -1,14 +1,15 @@
-"""The files that a LaTeX document may read: those in or below its own folder, up to a limit."""
+"""Finds the files that a LaTeX document includes, and enforces which of them it may read."""
 
 import os
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from judge_lib.errors import InputError
 from judge_lib.files import MAX_TEXT, read_text
 
 MAX_INCLUSIONS = 10_000  # files and macros in all
+_COPY_IT = "copy it beside the document, and change that line to name the copy"
 
 
 class DocumentTooLarge(Exception):
@@ -22,16 +23,19 @@ class IncludeError(Exception):
 class DocumentFiles:
     """One document's files. It records the `parts` that were included, and the `errors`."""
 
-    def __init__(self, given: Path) -> None:
+    def __init__(self, given: Path, class_folder: Path | None) -> None:
         self._given = given
         self.main = real_path(given)
         self.folder = self.main.parent
+        self._class_folder = real_path(class_folder) if class_folder else self.folder
         self.parts: set[Path] = set()
         self.errors: list[str] = []
         self._characters = 0
         self._inclusions = 0
 
-    def resolve_include(self, name: str, suffix: str, bases: Sequence[Path]) -> Path:
+    def resolve_include(
+        self, name: str, suffix: str, bases: Sequence[Path], is_preamble: Callable[[Path], bool]
+    ) -> Path:
         """The file that the name stands for, which is now a part. Raises `IncludeError`."""
         file = find_ignoring_case(name, suffix, bases)
         if file is None and "\\" in name:
@@ -40,12 +44,21 @@ class DocumentFiles:
             )
         if file is None:
             raise IncludeError("which is missing; add it, or take that line out")
-        if not file.is_relative_to(self.folder):
-            raise IncludeError("which is outside the document's folder; copy it into that folder")
-        if any(part.startswith(".") for part in file.relative_to(self.folder).parts):
+        root = self._class_folder if self.is_shared(file) else self.folder
+        if not file.is_relative_to(root):
+            raise IncludeError(f"which is outside the document's folder; {_COPY_IT}")
+        if any(part.startswith(".") for part in file.relative_to(root).parts):
             raise IncludeError("which is a hidden file; rename it")
+        if self.is_shared(file) and not is_preamble(file):
+            raise IncludeError(
+                f"which is outside its folder and holds more than definitions; {_COPY_IT}"
+            )
         self.parts.add(file)
         return file
+
+    def is_shared(self, file: Path) -> bool:
+        """Whether the file is outside the document's own folder."""
+        return not file.is_relative_to(self.folder)
 
     def text_of(self, file: Path) -> str:
         """The file's text. If it cannot be read, record an error and return ""."""
@@ -73,7 +86,7 @@ class DocumentFiles:
         """The file's path, starting as the user gave the document's."""
         if file == self.main:
             return self._given
-        if self._given.is_symlink():
+        if self._given.is_symlink() or self.is_shared(file):
             return file
         return self._given.parent / file.relative_to(self.folder)
 

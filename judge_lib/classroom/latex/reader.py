@@ -27,6 +27,7 @@ from judge_lib.classroom.latex.output import (
     with_used_definitions,
 )
 from judge_lib.classroom.latex.syntax import Cursor, Definition, LatexError, Macro, names_used
+from judge_lib.classroom.pictures import pictures_in
 from judge_lib.files import MAX_TEXT
 
 MAX_DEPTH = 20  # files and macros, one inside the other
@@ -98,12 +99,29 @@ class Document:
     errors: tuple[str, ...] = ()
     disabled_parts: frozenset[Path] = frozenset()  # those that it names but does not include
     is_standalone: bool = False  # it begins and ends a document, of a class that is not for parts
-    only_defines: bool = False  # it is a file of macros
+    only_defines: bool = False  # it is a file of macros and settings, with no text
+    pictures: frozenset[str] = frozenset()  # as named anywhere in its source, even the title page
 
 
-def read_document(file: Path) -> Document:
-    """Read a .tex file, which may include only files in or below its own folder."""
-    return _Reader(file).document()
+def read_document(file: Path, class_folder: Path | None = None) -> Document:
+    """Read a .tex file.
+
+    It may include any file in or below its own folder, and from the rest of `class_folder`, only
+    files of definitions, such as a shared preamble.
+    """
+    return _Reader(file, class_folder).document()
+
+
+def _holds_only_definitions(file: Path) -> bool:
+    return file.suffix in _LOADERS.values() or read_document(file).only_defines
+
+
+def _may_show_its_arguments(definition: Definition) -> bool:
+    r"""A class's `\title` shows nothing: it stores its argument in another definition."""
+    if definition.macro is None:
+        return False
+    stores_them = any(name[1:] in syntax.DEFINERS for name in names_used(definition.macro.body))
+    return definition.macro.parameters > 0 and not stores_them
 
 
 @dataclass
@@ -125,8 +143,10 @@ class _Source:
 class _Reader:
     """Goes through a document once, in TeX's order, and collects its `_pieces`."""
 
-    def __init__(self, file: Path) -> None:
-        self._files = DocumentFiles(file)
+    def __init__(self, file: Path, class_folder: Path | None) -> None:
+        self._files = DocumentFiles(file, class_folder)
+        self._pictures: set[str] = set()
+        self._loads_packages = False
         self._named: set[Path | None] = set()  # by any include, even a disabled one
         self._include_only: set[str] | None = None
 
@@ -162,8 +182,17 @@ class _Reader:
             errors=tuple(dict.fromkeys(files.errors)),
             disabled_parts=frozenset(filter(None, self._named - {files.main, *files.parts})),
             is_standalone=has_body and self._has_ended and not self._is_a_part,
-            only_defines=bool(self._defined) and not text and not has_body,
+            only_defines=not has_body and self._is_preamble(text),
+            pictures=frozenset(self._pictures),
         )
+
+    def _is_preamble(self, text: str) -> bool:
+        """Whether a file without a body sets a document up, and shows nothing itself."""
+        sets_up = self._defined or self._loads_packages or r"\setlength" in text
+        uses_its_macros = names_used(text) & self._defined
+        if not sets_up or uses_its_macros or pictures_in(text):
+            return False
+        return syntax.is_only_settings(text)
 
     def _reject_includes_in(self, shown: list[Piece]) -> None:
         """A definition that is left was not expanded, so any file that it includes was not read."""
@@ -179,6 +208,7 @@ class _Reader:
 
     def _read_file(self, source: _Source) -> None:
         text = self._files.text_of(source.file)
+        self._pictures.update(pictures_in(text))
         self._named |= {find(name, ".tex", source.bases) for name in _NAMED_PART.findall(text)}
         try:
             self._read(syntax.without_comments(text).removesuffix("\n"), source)
@@ -369,6 +399,9 @@ class _Reader:
             self._hidden.add(name)
         elif name != "titlepage":
             self._hidden.discard(name)
+        if name[1:] in self._metadata and _may_show_its_arguments(definition):
+            del self._metadata[name[1:]]  # It is the author's own command, and not the class's.
+            self._to_expand.discard(name)
         self._macros.pop(name, None)
         if definition.macro and is_unconditional:
             self._keep_macro(name, definition.macro)
@@ -473,6 +506,7 @@ class _Reader:
         return None if may_be_installed else False
 
     def _load_packages(self, suffix: str, source: _Source) -> bool:
+        self._loads_packages = True
         source.cursor.optional()
         for name in (source.cursor.group() or "").split(","):
             self._load_package(name.strip(), suffix, source)
@@ -507,6 +541,7 @@ class _Reader:
                 source.file, f"it includes {name}, and so itself; break the cycle"
             )
             return
+        is_package |= self._files.is_shared(file)  # Only its definitions are ever taken.
         bases = (file.parent, *source.bases) if changes_folder else source.bases
         open_braces = self._open_braces
         self._write(FILE_BOUNDARY, source)
@@ -518,7 +553,7 @@ class _Reader:
     def _resolve(self, name: str, suffix: str, source: _Source) -> Path | None:
         """The file that the name stands for. If it may not be read, record an error."""
         try:
-            return self._files.resolve_include(name, suffix, source.bases)
+            return self._files.resolve_include(name, suffix, source.bases, _holds_only_definitions)
         except IncludeError as cause:
             self._files.add_error(source.file, f"it includes {name[:200]}, {cause}")
             return None

@@ -10,7 +10,7 @@ VERBATIM = (
     r"(?s:.*?)(?:\\end\s*\{(?P=listing)\}|(?P<unclosed>\Z))"
     rf"|\\(?:verb\*?|lstinline{_OPTIONS}|mintinline{_OPTIONS}\{{\w+\}})"
     r"(?:(?P<fence>[^a-zA-Z\s*\[{]).{0,1000}?(?P=fence)|\{[^{}\n]*\})"
-    r"|\\(?:url|href)\{[^{}\n]*\}"
+    r"|\\(?:url|nolinkurl|href)\{[^{}\n]*\}"
 )
 COMMAND = r"\\(?:[a-zA-Z@]+|[\s\S])"
 PLAIN_GROUP = re.compile(r"\{([^{}]*)\}")
@@ -32,6 +32,8 @@ _HIDES_ITS_BODY = re.compile(
     r"\\(?:re)?newenvironment.*\{(?:\\expandafter)?\\comment\}\{(?:\\expandafter)?\\endcomment\}"
     r"|\\(?:New|Renew)Environ\{[^{}]*\}(?:\[[^\]]*\])*\{\}"
 )
+_SETTING = re.compile(r"\\[a-zA-Z@]+\*?(?: ?=? ?-?[\d.]+ ?(?:pt|em|ex|in|cm|mm)?)?")
+_SENTENCE_OR_FORMULA = re.compile(r"\$|\\begin\b|(?<![\\\w])[^\W\d]+\s+[^\W\d]+\s+[^\W\d]+")
 _PARAMETER = re.compile(r"\\.|#([#1-9])")
 
 _NEW_COMMAND = ("newcommand", "renewcommand", "providecommand", "DeclareRobustCommand")
@@ -230,6 +232,24 @@ def _def(cursor: Cursor) -> Macro | None:
     if body is None or not re.fullmatch("(#[1-9])*", parameters):  # Its arguments are delimited.
         return None
     return Macro(body, parameters.count("#"))
+
+
+def is_only_settings(text: str) -> bool:
+    r"""Whether the text is only commands with arguments, which hold no sentence or formula.
+
+    >>> is_only_settings(r"\setlength{\parskip}{1ex} \parindent=0pt"), is_only_settings(r"\bf Yes")
+    (True, False)
+    """
+    if _SENTENCE_OR_FORMULA.search(text):
+        return False
+    cursor = Cursor(" ".join(text.split()))
+    try:
+        while cursor.at < len(cursor.text):
+            if not cursor.take(_SETTING) and cursor.group() is None and cursor.optional() is None:
+                return False
+    except LatexError:
+        return False
+    return True
 
 
 def names_used(text: str) -> set[str]:
