@@ -3,15 +3,16 @@
 import os
 import random
 import re
+import shutil
 import unittest
 from pathlib import Path
 
 from judge_lib.classroom.feedback import file_names
 from tests.classroom.test_submissions import document
-from tests.support import Case, completion, error, read_csv, run
+from tests.support import ROOT, Case, completion, error, read_csv, run
 
 
-def marked(request):
+def judge(request):
     if "down" in request.name:
         return error(400, "a detail of the server")
     score = 1 if "wrong" in request.name or request.model == "strict" else 7
@@ -25,7 +26,7 @@ class AClass(Case):
         self.write("class/ann/main.tex", document(r"\input{parts/body}", r"\author{Ann, 4711}"))
         self.write("class/ann/parts/body.tex", "[[ann]] % unsure")
         self.write("class/bo.md", "[[bo wrong]]")
-        self.serve(marked)
+        self.serve(judge)
 
     def grade(self, *words, out="run"):
         model = () if "--model" in words else ("--model", "m")
@@ -45,17 +46,12 @@ class Grading(AClass):
         for request in self.server.requests:
             self.assertNotRegex(request.prompt, "4711|unsure|documentclass")
 
-    def test_a_missing_part_is_refused_before_any_call(self):
+    def test_a_missing_part_stops_only_its_student(self):
         Path("class/ann/parts/body.tex").unlink()
         ran = self.grade()
-        self.assertEqual((ran.status, self.server.requests), (2, []))
+        self.assertEqual((ran.status, self.server.names()), (1, ["bo wrong"]))
         self.assertIn("parts/body", ran.err)
-        self.assertFalse(Path("run").exists())
-
-    def test_each_fault_has_its_own_line(self):
-        for student in range(25):
-            self.write(f"class/s{student}.tex", r"\input{gone}")
-        self.assertEqual(len(re.findall(r"(?m)^error: \S+: it includes", self.grade().err)), 25)
+        self.assertIn("ann  not graded", ran.out)
 
     def test_the_decisions_name_each_students_folder(self):
         self.grade()
@@ -100,12 +96,28 @@ class Grading(AClass):
         self.grade(out="class/run")
         self.write("class/run/feedback/bo.md", "Rewritten.")
         self.assertEqual((self.grade(out="class/run").status, len(self.server.requests)), (0, 2))
+        self.assertEqual([self.grade(out="class").status for _ in range(2)], [0, 0])
+
+
+class ReleasedFolder(AClass):
+    """tests/fixtures/class3/run was written by version 0.3.0."""
+
+    def test_it_resumes_without_a_call_and_keeps_its_ids_and_edited_feedback(self):
+        shutil.copytree(ROOT / "tests/fixtures/class3", "released")
+        os.chdir("released")
+        self.write("run/feedback/bo.md", self.feedback()["bo.md"] + "See me.")
+        feedback, decisions = self.feedback(), self.decisions()
+        ran = self.grade("--reference", "r.tex", "--model", "m", "strict", "--rule", "any")
+        self.assertEqual((ran.status, self.server.requests), (0, []), ran.err)
+        self.assertEqual((self.feedback(), self.decisions()), (feedback, decisions))
+        totals = {row["student"]: row["total"] for row in read_csv("run/gradebook.csv")}
+        self.assertEqual(totals, {"ann": "7", "bo": "1", "late/cy": "7", "late/di": "0"})
 
 
 class Feedback(AClass):
     def test_each_proof_has_its_verdict_and_the_deciding_judges_reasons(self):
         ran = self.grade("--model", "m", "strict", "--rule", "all")
-        self.assertIn(os.path.join("run", "feedback"), ran.out)
+        self.assertIn("feedback/", ran.out)
         files = self.feedback()
         self.assertEqual(sorted(files), ["ann-main.md", "bo.md"])
         self.assertRegex(files["ann-main.md"], r"Fail.*7, 1 out of 7.\n\nstrict on \(ann\).\n")
@@ -128,7 +140,15 @@ class Feedback(AClass):
         quoted = "<img src=x> ![a](b) \x1b[2J $a<b$"
         self.serve(lambda request: completion(f"<points>0 out of 7</points> {quoted}"))
         self.grade()
-        self.assertIn(r"< img src=x> ! [a](b) \x1b[2J $a< b$", self.feedback()["bo.md"])
+        self.assertIn(r"< img src=x> ! [a] (b) \x1b[2J $a< b$", self.feedback()["bo.md"])
+
+    def test_a_link_stays_text(self):
+        reasons = "[a](javascript:x) [b] on [0, 1]: so it is.\n\n> [b]:\n> javascript:x 'T'"
+        self.serve(lambda request: completion(f"<points>0 out of 7</points> {reasons}"))
+        self.grade()
+        self.assertIn(
+            "[a] (javascript:x) [b] on [0, 1]: so it is.\n\n> [b] :\n", self.feedback()["bo.md"]
+        )
 
     def test_a_remark_on_an_earlier_version_is_not_handed_back(self):
         self.grade()

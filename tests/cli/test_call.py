@@ -85,7 +85,7 @@ class ThePapersExperiment(Case):
             self.assertEqual(ran.status, 0, ran.err)
         self.assertEqual((len(host.requests), len(server.requests)), (1, 200))
         self.assertIn(
-            "0.875 here, and on 0.829 to 0.875 in the paper's 4 runs", " ".join(ran.out.split())
+            "87.5% agreement here, 82.9% to 87.5% in the paper", " ".join(ran.out.split())
         )
         self.assertIn("This run used the paper's own prompt", ran.out)
         self.assertEqual(len(self.calls("results/gpt-oss-120b_validation")), 200)
@@ -120,7 +120,15 @@ class ThePapersExperiment(Case):
     def test_a_summary_with_over_a_thousand_passes(self):
         self.proofs(*range(1001))
         self.serve()
-        self.assertRegex(self.call().out, r"m +1,001 +0 ")
+        self.assertIn("1,001 proofs: 1,001 pass, 0 fail", self.call().out)
+
+    def test_it_ends_with_the_totals_the_files_and_the_next_command(self):
+        self.write("proofs.jsonl", [proof(n, human_score=n) for n in "0176"])
+        self.serve(lambda r: scored(7, cost=0.25))
+        totals, files, next_command = self.call(out="my run").out.splitlines()[-3:]
+        self.assertRegex(totals, r"^4 proofs: 4 pass, 0 fail; 2 of 4 agree.*\$1")
+        self.assertRegex(files, "my run.*decisions.csv")
+        self.assertEqual(next_command, "Next: python -m judge_lib.report 'my run'")
 
     def test_a_dry_run_estimates_from_the_recorded_runs(self):
         self.serve_benchmark()
@@ -436,7 +444,7 @@ class AFewProofs(Case):
         self.assertIn("no --reference", self.grade("class", "--model", "a").err)
         self.assertNotIn("<reference>", self.server.requests[0].prompt)
 
-    def test_mistakes_name_their_cure(self):
+    def test_mistakes_come_with_advice(self):
         self.assertRejected(run("call", "class/alice.tex"), "--problem")
         self.assertRejected(self.grade(), "proof files")
         self.assertRejected(self.call("--input", "class/alice.tex"), "--problem")

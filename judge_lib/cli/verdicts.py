@@ -1,0 +1,71 @@
+"""The text that ends a run of `call`: each verdict, the totals, and the next command."""
+
+import shlex
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from judge_lib.data.proofs import Proof
+from judge_lib.render.table import paragraph
+from judge_lib.run.prompts import DEFAULT_MAX_SCORE
+from judge_lib.scores import out_of_seven
+from judge_lib.stats.consensus import PASS_MARK
+from judge_lib.tasks.score import Result, ScoreTask
+from judge_lib.tasks.task import Vote
+from judge_lib.text import counted, printable
+
+_INDENT = "    "
+
+
+def verdict_lines(results: Sequence[Result], remarks: Mapping[str, str] | None = None) -> str:
+    """Each result's id, verdict and scores, and unless it passed, why not. `remarks` are by id."""
+    width = max((len(printable(result.id)) for result in results), default=0)
+    lines = []
+    for result in results:
+        scores = ", ".join(_vote_text(vote, result.max_points) for vote in result.votes)
+        remark = remarks.get(result.id, "") if remarks else ""
+        line = f"{printable(result.id):<{width}}  {result.decision:<9}  {scores}  {remark}"
+        lines.append(line.rstrip())
+        for why in (result.first_gap or result.reason).splitlines():
+            if why.strip():
+                lines.append(paragraph(_INDENT + why, _INDENT))
+    return "\n".join(lines)
+
+
+def _vote_text(vote: Vote, max_score: int) -> str:
+    judge = printable(vote.judge)
+    if vote.score is None:
+        return f"{judge} gave none"
+    scale = "" if max_score == DEFAULT_MAX_SCORE else f"/{max_score}"
+    return f"{judge} {vote.score:g}{scale}"
+
+
+def totals(task: ScoreTask, proofs: Sequence[Proof]) -> str:
+    """How many proofs got each decision, and how many decisions agree with a human grade."""
+    decisions = Counter[str]()
+    agreements = []
+    for proof in proofs:
+        decision = task.decision_of(proof)
+        decisions[decision] += 1
+        human = _human_verdict(proof)
+        if human is not None and decision != "undecided":
+            agreements.append(human == (decision == "pass"))
+    text = (
+        f"{counted(len(proofs), 'proof')}: {decisions['pass']:,} pass, {decisions['fail']:,} fail"
+    )
+    if decisions["undecided"]:
+        text += f", {decisions['undecided']:,} undecided"
+    if agreements:
+        text += f"; {sum(agreements):,} of {len(agreements):,} agree with the humans"
+    return text
+
+
+def _human_verdict(proof: Proof) -> bool | None:
+    if proof.human_score is None:
+        return proof.human_verdict
+    return out_of_seven(proof.human_score, proof.max_points) >= PASS_MARK
+
+
+def report_command(folder: Path, *options: str) -> str:
+    """The command that reports on a run folder, quoted for a shell."""
+    return shlex.join(["python", "-m", "judge_lib.report", folder.as_posix(), *options])
