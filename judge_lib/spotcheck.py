@@ -46,6 +46,7 @@ def main(argv: cli.Arguments = None) -> int:
     add("--seed", type=int, metavar="S", help="the random seed (default: 0)")
     folder = "the spot check's folder; an existing spot check there is extended"
     add("--out", type=Path, required=True, metavar="DIR", help=folder)
+    parser.add_column_option()
     return cli.run(parser, _spotcheck, argv)
 
 
@@ -56,7 +57,7 @@ def _spotcheck(args: argparse.Namespace) -> int:
 
 
 def _write_spot_check(paths: Sequence[Path], args: argparse.Namespace) -> None:
-    study = load_study(paths)
+    study = load_study(paths, columns=args.columns)
     if not study.ids:
         raise InputError(f"{args.paths[0]}: there are no proofs to sample")
     proofs = proof_identities(study, paths)
@@ -86,8 +87,14 @@ def _write_spot_check(paths: Sequence[Path], args: argparse.Namespace) -> None:
         )
     cli.say()
     cli.say(f"Send annotators only {args.out / PAGE}, and put the files it saves in {args.out}.")
-    words = shlex.join(map(str, [*args.paths, "--human", args.out]))
-    cli.say(f"Next: python -m judge_lib.report {words}")
+    cli.say(f"Next: {_report_command(args)}")
+
+
+def _report_command(args: argparse.Namespace) -> str:
+    words = ["python", "-m", "judge_lib.report", *map(str, args.paths)]
+    for name, path in args.columns.items():
+        words += ["--column", f"{name}={path}"]
+    return shlex.join([*words, "--human", str(args.out)])
 
 
 def _earlier_record(

@@ -288,7 +288,7 @@ class Rubric(Project):
         self.assertEqual([round(totals[name]["true_points"], 6) for name in "AB"], [3, 21])
         self.assertEqual([totals["A"][key] for key in ("proof_points", "max_points")], [21, 42])
         self.assertTrue(totals["A"]["true_low"] < 3 < totals["A"]["true_high"] < 8)
-        self.assertEqual(totals["A"]["judge_is"], "too high")
+        self.assertAlmostEqual(totals["A"]["judge_error"], 18)
 
     def test_a_problem_that_came_later_is_not_counted_as_zero(self):
         self.sample(80)

@@ -1,5 +1,6 @@
 """`spotcheck`, and its grades in `report --human`."""
 
+import shlex
 from collections import Counter
 from itertools import pairwise
 from pathlib import Path
@@ -80,6 +81,16 @@ class SpotCheck(Case):
         self.assertEqual(lines[0], "Sampled 2 of 3 proofs: 2 items to grade.")
         self.assertEqual(lines[-1], "Next: python -m judge_lib.report 'my run' --human d")
         self.assertEqual(len(lines), 4)
+
+    def test_the_next_command_repeats_the_column_options(self):
+        rows = [{"doc": {"name": f"A{n}"}, "scores": {"mine": 7}} for n in range(4)]
+        self.write("s.jsonl", rows)
+        columns = ["--column", "id=doc.name", "--column", "my judge=scores.mine"]
+        last_line = self.sample(4, *columns, path="s.jsonl").out.splitlines()[-1]
+        self.assertCountEqual(self.key().values(), ["A0", "A1", "A2", "A3"])
+        self.grade()
+        words = shlex.split(last_line.removeprefix("Next: python -m judge_lib.report"))
+        self.assertEqual(self.report(*words)["solvers"]["(all)"]["true_rate"], 0)
 
     def test_a_flat_sheet_has_no_texts_and_says_what_to_do(self):
         self.assertIn("No text is stored for 6 items", self.sample(6).out)
