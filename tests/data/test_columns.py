@@ -87,6 +87,6 @@ class OtherCommands(Case):
         self.write("sheet.jsonl", rows)
         judge = ["--column", "mine=scores.judge"]
         report = self.report("sheet.jsonl", *judge, "--column", "human_score=scores.person")
-        self.assertEqual(report["systems"]["mine"]["agreement"], 0.5)
+        self.assertEqual(report["systems"]["mine"]["pass_agree"], 0.5)
         ran = run("spotcheck", "sheet.jsonl", *judge, "--n", 4, "--out", "check")
         self.assertEqual(ran.status, 0, ran.err)
