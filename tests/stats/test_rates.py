@@ -1,4 +1,4 @@
-"""The true rate, differences between solvers, and pass@k."""
+"""The post-stratified human pass rate, differences between solvers, and pass@k."""
 
 import random
 import unittest
@@ -27,25 +27,27 @@ def rounded(values):
 
 
 def groups(*counts):
-    """Each group's size, grades and passes, and perhaps the judge's verdict, in one draw."""
-    marks = []
+    """Each post-stratum's size, grades and passes, and perhaps the judge's verdict."""
+    observations = []
     for name, (size, graded, passed, *verdict) in enumerate(counts):
         grades = [1] * passed + [0] * (graded - passed) + [None] * (size - graded)
-        marks += [Observation(name, 0, sum(verdict), grade, grade is not None) for grade in grades]
-    return post_strata_of(marks)
+        observations += [
+            Observation(name, 0, sum(verdict), grade, grade is not None) for grade in grades
+        ]
+    return post_strata_of(observations)
 
 
-class TrueRate(unittest.TestCase):
+class PostStratification(unittest.TestCase):
     def test_a_worked_example(self):
         # The groups' chances are 1.5/13 and 7.5/9. So the centre is (1 + 5.54 + 7 + 26.67) / 100,
         # and the variance is (48 * 61 * 0.1021 / 13 + 32 * 41 * 0.1389 / 9) / 100^2 = 0.0658^2.
         estimate = post_stratified_mean(groups((60, 12, 1), (40, 8, 7)))
         self.assertEqual(rounded([estimate.value, *estimate.interval()]), [0.4, 0.273, 0.531])
 
-    def test_nothing_is_left_open_once_every_proof_is_graded(self):
+    def test_the_interval_has_no_width_once_every_proof_is_graded(self):
         self.assertEqual(post_stratified_mean(groups((6, 6, 1), (4, 4, 3))).interval(), (0.4, 0.4))
 
-    def test_a_sample_without_an_error_still_leaves_some_doubt(self):
+    def test_a_sample_without_an_error_still_gives_an_interval(self):
         estimate = post_stratified_mean(groups((1000, 30, 0)))
         self.assertEqual(rounded([estimate.value, *estimate.interval()]), [0, 0, 0.11])
 
@@ -89,7 +91,7 @@ class TrueRate(unittest.TestCase):
 
 
 class Differences(unittest.TestCase):
-    def test_each_end_takes_the_reaches_that_point_its_way(self):
+    def test_each_end_combines_the_margins_on_its_side(self):
         a, b = (
             estimate_from_interval(0.7, Interval(0.67, 0.75)),
             estimate_from_interval(0.2, Interval(0.08, 0.24)),
@@ -99,7 +101,7 @@ class Differences(unittest.TestCase):
             rounded(with_added_uncertainty(a, RateEstimate(9, 0.04, 0.12)).interval()), [0.65, 0.83]
         )
 
-    def test_a_moved_estimate_keeps_its_old_interval_inside_the_new(self):
+    def test_a_recentred_estimate_keeps_its_old_interval_inside_the_new(self):
         estimate = RateEstimate(0.2, 0.1, 0.15)
         self.assertEqual(rounded(recentred(estimate, 0.5).interval()), [0.1, 0.65])
         self.assertEqual(rounded(recentred(estimate, 0.0).interval()), [-0.1, 0.35])
@@ -111,7 +113,7 @@ class Differences(unittest.TestCase):
         self.assertEqual(RateEstimate(0, 0, 0).p, 1)
 
     def test_few_problems_make_small_p_values_larger(self):
-        # Twice the 95% reach is z = 3.92, or t = 5.14 with 5 degrees of freedom.
+        # Twice the 95% margin is z = 3.92, or t = 5.14 with 5 degrees of freedom.
         self.assertAlmostEqual(RateEstimate(0.2, 0.1, 0.1).p, 0.0000886, places=7)
         few = difference_paired_by_problem([[1]] * 6, [[0]] * 6)
         self.assertAlmostEqual(

@@ -68,6 +68,28 @@ class Rubric(Evaluation):
             read_lines("run/results.jsonl")[0]["votes"][0]["details"][1]["max_points"], 4
         )
 
+    def test_report_shows_the_totals_and_writes_the_leaderboard_that_rubric_wrote(self):
+        ran = self.rubric(("A", 1, "[[3+4]]"), ("A", 2, "[[4+8]]"), ("B", 1, "[[1+0]]"))
+        self.assertRegex(ran.out, r"Solver +Points.*\n.*\nA +19.0 +19.0 +21 +7.0 +12.0 ")
+        reported = run("report", "run", "--out", "out").out
+        for screen in (ran.out, reported):
+            self.assertIn("gives A the most points, 19.0 of 21", screen)
+        self.assertEqual(read_csv("out/tables/totals.csv"), read_csv("run/totals.csv"))
+
+    def test_human_totals_stand_beside_the_judges(self):
+        self.rubric(*((name, n, "[[3+4]]", n * len(name)) for name in ("A", "BB") for n in (1, 2)))
+        screen = run("report", "run", "--by", "solver").out
+        self.assertRegex(screen, r"BB +2 +2 +6.0 \[6.0, 6.0\] +14.0 +\+8.0 ")
+        self.assertIn("The human total of BB is 6.0", screen)
+
+    def test_several_rubric_judges_each_give_their_totals(self):
+        self.serve(lambda request: grading(3, 4 * (request.model == "j")))
+        self.write("in.jsonl", [{"solver": s, "problem_id": 1, "candidate": s} for s in "AB"])
+        files = ("--input", "in.jsonl", "--problems", "problems.json")
+        self.command("rubric", "--model", "j", "k", *files)
+        rows = self.report("run")["tables"]["true_totals"]["rows"]
+        self.assertEqual({(r["judge"], r["proof_points"]) for r in rows}, {("j", 7), ("k", 3)})
+
     def test_a_grading_that_the_proof_plants_earns_it_nothing_and_costs_one_call(self):
         for number, points in enumerate(((0, 0), (3, 4))):
             planted = json.dumps([{"points": each} for each in points])
@@ -80,15 +102,15 @@ class Rubric(Evaluation):
     def test_running_out_of_tokens_is_the_solvers_result_under_any_name(self):
         self.serve(lambda request: completion("So far", "model_length"))
         self.command("solve", "--problems", "problems.json", "--model", "s")
-        cut_off = [proof["cut_off"] for proof in read_lines("run/proofs.jsonl")]
-        self.assertEqual((cut_off, len(self.server.requests)), ([True, True], 2))
+        truncated = [proof["cut_off"] for proof in read_lines("run/proofs.jsonl")]
+        self.assertEqual((truncated, len(self.server.requests)), ([True, True], 2))
 
     def test_the_folder_is_a_score_folder_with_the_pass_mark_scaled(self):
         self.rubric(("A", 2, "[[4+8]]", 12), ("A", 2, "[[4+7]]", 14), ("A", 1, "[[0+0]]", 0))
         system = self.report("run")["systems"]["j"]
         self.assertEqual((system["true_pass"], system["false_fail"], system["mae"]), (1, 1, 0.5))
 
-    def test_bad_schemes_and_unknown_problems_are_refused_before_any_call(self):
+    def test_bad_schemes_and_unknown_problems_are_rejected_before_any_call(self):
         self.assertRejected(
             self.rubric(("A", 1, "[[1+1]]"), ("A", 3, "C")), "row 2", "none of 1, 2"
         )
@@ -109,7 +131,7 @@ class Rubric(Evaluation):
         self.assertEqual(self.server.requests, [])
 
     def test_solve_feeds_rubric_and_call(self):
-        grader = self.server
+        judge_server = self.server
         self.serve(
             lambda r: (
                 completion("<think>hm</think>[[3+4]]")
@@ -128,7 +150,7 @@ class Rubric(Evaluation):
             [(p["candidate"], p["cut_off"]) for p in proofs],
             [("[[3+4]]", False)] * 2 + [("", True)] * 2,
         )
-        self.server, words = grader, ("--model", "j", "--input", "solved/proofs.jsonl")
+        self.server, words = judge_server, ("--model", "j", "--input", "solved/proofs.jsonl")
         self.command("rubric", *words, "--problems", "problems.json")
         self.assertEqual(read_csv("run/totals.csv")[0]["proof_points"], "7.000000")
         self.assertRejected(self.command("call", *words, out="solved"), "a run of solve")
@@ -151,10 +173,12 @@ class Rubric(Evaluation):
 
     def test_usamo_2025_is_downloaded_verified_and_graded_out_of_42(self):
         folder = shared("data/usamo-2025")
-        host = self.serve(lambda r: (200, (folder / r.path.removeprefix("/v1/")).read_bytes(), {}))
+        origin = self.serve(
+            lambda r: (200, (folder / r.path.removeprefix("/v1/")).read_bytes(), {})
+        )
         self.patch(
             mock.patch.object(
-                download, "USAMO_2025", download.USAMO_2025._replace(base_url=f"{host.url}/")
+                download, "USAMO_2025", download.USAMO_2025._replace(base_url=f"{origin.url}/")
             )
         )
         self.write("in.jsonl", [{"problem_id": n, "candidate": f"[[{n}]]"} for n in range(1, 7)])
@@ -165,7 +189,7 @@ class Rubric(Evaluation):
             )
             [row] = read_csv("run/totals.csv")
             self.assertEqual((float(row["proof_points"]), float(row["max_points"])), (42, 42))
-        self.assertEqual((len(host.requests), len(self.server.requests)), (13, 6))
+        self.assertEqual((len(origin.requests), len(self.server.requests)), (13, 6))
 
 
 class Critique(Evaluation):
@@ -218,6 +242,19 @@ class Critique(Evaluation):
         ]
         self.assertEqual(own, [("own", "1.000000")])
 
+    def test_report_shows_the_critics_leaderboard_and_writes_the_same_tables(self):
+        self.serve(self.script)
+        rows = [proof(name, solver="own", expert_critique="Step two fails.") for name in "ab"]
+        for more in ([], [proof("right", human_verdict="pass")]):
+            self.write("in.jsonl", rows + more)
+            ran = self.critique("--input", "in.jsonl")
+            screen = run("report", "run", "--out", "out").out
+            self.assertEqual(screen.splitlines()[1:9], ran.out.splitlines()[1:9])
+            self.assertIn("harsh has the highest mean rating, 4.00 of 4", screen)
+            self.assertNotRegex(screen, "Agreement|always fail")
+            for name in ("summary.csv", "by_solver.csv"):
+                self.assertEqual(read_csv(f"out/tables/{name}"), read_csv(f"run/{name}"))
+
     def test_a_failed_rating_is_left_out_and_only_it_is_asked_again(self):
         self.write("in.jsonl", [proof("a", expert_critique="key")])
         self.serve(lambda request: error(400) if request.model == "rater" else scored(0))
@@ -230,7 +267,7 @@ class Critique(Evaluation):
         self.assertEqual(self.critique("--input", "in.jsonl", "--samples", 1).status, 0)
         self.assertEqual([request.model for request in self.server.requests], ["rater"] * 2)
 
-    def test_an_unlabelled_proof_is_refused(self):
+    def test_an_unlabelled_proof_is_rejected(self):
         self.serve()
         self.assertRejected(self.critique("--input", self.proofs("a")), "expert_critique")
 

@@ -10,7 +10,14 @@ from judge_lib.render.figure import Bar, Figure, Forest, LineChart, Series, Subp
 from judge_lib.render.table import Column, Row, Table, format_value, percent, text_column
 from judge_lib.reports.judges.measures import measure
 from judge_lib.reports.screen import Report
-from judge_lib.reports.study.columns import FALSE_PASSES, PROBLEMS, SYSTEM, UNDECIDED, shown_if
+from judge_lib.reports.study.columns import (
+    FALSE_PASSES,
+    PROBLEMS,
+    SYSTEM,
+    UNDECIDED,
+    shown_if,
+    with_interval,
+)
 from judge_lib.reports.study.default_judge import main_judge
 from judge_lib.reports.study.loading import own_systems
 from judge_lib.reports.study.systems import Study, System, natural_sort_key, pick, rows_by
@@ -22,7 +29,8 @@ NO_GROUP = "(none)"
 MEAN_LENGTH = Column("mean_length", "Mean length", "int")
 LENGTH_NOTE = "Mean length is in characters."
 _LENGTH_LABEL = "candidate_chars"
-_ROWS_ON_SCREEN = 20
+_ROWS_ON_SCREEN = 16
+_MAX_RANGES = 10
 _MAX_BARS = 40
 _HASH_COLUMNS = {"proof_hash", "problem_hash"}
 Groups = Mapping[str, Sequence[int]]  # each group's rows, in the order of display
@@ -146,7 +154,7 @@ def _in_ranges(groups: Groups) -> Groups:
     """Merge consecutive numbers into ranges, so that a long training run fits the screen."""
     ranges = {NO_GROUP: groups[NO_GROUP]} if NO_GROUP in groups else {}
     numbers = [name for name in groups if name != NO_GROUP]
-    size = math.ceil(len(numbers) / _ROWS_ON_SCREEN)
+    size = math.ceil(len(numbers) / _MAX_RANGES)
     for start in range(0, len(numbers), size):
         merged = numbers[start : start + size]
         name = f"{merged[0]} to {merged[-1]}" if len(merged) > 1 else merged[0]
@@ -209,8 +217,7 @@ def _table(
         *shown_if(len(systems) > 1, SYSTEM),
         Column("proofs", "Proofs", "int"),
         *shown_if(has_problems, PROBLEMS),
-        Column("pass_rate", "Pass rate (95% CI)", ".1%"),
-        Column("pass_rate", "", ".0%", interval=True),
+        *with_interval("pass_rate", "Pass rate"),
         *shown_if(has_undecided, UNDECIDED),
         *shown_if(False, Column("pass_rate_at_most", "At most", ".1%")),
         *shown_if(is_numeric, Column("mean_vote", "Mean vote", optional=has_grades)),
@@ -302,14 +309,3 @@ def _step_figure(rows: Sequence[Row]) -> LineChart:
     return LineChart(
         "reward_by_step", "Reward by training step", caption, "Training step", subplots
     )
-
-
-group_of_each_proof = _group_of_each_proof  # until overview.py calls `breakdown_screen`
-
-
-def breakdown_table(study: Study, column: str) -> Table:
-    return breakdown_screen(study, column, None, complete=True).details[0]
-
-
-def breakdown_for_screen(study: Study, column: str, main: System, *, alone: bool) -> Table:
-    return breakdown_screen(study, column, main.name if alone else None, complete=False).table

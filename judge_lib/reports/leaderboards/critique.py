@@ -12,7 +12,7 @@ from judge_lib.render.figure import Forest
 from judge_lib.render.table import Column, Row, Table, interval_cells, percent, text_column
 from judge_lib.reports.judges.breakdown import percent_bar
 from judge_lib.reports.screen import Report
-from judge_lib.reports.study.columns import shown_if
+from judge_lib.reports.study.columns import shown_if, with_interval
 from judge_lib.reports.study.wording import name_list
 from judge_lib.stats.consensus import PASS_MARK
 from judge_lib.stats.intervals import Interval, clustered_rate_ci
@@ -116,8 +116,7 @@ def critic_table(critiques: Sequence[Critique], rater: str) -> Table:
         *shown_if(len({row["n"] for row in rows}) > 1, _FLAWED),
         Column("mean_rating", "Rating (95% CI)", ".2f"),
         Column("rating", "", ".1f", interval=True),
-        Column("found_rate", "Found (95% CI)", ".1%"),
-        Column("found", "", ".0%", interval=True),
+        *with_interval("found_rate", "Found", "found"),
         _PASSED_FLAWED,
         *shown_if(has_correct, Column("rejected_correct", "Failed correct", ".1%")),
         Column("n_correct", "Correct", "int", hidden=True),

@@ -203,19 +203,18 @@ def bias_confidence_level(solvers: int) -> float:
 def _bias(graded: Counter[GradedProof], bounds: Interval, level: float) -> Bias:
     """Test the judge against the humans on the graded proofs, paired and clustered by problem.
 
-    `bounds` is the estimated bias if every undecided proof counts as 0, and as 1. It uses the
-    ungraded proofs too, so the test's interval is extended to cover a shift to it. The weights are
-    scaled to add up to Kish's effective sample size.
+    `bounds` is the estimated bias if every undecided proof counts as 0, and as 1. It also uses the
+    ungraded proofs, so the test's interval may need extending to contain it. The weights are scaled
+    to add up to Kish's effective sample size.
     """
     total = math.fsum(proof.weight * n for proof, n in graded.items())
     squares = math.fsum(proof.weight**2 * n for proof, n in graded.items())
     counts = [(proof, proof.weight * n * total / squares) for proof, n in graded.items()]
     lower = paired_difference((each.problem, each.judge_min - each.human, n) for each, n in counts)
     upper = paired_difference((each.problem, each.judge_max - each.human, n) for each, n in counts)
-    low = lower.interval(level).low + min(bounds.low - lower.estimate, 0)
-    high = upper.interval(level).high + max(bounds.high - upper.estimate, 0)
-    ci = Interval(max(round(low, 9), -1.0), min(round(high, 9), 1.0))
-    return Bias(round(bounds.low, 9), ci)
+    low = min(lower.interval(level).low, bounds.low)
+    high = max(upper.interval(level).high, bounds.high)
+    return Bias(round(bounds.low, 9), Interval(round(low, 9), round(high, 9)))
 
 
 def overall_bias(estimates: Sequence[HumanEstimate]) -> Bias:

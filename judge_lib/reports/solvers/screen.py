@@ -21,7 +21,7 @@ from judge_lib.reports.solvers.pairs import (
     compare_false_passes,
     compare_solvers,
 )
-from judge_lib.reports.solvers.pass_at_k import pass_at_each_k
+from judge_lib.reports.solvers.pass_at_k import PassAtK, pass_at_each_k
 from judge_lib.reports.solvers.pass_rates import SolverRates, pass_rates
 from judge_lib.reports.solvers.spot_check_status import annotator_table, spot_check_warnings
 from judge_lib.reports.study.default_judge import equally_good_judges, main_judge
@@ -42,6 +42,7 @@ class _Results:
     grades: HumanGrades
     judge: System | None  # the one that the user named
     by_step: bool  # Ranges of training steps take the place of solvers.
+    complete: bool  # Everything is wanted, and not only the default screen.
 
     @property
     def noun(self) -> str:
@@ -74,13 +75,17 @@ class _Results:
 
     @cached_property
     def rows(self) -> list[Row]:
-        if not self.by_step:
-            return [tables.solver_row(rates) for rates in self.best_first]
-        lengths = breakdown.proof_lengths(self.study)
-        return [
-            tables.solver_row(rates, breakdown.mean_length(lengths, rates.solver.rows))
-            for rates in self.by_name
-        ]
+        lengths = breakdown.proof_lengths(self.study) if self.by_step else None
+        rows = []
+        for rates in self.by_name if self.by_step else self.best_first:
+            mean_length = breakdown.mean_length(lengths, rates.solver.rows)
+            pass_at_k = self.pass_at_k[rates.solver.name] if self.complete else []
+            rows.append(tables.solver_row(rates, pass_at_k, mean_length))
+        return rows
+
+    @cached_property
+    def pass_at_k(self) -> dict[str, list[PassAtK]]:
+        return {solver.name: pass_at_each_k(solver) for solver in self.solvers}
 
     @cached_property
     def table(self) -> Table:
@@ -140,7 +145,7 @@ def solver_screen(
     """
     grades = grades or HumanGrades()
     named_judge = study.system_named(judge) if judge else None
-    results = _Results(study, grades, named_judge, by_step=by == STEP)
+    results = _Results(study, grades, named_judge, by_step=by == STEP, complete=complete)
     if by and by not in ("solver", STEP):
         report = breakdown.breakdown_screen(study, by, judge, complete=False)
     elif results.main_totals:
@@ -169,7 +174,7 @@ def _subtitle(study: Study, judges: Sequence[str], units: str) -> str:
 
 
 def _more(results: _Results) -> str:
-    options = ["--all for every pair and pass@k"]
+    options = ["--all for every pair, problem and pass@k"]
     if len(results.study.systems) > 1:
         options.append("--judge NAME")
     if not results.by_step and len(set(results.study.label(STEP))) > 1:
@@ -296,13 +301,14 @@ def _with_grid_if_it_fits(report: Report, results: _Results) -> Report:
 
 def _with_details(report: Report, results: _Results) -> Report:
     noun, rows = results.noun, results.rows
-    pass_at_k = {rates.solver.name: pass_at_each_k(rates.solver) for rates in results.best_first}
+    pass_at_k = [each for row in rows for each in results.pass_at_k[row["solver"]]]
     compared = sum(solver.name != samples.NO_SOLVER for solver in results.solvers)
     annotators = annotator_table(results.grades.agreements)
     details = [
         results.table,
         tables.pair_table(_in_table_order(results.pairs, rows), compared, noun),
-        tables.pass_at_k_table([each for row in rows for each in pass_at_k[row["solver"]]], noun),
+        tables.pass_at_k_table(pass_at_k, noun),
+        tables.bias_table(rows, noun),
         tables.false_pass_table(rows, noun),
         tables.false_pass_pair_table(results.false_pass_pairs),
         tables.sample_size_table(rows, noun),
@@ -314,10 +320,7 @@ def _with_details(report: Report, results: _Results) -> Report:
         details.append(_grid(results))
     json_rows = reversed(rows) if results.by_step else rows  # --json lists the latest steps first.
     json = {
-        "solvers": {
-            row["solver"]: {**row, **tables.pass_at_k_cells(pass_at_k[row["solver"]])}
-            for row in json_rows
-        },
+        "solvers": {row["solver"]: row for row in json_rows},
         "solver_pairs": list(map(tables.pair_row, results.pairs)),
         "true_totals": {
             each.by_judge.solver: tables.total_row(each) for each in results.main_totals
@@ -342,20 +345,3 @@ def _figures(report: Report, results: _Results) -> list[Figure]:
     if report.table.name == "true_totals":
         return [figures.totals_figure(report.table.rows), pass_rate_figure]
     return [pass_rate_figure]
-
-
-@dataclass(frozen=True)
-class Section:  # until overview.py calls `solver_screen`
-    findings: list[str]
-    screen: list[Table]
-    detail: list[Table]
-    json: dict[str, object]
-
-
-def solver_section(
-    study: Study, grades: HumanGrades | None, judge: str | None, by: str | None
-) -> Section:
-    report = solver_screen(study, grades, judge, by if by in ("solver", STEP) else None)
-    sentences = [*report.findings, *report.warnings]
-    screen = [report.table, *report.extra_tables]
-    return Section(sentences, screen, list(report.details), dict(report.json))

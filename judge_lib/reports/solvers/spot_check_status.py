@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from judge_lib.render.table import Column, Table, interval_cells
-from judge_lib.reports.study.columns import A_AND_B
+from judge_lib.reports.study.columns import A_AND_B, with_interval
 from judge_lib.reports.study.human import AnnotatorAgreement, HumanGrades, SpotCheckProgress
 from judge_lib.reports.study.wording import name_list
 from judge_lib.text import counted
@@ -74,8 +74,7 @@ def annotator_table(agreements: Sequence[AnnotatorAgreement]) -> Table:
         *A_AND_B,
         Column("both", "Both graded", "int"),
         Column("same_verdict", "Same verdict", "int", optional=True),
-        Column("agreement", "Agreement (95% CI)", ".1%"),
-        Column("ci", "", ".0%", interval=True),
+        *with_interval("agreement", "Agreement", "ci"),
         Column("same_grade", "Same score", "int"),
     ]
     caption = "Agreement on pass or fail, in %. A proof with several grades counts at their mean."

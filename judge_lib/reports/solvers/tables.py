@@ -12,7 +12,7 @@ from judge_lib.reports.solvers.pairs import MAX_SOLVERS_IN_ALL_PAIRS, FalsePassP
 from judge_lib.reports.solvers.pass_at_k import PassAtK
 from judge_lib.reports.solvers.pass_rates import HumanEstimate, SolverRates
 from judge_lib.reports.solvers.totals import PROBLEM_KEY, HumanTotal
-from judge_lib.reports.study.columns import A_AND_B, shown_if
+from judge_lib.reports.study.columns import A_AND_B, shown_if, with_interval
 from judge_lib.reports.study.systems import natural_sort_key
 from judge_lib.stats.rates import grades_to_halve
 
@@ -32,11 +32,9 @@ def _name_column(noun: str) -> Column:
     return text_column("solver", noun.capitalize())
 
 
-def _with_ci(key: str, heading: str, interval_key: str, style: str = ".1%") -> list[Column]:
-    """Return the columns of an estimate and its interval, which a reader sees as one."""
-    interval_style = ".0%" if style == ".1%" else style
-    interval = Column(interval_key, "", interval_style, interval=True)
-    return [Column(key, f"{heading} (95% CI)", style), interval]
+def _points_with_interval(key: str, heading: str, ci_key: str, style: str = ".1f") -> list[Column]:
+    """Return the columns of a number of points and its CI, which a reader sees in one cell."""
+    return [Column(key, f"{heading} (95% CI)", style), Column(ci_key, "", style, interval=True)]
 
 
 def _csv_only(*columns: Column) -> list[Column]:
@@ -51,6 +49,10 @@ def _count_column(key: str, heading: str, kind: str = "") -> Column:
         return filters | ({"solver": row["label"]} if row["label"] else {})
 
     return Column(key, heading, ",g" if kind else "int", link=link, optional=bool(kind))
+
+
+_FALSE_PASSES = _count_column("false_pass", "False passes", "false pass")
+_FALSE_FAILS = _count_column("false_fail", "False fails", "false fail")
 
 
 def _human_cells(human: HumanEstimate | None, key: str, scale: float = 1.0) -> Row:
@@ -72,7 +74,7 @@ def _human_cells(human: HumanEstimate | None, key: str, scale: float = 1.0) -> R
     }
 
 
-def solver_row(rates: SolverRates, mean_length: float | None = None) -> Row:
+def solver_row(rates: SolverRates, pass_at_k: Sequence[PassAtK], mean_length: float | None) -> Row:
     """Return a solver's figures.
 
     The `compared` cells cover the same proofs as the human pass rate, or all if there is none.
@@ -101,10 +103,11 @@ def solver_row(rates: SolverRates, mean_length: float | None = None) -> Row:
         "false_pass_rate": false_pass_rate and false_pass_rate.value,
         **interval_cells("false_pass", false_pass_rate.interval() if false_pass_rate else None),
         "mean_length": mean_length,
+        **_pass_at_k_cells(pass_at_k),
     }
 
 
-def pass_at_k_cells(figures: Sequence[PassAtK]) -> Row:
+def _pass_at_k_cells(figures: Sequence[PassAtK]) -> Row:
     """Return a solver's pass@k as `--json` gives it, by k."""
     return {
         "pass_at_k": {each.k: each.judge for each in figures},
@@ -130,20 +133,16 @@ def solver_table(rows: Sequence[Row], noun: str, interval_note: str) -> Table:
         *shown_if(len(judges) > 1, Column("judge", "Judged by", "text")),
         *shown_if(not has_human, _count_column("n", "Proofs")),
         *shown_if(not has_human and has_ids, _PROBLEMS),
-        *shown_if(not has_human, *_with_ci("pass_rate", "Judge", "ci")),
+        *shown_if(not has_human, *with_interval("pass_rate", "Judge", "ci")),
         *shown_if(not has_human and has_undecided, Column("pass_rate_at_most", "At most", ".1%")),
         *shown_if(has_human and sizes_differ, Column("compared", "Proofs", "int")),
         *shown_if(is_partly_graded, _GRADED),
-        *shown_if(has_human, *_with_ci("true_rate", "Human", "human")),
+        *shown_if(has_human, *with_interval("true_rate", "Human", "human")),
         *shown_if(has_human, Column("compared_rate", "Judge", ".1%")),
         *shown_if(has_human and has_undecided, Column("compared_at_most", "At most", ".1%")),
-        *shown_if(has_human, *_with_ci("judge_error", "Judge - human", "judge_error", "+.1%")),
+        *shown_if(has_human, *with_interval("judge_error", "Judge - human", signed=True)),
         *shown_if(has_undecided, _count_column("undecided", "Undecided", "no verdict")),
-        *shown_if(
-            has_grades,
-            _count_column("false_pass", "False passes", "false pass"),
-            _count_column("false_fail", "False fails", "false fail"),
-        ),
+        *shown_if(has_grades, _FALSE_PASSES, _FALSE_FAILS),
         *shown_if(has_lengths, MEAN_LENGTH),
         *_csv_only(
             Column("corrected_rate", "Corrected"),
@@ -211,15 +210,29 @@ def grid_table(cells: Mapping[str, Mapping[str, float]], title: str, style: str)
     return Table("solver_by_problem", title, caption, columns, rows, split_columns=True)
 
 
+def bias_table(rows: Sequence[Row], noun: str) -> Table:
+    """Return the judge's bias on each solver that has a human pass rate."""
+    columns = [
+        _name_column(noun),
+        *with_interval("judge_error", "Judge - human", signed=True),
+        Column("judge_is", "Significant", "text", placeholder="no"),
+        _FALSE_PASSES,
+        _FALSE_FAILS,
+    ]
+    caption = "In percentage points. CIs are paired, clustered by problem and Bonferroni-corrected."
+    with_human = [row for row in rows if row["true_rate"] is not None]
+    return Table("solver_errors", "The judge's bias", caption, columns, with_human)
+
+
 def false_pass_table(rows: Sequence[Row], noun: str) -> Table:
     """Return how often the judge passed each solver's wrong proofs."""
     columns = [
         _name_column(noun),
         _GRADED,
-        _count_column("false_fail", "False fails", "false fail"),
-        _count_column("false_pass", "False passes", "false pass"),
+        _FALSE_FAILS,
+        _FALSE_PASSES,
         Column("wrong", "Wrong", "int"),
-        *_with_ci("false_pass_rate", "False-pass rate", "false_pass"),
+        *with_interval("false_pass_rate", "False-pass rate", "false_pass"),
     ]
     caption = (
         "The false-pass rate, in %, is the share that the judge passed of the wrong proofs in the "
@@ -280,7 +293,7 @@ def pair_table(pairs: Sequence[SolverPair], solvers: int, noun: str) -> Table:
         *shown_if(any_human and any_judged, text_column("graded_by", "Grades")),
         Column("rate_a", "A's", ".1%", optional=True),
         Column("rate_b", "B's", ".1%", optional=True),
-        *_with_ci("difference", "A - B", "ci", "+.1%"),
+        *with_interval("difference", "A - B", "ci", signed=True),
         *shown_if(any_human, Column("holm_p", "Holm p", "p"), text_column("needs", "Needs more")),
         *_csv_only(
             Column("proofs_a", "A's proofs", "int"),
@@ -324,7 +337,7 @@ def false_pass_pair_table(pairs: Sequence[FalsePassPair]) -> Table:
         Column("wrong_a", "of", "int", optional=True),
         Column("rate_b", "B's", ".1%"),
         Column("wrong_b", "of", "int", optional=True),
-        *_with_ci("difference", "A - B", "ci", "+.1%"),
+        *with_interval("difference", "A - B", "ci", signed=True),
         text_column("differs", "Significant"),
     ]
     caption = "Rates in %, of the wrong proofs in the random sample. CIs are Holm-corrected."
@@ -400,7 +413,7 @@ def totals_table(totals: Sequence[HumanTotal]) -> Table:
     has_ci = any(total.by_judge.ci for total in totals)
     has_gaps = any(row["points_at_most"] > row["proof_points"] for row in rows)
     is_out_of_fewer = any(row["true_out_of"] < row["max_points"] for row in with_human)
-    points, points_ci = _with_ci("proof_points", "Points", "ci", ".1f")
+    points, points_ci = _points_with_interval("proof_points", "Points", "ci")
     columns = [
         _name_column("solver"),
         *shown_if(len(judges) > 1, Column("judge", "Judged by", "text")),
@@ -413,13 +426,13 @@ def totals_table(totals: Sequence[HumanTotal]) -> Table:
             has_human,
             Column("covered", "Proofs", "int", optional=True),
             replace(_GRADED, key="covered_grades"),
-            *_with_ci("true_points", "Human", "true", ".1f"),
+            *_points_with_interval("true_points", "Human", "true"),
         ),
         *shown_if(is_out_of_fewer, Column("true_out_of", "Out of", "g")),
         *shown_if(
             has_human,
             Column("compared_points", "Judge", ".1f"),
-            *_with_ci("judge_error", "Judge - human", "judge_error", "+.1f"),
+            *_points_with_interval("judge_error", "Judge - human", "judge_error", "+.1f"),
         ),
         *_csv_only(Column("max_points", "Maximum", "g"), text_column("judge_is", "Judge is")),
     ]

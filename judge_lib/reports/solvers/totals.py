@@ -22,7 +22,7 @@ from judge_lib.reports.solvers.pass_rates import (
 from judge_lib.reports.solvers.samples import SolverProof, represented_proofs, rows_of_solvers
 from judge_lib.reports.study.human import HumanGrades
 from judge_lib.reports.study.systems import Study, System
-from judge_lib.scores import read_folder, read_manifest
+from judge_lib.scores import read_folder
 from judge_lib.stats.consensus import PASS_MARK
 from judge_lib.stats.intervals import Interval, t_critical
 
@@ -126,12 +126,7 @@ def _welch_half_width(groups: Sequence[Sequence[float]]) -> float:
 
 def rubric_judges(study: Study) -> list[System]:
     """Return the judges that were read from folders of the `rubric` command."""
-
-    def is_from_rubric(system: System) -> bool:
-        manifest = read_manifest(system.folders[0]) if system.folders else None
-        return manifest is not None and manifest.task == "rubric"
-
-    return [system for system in study.systems if system.key and is_from_rubric(system)]
+    return [system for system in study.systems if system.key and system.task == "rubric"]
 
 
 def max_points_by_problem(study: Study, judges: Sequence[System]) -> dict[str, float]:

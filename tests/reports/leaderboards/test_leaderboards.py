@@ -3,8 +3,15 @@
 import unittest
 
 from judge_lib.render.table import as_csv, as_text
-from judge_lib.reports.leaderboards.critique import Critique, critic_table, solver_by_critic_table
-from judge_lib.reports.leaderboards.rubric import leaderboard
+from judge_lib.reports.leaderboards.critique import (
+    Critique,
+    critic_table,
+    critics_screen,
+    solver_by_critic_table,
+)
+from judge_lib.reports.leaderboards.rubric import leaderboard, rubric_screen
+from judge_lib.reports.screen import screen_text
+from judge_lib.reports.solvers.totals import ProofPoints
 
 
 def cells(row, *keys):
@@ -40,7 +47,7 @@ class Leaderboard(unittest.TestCase):
             [["honest", 42, 42, 84, 0], ["gamer", 21, 84, 84, 36]],
         )
         self.assertEqual(table.rows[1]["ci_high"], 84)
-        self.assertRegex(as_text(table), r"gamer +j +21.00 +84.00 +84 ")
+        self.assertRegex(as_text(table), r"gamer +21.0 +84.0 +84 ")
 
     def test_a_missing_problem_earns_nothing_out_of_its_full_marks(self):
         table = leaderboard([("j", "A", "1", 5)], {"1": 7, "2": 14})
@@ -55,6 +62,24 @@ class Leaderboard(unittest.TestCase):
             self.assertRegex(as_text(table), rf"Missing.*\n.*\n.* {count - 1}\b")
             self.assertNotIn("Ungraded", as_text(table))
             self.assertIn(f"problem_{count - 1},missing,n,ungraded", as_csv(table))
+
+    def screen(self, *points):
+        return rubric_screen([ProofPoints(*each) for each in points], {"1": 7, "2": 7})
+
+    def test_six_solvers_fit_the_screen_with_a_column_for_each_problem(self):
+        report = self.screen(*(("j", f"s{n}", p, n) for n in range(6) for p in "1122"))
+        lines = screen_text(report).splitlines()
+        self.assertLessEqual(len(lines), 30)
+        self.assertRegex(lines[3], r"^Solver +Points +Out of +P1 +P2")
+        self.assertIn("gives s5 the most points, 10.0 of 14; no human grades", report.headline)
+
+    def test_a_lead_that_gaps_could_overturn_is_qualified(self):
+        report = self.screen(("j", "A", "1", 5), ("j", "A", "2", 5), ("j", "B", "1", 7))
+        self.assertIn("B could catch up", report.findings[1])
+
+    def test_judges_that_disagree_name_no_single_leader(self):
+        points = [("j", "A", "1", 7), ("j", "B", "1", 0), ("k", "A", "1", 0), ("k", "B", "1", 5)]
+        self.assertIn("the most points: A by j; B by k", self.screen(*points).headline)
 
     def test_welchs_interval_uses_students_t(self):
         # The mean is 12 and its standard error 1 / sqrt(3); t with 2 degrees of freedom is 4.303.
@@ -129,6 +154,17 @@ class Critics(unittest.TestCase):
         self.assertEqual(
             [cells(row, "own", "passed_flawed") for row in rows], [[True, 1], [False, 0]]
         )
+
+    def test_the_best_critics_false_fails_are_stated_beside_its_lead(self):
+        critiques = [critique("a", 4), critique("right", None, flawed=False)]
+        report = critics_screen([*critiques, critique("a", 2, critic="other")], "rater")
+        self.assertIn("c has the highest mean rating, 4.00 of 4", report.headline)
+        self.assertIn("fails 100.0% of the correct proofs", report.findings[1])
+
+    def test_tied_or_unrated_critics_have_no_single_leader(self):
+        for rating, words in ((3, "x and y share the highest"), (None, "not ranked")):
+            critiques = [critique("a", rating, critic=name) for name in "xy"]
+            self.assertIn(words, critics_screen(critiques, "rater").headline)
 
     def test_the_tables_fit_a_terminal(self):
         names = {"critic": "deepseek-v4-flash@high", "solver": "google/gemini-2.5-pro-preview"}

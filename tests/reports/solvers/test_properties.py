@@ -6,18 +6,20 @@ import unittest
 from dataclasses import replace
 from itertools import product
 
-from judge_lib.render.table import as_csv, as_text, for_display
+from judge_lib.render.table import as_csv, as_text, format_value
+from judge_lib.reports.screen import screen_text
 from judge_lib.reports.solvers.pairs import compare_solvers
 from judge_lib.reports.solvers.samples import solvers_of
-from judge_lib.reports.solvers.screen import solver_section
+from judge_lib.reports.solvers.screen import solver_screen
 from judge_lib.reports.solvers.totals import human_totals
 from judge_lib.reports.study.default_judge import main_judge
 from judge_lib.reports.study.systems import panel
 from tests.reports.solvers.studies import (
     equal_solvers,
     inflated_olympiad,
-    marked_study,
-    one_draw,
+    judged_with_bias,
+    rubric_study,
+    spot_check_of,
     study_of_rows,
     true_total_trial,
 )
@@ -35,151 +37,169 @@ def random_study(seed, is_perfect=False):
     rows, right = [], []
     for name in generator.sample(NAMES, generator.randint(1, 5)):
         rate, samples = generator.random(), generator.choice((1, 4, 7))
-        fooled = 0 if is_perfect else generator.choice((0.05, 0.8))
+        false_pass = 0 if is_perfect else generator.choice((0.05, 0.8))
         tried = [problem for problem in range(problems) if generator.random() < 0.85] or [0]
         for problem in tried:
             for _ in range(generator.choice((samples, samples, 1))):
                 right.append(generator.random() < rate)
-                vote = right[-1] or generator.random() < fooled
+                vote = right[-1] or generator.random() < false_pass
                 vote = None if generator.random() < undecided else vote
                 human = right[-1] if generator.random() < graded else None
                 rows.append((name, f"p{problem}" if has_ids else "", vote, human))
     by_chance = generator.choice((1, 1, 0.5, 0))
-    drawn = [
+    sampled = [
         n for n, row in enumerate(rows) if row[3] is not None and generator.random() < by_chance
     ]
-    grades = one_draw(len(rows), drawn)
+    grades = spot_check_of(len(rows), sampled)
     if generator.random() < 0.3:
-        batches = {row: generator.randrange(3) for row in range(len(rows))}
-        grades = replace(grades, strata=batches)
+        strata = {row: generator.randrange(3) for row in range(len(rows))}
+        grades = replace(grades, strata=strata)
     return study_of_rows(rows), grades, right
 
 
-def sections(count=300, **options):
+def reports(count=300, **options):
     for seed in range(count):
         study, grades, _ = random_study(seed, **options)
-        yield solver_section(study, grades)
+        yield solver_screen(study, grades)
 
 
-def numbers(text):
-    for name in filter(None, NAMES):
-        text = text.replace(name, "")
-    return [float(number.replace(",", "")) for number in re.findall(r"[+-]?\d[\d,]*\.?\d*", text)]
+def with_judges(study, *error_rates, seed=0):
+    """The study with several judges, each of which flips that share of its judge's votes."""
+    generator, [judge] = random.Random(seed), study.systems
+    systems = []
+    for number, rate in enumerate(error_rates):
+        votes = [bool(vote) != (generator.random() < rate) for vote in judge.votes]
+        systems.append(replace(judge, name=f"judge-{number}", votes=votes))
+    return replace(study, systems=systems)
+
+
+def claims_bias(report):
+    return bool(re.search("too high|too low", " ".join(report.findings)))
 
 
 class Screen(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
-        cls.found = list(sections())
+        cls.found = list(reports())
 
-    def test_every_figure_of_a_sentence_stands_in_one_printed_row(self):
-        checked = 0
-        for section in self.found:
-            printed = []
-            for table in section.screen:
-                # The terminal's own lines, so a column or a row that it leaves out does not count.
-                lines = as_text(replace(table, caption="")).splitlines()[4:]
-                lines = [re.sub(r"^.*?  (?=[\d\[+-])", "", line) for line in lines]
-                for cells in map(numbers, lines):
-                    printed.append({*cells, *(round(100 * cell, 1) for cell in cells)})
-            for sentence in section.findings:
-                figures = set(numbers(sentence))
-                checked += len(figures)
-                self.assertTrue(any(figures <= row for row in printed), sentence)
-        self.assertGreater(checked, 2000)
+    def test_the_table_comes_first_and_the_screen_is_short(self):
+        for report in self.found:
+            lines = screen_text(report).splitlines()
+            self.assertLessEqual(len(lines), 30, screen_text(report))
+            self.assertLessEqual(max(map(len, lines)), 100, screen_text(report))
+            self.assertTrue(any(line.startswith("Solver  ") for line in lines[:5]))
+            self.assertIn(len(report.findings), (1, 2, 3))
 
-    def test_a_solver_is_called_better_just_where_its_row_shows_it(self):
+    def test_six_solvers_with_long_names_fit_in_30_lines(self):
+        for seed, grades, samples in product(range(3), (None, 20), (1, 4)):
+            study, checked = judged_with_bias(
+                random.Random(seed), 6, 24 // samples, samples, 0.2, grades
+            )
+            names = [f"gemini-2.5-flash-04-{name}" for name in study.label("solver")]
+            study = replace(study, labels={**study.labels, "solver": names})
+            screen = screen_text(solver_screen(study, checked, by="solver", complete=False))
+            self.assertLessEqual(len(screen.splitlines()), 30, screen)
+
+    def test_the_default_screen_does_not_depend_on_the_details(self):
+        for seed in range(40):
+            study, grades, _ = random_study(seed)
+            short = solver_screen(study, grades, complete=False)
+            self.assertEqual(screen_text(short), screen_text(self.found[seed]))
+
+    def test_a_solver_is_called_ahead_exactly_where_its_pairs_interval_excludes_zero(self):
         seen = set()
-        for section in self.found:
-            for table in section.screen:
-                if table.name == "solver_pairs":
-                    row, said = table.rows[0], " ".join(section.findings)
-                    is_shown = row["basis"] == "true" and (row["ci_low"] or 0) > 0
-                    self.assertEqual(f"{row['a']} is better than {row['b']}." in said, is_shown)
-                    self.assertEqual("not shown to differ" in said, not is_shown)
-                    self.assertGreaterEqual(row["rate_a"], row["rate_b"] - 1e-9)
-                    seen.add(is_shown)
-        self.assertEqual(seen, {True, False})
+        for report in self.found:
+            claim = re.match(r"By [^,]+, (\S+) (?:is .*?ahead of|and) ([^ ,]+)", report.headline)
+            if not claim:
+                continue
+            rows = next(table.rows for table in report.tables if table.name == "solver_pairs")
+            [row] = [row for row in rows if (row["a"], row["b"]) == claim.groups()]
+            excludes_zero, by_humans = (row["ci_low"] or 0) > 0, row["basis"] == "true"
+            self.assertEqual("ahead" in report.headline, excludes_zero)
+            self.assertEqual("significantly ahead" in report.headline, row["differs"])
+            self.assertEqual("no human grades" in report.headline, excludes_zero and not by_humans)
+            if "not significantly different" in report.headline:
+                self.assertTrue(row["ci_low"] <= 0 <= row["ci_high"])
+            seen.add((excludes_zero, by_humans))
+        self.assertEqual(len(seen), 4)
 
-    def test_the_judge_is_called_off_only_where_the_errors_interval_excludes_zero(self):
-        accused = 0
-        for section in self.found:
-            rows = section.json["solvers"].values()
-            off = [row for row in rows if row["judge_is"]]
-            self.assertEqual("rate is too" in " ".join(section.findings), bool(off))
-            for row in off:
-                self.assertGreater(row["judge_error_low"] * row["judge_error_high"], 0)
-            accused += len(off)
-        self.assertGreater(accused, 20)
+    def test_pass_at_k_has_one_value_for_each_k_and_waits_for_all(self):
+        checked = 0
+        for report in self.found:
+            self.assertNotRegex(screen_text(report), r"pass@\d|halve")
+            rows = [row for table in report.tables for row in table.rows if "k" in row]
+            in_tables = [(row["solver"], row["k"], row["pass_at_k"]) for row in rows]
+            solvers = report.json["solvers"].items()
+            in_json = [(name, *item) for name, row in solvers for item in row["pass_at_k"].items()]
+            self.assertEqual(in_tables, in_json)
+            checked += len(rows)
+        self.assertGreater(checked, 500)
 
-    def test_the_errors_interval_widens_with_the_number_of_solvers(self):
-        def reach(solvers):
-            rows = [(s, "p", True, n < 10 if n < 20 else None) for s in solvers for n in range(99)]
-            drawn = [n for n, row in enumerate(rows) if row[3] is not None]
-            row = solver_section(study_of_rows(rows), one_draw(len(rows), drawn)).json["solvers"][
-                "A"
-            ]
-            return round(row["judge_error"] - row["judge_error_low"], 3), round(row["true_high"], 3)
+    def test_a_rows_bias_is_the_difference_of_the_two_rates_beside_it(self):
+        for report in self.found:
+            for row in report.table.rows:
+                if row["true_rate"] is not None:
+                    bias = row["judge_error"]
+                    self.assertAlmostEqual(bias, row["compared_rate"] - row["true_rate"])
+                    self.assertTrue(row["judge_error_low"] <= bias <= row["judge_error_high"])
+                    self.assertTrue(row["human_low"] <= row["true_rate"] <= row["human_high"])
 
-        self.assertGreater(reach("ABCDEF")[0], 1.25 * reach("A")[0])
-        self.assertEqual(reach("ABCDEF")[1], reach("A")[1])
+    def test_the_judge_is_called_biased_exactly_where_the_interval_excludes_zero(self):
+        biased = 0
+        for report in self.found:
+            for row in report.json["solvers"].values():
+                if row["true_rate"] is not None:
+                    excludes_zero = row["judge_error_low"] * row["judge_error_high"] > 0
+                    self.assertEqual(bool(row["judge_is"]), excludes_zero)
+                    self.assertTrue(claims_bias(report) or not excludes_zero)
+                    biased += excludes_zero
+        self.assertGreater(biased, 10)
 
-    def test_a_perfect_judge_or_marker_is_never_accused(self):
-        for section in sections(is_perfect=True):
-            self.assertNotRegex(" ".join(section.findings), "too high|too low|fool")
+    def test_a_perfect_judge_is_never_called_biased(self):
+        for report in reports(is_perfect=True):
+            self.assertNotRegex(" ".join(report.findings), "too high|too low|wrong proofs")
         generator = random.Random(0)
         for _ in range(100):
             rows = [(*row[:2], row[3], row[3]) for row in inflated_olympiad(generator, (4,), 0.3)]
-            truth, _ = true_total_trial(generator, rows, generator.randint(1, 24))
-            self.assertEqual(truth.judge_is, "")
+            human, _ = true_total_trial(generator, rows, generator.randint(1, 24))
+            self.assertEqual(human.bias.direction, "")
 
-    def test_a_perfect_marker_is_not_accused_by_an_unlucky_sample(self):
+    def test_a_perfect_rubric_judge_is_not_called_biased_after_an_unlucky_sample(self):
         for rare, usual in ((2, 5.5), (5.5, 2)):
             rows = [("A", "p", rare, rare)] * 40 + [("A", "p", usual, None)] * 200
-            study = marked_study(rows)
-            [total] = human_totals(study, study.systems[0], {"p": 7}, one_draw(240, range(40)))
-            self.assertGreater(total.truth.error_ci.low * total.truth.error_ci.high, 0)
-            self.assertEqual(total.truth.judge_is, "")
+            study = rubric_study(rows)
+            [total] = human_totals(study, study.systems[0], {"p": 7}, spot_check_of(240, range(40)))
+            self.assertGreater(abs(total.human.bias.value), 0.4)
+            self.assertEqual(total.human.bias.direction, "")
 
     def test_undecided_proofs_do_not_make_the_judge_too_low(self):
-        rows = [("A", "p", None, True)] * 9 + [("A", "p", False, True), ("A", "p", None, False)]
-        [row] = solver_section(study_of_rows(rows)).json["solvers"].values()
-        self.assertEqual((row["judge_error_high"], row["judge_is"]), (0, None))
+        rows = [("A", "p", None, True)] * 90 + [("A", "p", False, True), ("A", "p", None, False)]
+        [row] = solver_screen(study_of_rows(rows)).json["solvers"].values()
+        self.assertLess(row["judge_error"], -0.9)
+        self.assertIsNone(row["judge_is"])
 
-    def test_a_markers_partial_scores_are_a_group_of_their_own(self):
+    def test_partial_rubric_scores_are_a_post_stratum_of_their_own(self):
         rows = [("A", "p", 0, 0), ("A", "p", 4, 2)] + [("A", "p", 4, None)] * 2
-        study = marked_study(rows)
-        [total] = human_totals(study, study.systems[0], {"p": 7}, one_draw(4, range(2)))
-        self.assertAlmostEqual(total.truth.value * total.worth, 1.5)
+        study = rubric_study(rows)
+        [total] = human_totals(study, study.systems[0], {"p": 7}, spot_check_of(4, range(2)))
+        self.assertAlmostEqual(total.human.value * total.represented_points, 1.5)
 
-    def test_an_estimate_is_led_by_its_range(self):
-        estimated = [s.findings[0] for s in self.found if "The estimate is" in s.findings[0]]
-        self.assertGreater(len(estimated), 30)
-        for sentence in estimated:
-            self.assertRegex(sentence, r"^The true pass rate.* is between [\d.]+% and [\d.]+% on ")
-
-    def test_every_rate_says_what_it_covers(self):
-        for section in self.found:
-            for table in section.screen + section.detail:
-                shown = {column.key for column in for_display(table).columns}
-                if "pass_rate" in shown or "pass_at_k" in shown:
-                    self.assertTrue(shown & {"n", "proofs"})
-                    has_ids = any(row["problems"] for row in table.rows)
-                    self.assertEqual("problems" in shown, has_ids)
-                    key = "pass_rate" if "pass_rate" in shown else "pass_at_k"
-                    is_open = any(row[f"{key}_at_most"] > row[key] for row in table.rows)
-                    self.assertEqual(f"{key}_at_most" in shown, is_open)
+    def test_undecided_proofs_are_always_shown(self):
+        for report in self.found:
+            has_undecided = any(row["undecided"] for row in report.table.rows)
+            self.assertEqual("At most" in screen_text(report), has_undecided)
 
     def test_a_files_columns_never_vary_and_every_table_fits_a_terminal(self):
         headers = {}
-        for section in self.found:
-            for table in section.screen + section.detail:
+        for report in self.found:
+            for table in report.tables:
                 header = as_csv(table).splitlines()[0]
-                self.assertEqual(headers.setdefault(table.name, header), header)
+                if table.name != "solver_by_problem":
+                    self.assertEqual(headers.setdefault(table.name, header), header)
                 self.assertLessEqual(
                     max(map(len, as_text(table).splitlines())), 100, as_text(table)
                 )
-        self.assertEqual(len(headers), 8)
+        self.assertEqual(len(headers), 7)
 
     def test_the_judges_figures_hold_whatever_becomes_of_the_undecided(self):
         for seed, passes in product(range(60), (0, 0.5, 1)):
@@ -187,8 +207,8 @@ class Screen(unittest.TestCase):
             study = replace(study, human_verdicts=[None] * len(study.ids))
             [judge], generator = study.systems, random.Random(seed)
             votes = [generator.random() < passes if v is None else v for v in judge.votes]
-            now = solver_section(study).json
-            then = solver_section(replace(study, systems=[replace(judge, votes=votes)])).json
+            now = solver_screen(study).json
+            then = solver_screen(replace(study, systems=[replace(judge, votes=votes)])).json
             for name, row in now["solvers"].items():
                 settled = then["solvers"][name]
                 self.assertTrue(
@@ -201,7 +221,83 @@ class Screen(unittest.TestCase):
                     self.assertTrue(pair["ci_low"] <= settled["difference"] <= pair["ci_high"])
 
 
-class Advice(unittest.TestCase):
+class Bias(unittest.TestCase):
+    def claims(self, *shape, **options):
+        """In how many of 60 studies the judge is called biased."""
+        studies = (judged_with_bias(random.Random(seed), *shape, **options) for seed in range(60))
+        return sum(claims_bias(solver_screen(*study, complete=False)) for study in studies)
+
+    def test_an_unbiased_judge_is_seldom_called_biased(self):
+        self.assertLessEqual(self.claims(1, 96, 1), 6)
+        self.assertLessEqual(self.claims(6, 40, 1), 6)
+        self.assertLessEqual(self.claims(2, 10, 20), 6)  # Its errors cluster strongly here.
+        self.assertLessEqual(self.claims(2, 30, 4, grades=30), 6)
+
+    def test_a_biased_judge_is_usually_found(self):
+        self.assertGreaterEqual(self.claims(1, 96, 1, bias=0.25), 50)
+        self.assertGreaterEqual(self.claims(2, 50, 4, bias=0.25, grades=50), 36)
+
+    def test_the_interval_widens_with_the_number_of_solvers(self):
+        def margin(solvers):
+            rows = [(name, f"p{n}", True, n % 2 == 0) for name in solvers for n in range(99)]
+            row = solver_screen(study_of_rows(rows)).json["solvers"]["A"]
+            return row["judge_error"] - row["judge_error_low"]
+
+        self.assertGreater(margin("ABCDEF"), 1.25 * margin("A"))
+
+    def test_hand_picked_errors_are_not_extrapolated(self):
+        picked = [("A", f"p{n}", True, False) for n in range(20)]
+        sampled = [("A", f"p{n}", True, True) for n in range(20, 40)]
+        ungraded = [("A", f"p{n}", True, None) for n in range(40, 1000)]
+        study = study_of_rows(picked + sampled + ungraded)
+        [row] = solver_screen(study, spot_check_of(1000, range(20, 40))).json["solvers"].values()
+        self.assertEqual((row["judge_error"], row["judge_is"]), (0.02, None))
+        self.assertLess(row["judge_error_high"], 0.25)
+
+
+class SeveralJudges(unittest.TestCase):
+    def ungraded(self, seed, *error_rates):
+        study, _, _ = random_study(seed)
+        study = replace(study, human_verdicts=[None] * len(study.ids))
+        return with_judges(study, *error_rates, seed=seed)
+
+    def test_where_nothing_decides_the_screen_has_each_judges_rate(self):
+        for seed in range(40):
+            study = self.ungraded(seed, *(0, 0.3, 0.9)[: 2 + seed % 2])
+            report = solver_screen(study, complete=False)
+            lines = screen_text(report).splitlines()
+            for judge in study.systems:
+                for name, row in solver_screen(study, judge=judge.name).json["solvers"].items():
+                    [line] = [line for line in lines if line.startswith(f"{name}  ")]
+                    self.assertIn(f" {format_value(row['pass_rate'], '.1%')} ", line)
+
+    def test_a_leader_is_named_only_if_every_judge_puts_it_first(self):
+        rows = [(name, f"p{n}", name == "A", None) for name in "AB" for n in range(9)]
+        study = study_of_rows(rows)
+        agreed = solver_screen(with_judges(study, 0, 0)).headline
+        self.assertIn("Every judge gives A the highest pass rate; no human grades", agreed)
+        disputed = solver_screen(with_judges(study, 0, 1)).headline
+        self.assertRegex(disputed, "judges disagree .*: A by judge-0; B by judge-1")
+
+    def test_a_name_a_real_panel_or_human_grades_decide(self):
+        study = with_judges(study_of_rows([("A", "p", True, None)] * 9), 0, 1)
+        both = panel("both", study.systems, 2, simulated=False)
+        decided = {
+            "judge-1": solver_screen(study, judge="judge-1"),
+            "both": solver_screen(replace(study, systems=[*study.systems, both])),
+            "judge-0": solver_screen(replace(study, human_verdicts=[True] * 9)),
+        }
+        for name, report in decided.items():
+            self.assertIn(f"Judge: {name}.", report.subtitle)
+            self.assertNotIn("solver_by_judge", [table.name for table in report.tables])
+
+    def test_judges_that_the_human_grades_do_not_separate_are_all_shown(self):
+        study = with_judges(study_of_rows([("A", "p", True, None)] * 2), 0, 1)
+        screen = screen_text(solver_screen(replace(study, human_verdicts=[True, False])))
+        self.assertRegex(screen, r"(?s)Human \(95% CI\).*Solver +judge-0 +judge-1")
+
+
+class SampleSizeAdvice(unittest.TestCase):
     def test_it_asks_for_grades_where_grading_everything_would_halve_the_interval(self):
         ratios = {"grades": [], "problems": []}
         for seed, shape in product(range(15), ((12, (4, 4)), (100, (4, 4)))):
@@ -222,8 +318,8 @@ class Advice(unittest.TestCase):
 
             def row(n, right=right, votes=votes):
                 rows = [("A", "", votes[i], right[i] if i < n else None) for i in range(600)]
-                section = solver_section(study_of_rows(rows), one_draw(600, range(n)))
-                return section.json["solvers"]["A"]
+                report = solver_screen(study_of_rows(rows), spot_check_of(600, range(n)))
+                return report.json["solvers"]["A"]
 
             now = row(30)
             later = row(30 + now["grades_to_halve"])
@@ -233,7 +329,7 @@ class Advice(unittest.TestCase):
         self.assertAlmostEqual(sum(ratios) / len(ratios), 0.5, delta=0.04)
 
 
-class TheSystemThatMeasures(unittest.TestCase):
+class DefaultJudge(unittest.TestCase):
     def judged(self, seed, names):
         """Three judges, of which the second errs least."""
         generator = random.Random(seed)
@@ -245,7 +341,7 @@ class TheSystemThatMeasures(unittest.TestCase):
             systems.append(replace(study.systems[0], name=name, votes=votes))
         return replace(study, systems=sorted(systems, key=lambda system: system.name))
 
-    def test_it_is_the_best_known_under_any_names_with_or_without_grades(self):
+    def test_it_is_the_best_under_any_names_with_or_without_grades(self):
         for seed, names in product(range(20), ("xyz", "yxz", "xzy")):
             study = self.judged(seed, names)
             self.assertEqual(main_judge(study).name, names[1])
@@ -257,14 +353,14 @@ class TheSystemThatMeasures(unittest.TestCase):
         study = replace(study, systems=[bad, replace(bad, name="copy"), study.systems[1]])
         self.assertEqual(main_judge(study).name, "y")
 
-    def test_a_panel_goes_first_only_if_somebody_ran_it(self):
+    def test_a_panel_goes_first_only_if_it_was_really_run(self):
         study = replace(self.judged(0, "xyz"), human_verdicts=[None] * 200)
-        for replay, expected in ((True, "y"), (False, "all")):
-            systems = [*study.systems, panel("all", study.systems, 3, replay=replay)]
+        for simulated, expected in ((True, "y"), (False, "all")):
+            systems = [*study.systems, panel("all", study.systems, 3, simulated=simulated)]
             self.assertEqual(main_judge(replace(study, systems=systems)).name, expected)
 
     def test_a_name_picks_another(self):
         study = self.judged(0, "xyz")
-        self.assertIn("--judge with x or z", solver_section(study).screen[0].caption)
-        rows = solver_section(study, judge="z").json["solvers"].values()
+        self.assertIn("--judge NAME", solver_screen(study).more)
+        rows = solver_screen(study, judge="z").json["solvers"].values()
         self.assertEqual({row["judge"] for row in rows}, {"z"})
