@@ -9,17 +9,15 @@ from pathlib import Path
 from judge_lib import cli
 from judge_lib.errors import InputError
 from judge_lib.files import bundled, write_text
-from judge_lib.paper.explain import explain_cell
 from judge_lib.paper.figures import FIGURES, make_figure
 from judge_lib.paper.published import PublishedValue, mismatches, read_published
 from judge_lib.paper.samples import PaperSamples, missing_runs, read_samples
 from judge_lib.paper.tables import T1, TABLE_NUMBERS, TABLES
-from judge_lib.render.ascii import as_ascii
 from judge_lib.render.table import as_text, paragraph
 from judge_lib.scores import read_folder
 
-# `paper.audit` is imported only in the functions that need it, so that Tables 1 to 4 can be made
-# and audited without it.
+# The audit, the explanations and the drawing code are imported in the functions that use them, so
+# that `--table 1` loads only what an auditor of Table 1 has to read.
 
 # Tables 1 to 4 can be asked for by their numbers, or by the names of their files.
 _NUMBERED = {str(number): number for number in TABLES} | TABLE_NUMBERS
@@ -115,6 +113,8 @@ def _reproduced_count(published: Sequence[PublishedValue], missed: Sequence[str]
 
 
 def _print_figure(samples: PaperSamples, number: int) -> int:
+    from judge_lib.render.ascii import as_ascii
+
     needed = FIGURES[number].tables
     tables = {source: TABLES[source](samples) for source in needed}
     figure = make_figure(tables, number)
@@ -139,6 +139,8 @@ def _print_table(samples: PaperSamples, name: str) -> int:
 def _explain(
     samples: PaperSamples, published: Sequence[PublishedValue], words: Sequence[str]
 ) -> int:
+    from judge_lib.paper.explain import explain_cell
+
     match words:
         case ["claims", asked]:
             return _explain_claim(samples, asked)

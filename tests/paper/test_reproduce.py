@@ -149,7 +149,8 @@ class Reproduce(Case):
 
     def test_table_1_loads_few_modules_and_none_of_the_extensions(self):
         script = (
-            "import sys; from judge_lib.reproduce import main; main(['--table', '1']);"
+            "import sys, judge_lib.__main__; from judge_lib.reproduce import main;"
+            "main(['--table', '1']);"
             "print(*(name for name in sys.modules if name.startswith('judge_lib')))"
         )
         out = subprocess.check_output([sys.executable, "-c", script], text=True, cwd=ROOT)

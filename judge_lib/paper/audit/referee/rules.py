@@ -10,9 +10,9 @@ from judge_lib.paper.samples import PaperSample, PaperSamples
 from judge_lib.paper.systems import TABLE_SYSTEMS, run_key
 from judge_lib.paper.tables import SYSTEM, measure_each
 from judge_lib.presets import CHEAP
-from judge_lib.render.figure import Scatter
+from judge_lib.render.figure import Point, Scatter
 from judge_lib.render.table import Column, Row, Table
-from judge_lib.reports.panels.rules import asking_order_table, cost_figure, simulate_rules
+from judge_lib.reports.panels.rules import asking_order_table, simulate_rules
 from judge_lib.reports.panels.selection import cross_validate, cross_validation_table
 from judge_lib.reports.study.loading import study_of, with_paper_panels
 from judge_lib.reports.study.systems import Study, System
@@ -35,8 +35,18 @@ def tables(samples: PaperSamples) -> list[Table]:
 def rule_cost_figure(full: PaperSample) -> Scatter | None:
     """Return the figure of agreement against cost, for the cheap judges' rules."""
     study, judges = _cheap_judge_study(full)
-    figure = cost_figure(simulate_rules(study, judges))
-    return replace(figure, name="cost_replay") if figure else None
+    rules = simulate_rules(study, judges)
+    priced = [rule for rule in rules if rule.is_usual_order and rule.spend.cost]
+    if not priced:
+        return None
+    points = [Point(rule.name, rule.cost, rule.agreement) for rule in priced]
+    caption = (
+        f"Full benchmark, n = {len(full.human):,}. Panels are simulated from stored votes, with "
+        "early stopping, and their judges are named in calling order. Calls with no recorded cost "
+        "are left out of the cost."
+    )
+    title = "Agreement against cost"
+    return Scatter("cost_replay", title, caption, "recorded cost, US dollars", "agreement", points)
 
 
 def _cheap_judge_study(sample: PaperSample) -> tuple[Study, list[System]]:
