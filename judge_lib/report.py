@@ -27,7 +27,7 @@ def main(argv: cli.Arguments = None) -> int:
     add = parser.add_argument
     paths = "score folders or flat sheets; `scores` is the paper's (default: its validation sample)"
     add("paths", nargs="*", type=Path, metavar="PATH", help=paths)
-    baseline = "compare every system with this one, and list the verdicts that changed"
+    baseline = "compare every system with this system or folder, and list the changed verdicts"
     add("--baseline", metavar="NAME", help=baseline)
     add("--sample", metavar="S", help="only this sample: validation, prior, remaining or all")
     add("--by", metavar="COLUMN", help="break results down, as by problem or by solver")
@@ -97,7 +97,7 @@ def _source_name(paths: list[Path], sample: str) -> str:
 def _write_files(folder: Path, report: Report) -> None:
     from judge_lib.render.files import report_files  # Most reports need no drawing code.
 
-    files = report_files(report.tables, report.figures)
+    files = report_files(report.tables, [*report.figures, *report.other_figures])
     for name, content in files.items():
         write_text(folder / name, [content])
     subfolders = dict.fromkeys(f"{Path(name).parent}/" for name in files)
@@ -125,7 +125,7 @@ def _write_page(
         chart=report.figures[0] if report.figures else None,
         table=report.table,
         notes=report.notes,
-        folded=[*report.figures[1:], *report.tables[1:]],
+        folded=[*report.figures[1:], *report.other_figures, *report.tables[1:]],
         cases=cases,
     )
     write_text(path, report_html(page))

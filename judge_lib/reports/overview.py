@@ -14,16 +14,11 @@ Code that only some reports need is imported where it is used, to keep the other
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING
 
-from judge_lib.errors import InputError
 from judge_lib.render.table import Table
-from judge_lib.reports.judges.baseline import (
-    BaselineResult,
-    compare_with_baseline,
-    default_baseline,
-)
+from judge_lib.reports.judges.baseline import Families, baseline_results
 from judge_lib.reports.judges.baseline_screen import baseline_screen
 from judge_lib.reports.judges.breakdown import breakdown_screen
 from judge_lib.reports.judges.comparisons import MARGIN
@@ -58,13 +53,13 @@ class ReportOptions:
 
 def build_report(study: Study, options: ReportOptions) -> Report:
     """Return the report on a study."""
-    results = _baseline_results(study, options)
-    vs_baseline = _baseline_report(study, results, options) if results else None
+    families = baseline_results(study, options.baseline)
+    vs_baseline = _baseline_report(study, families, options) if families else None
     on_solvers = _report_on_solvers_or_groups(study, options)
     in_order = (vs_baseline, on_solvers) if options.baseline else (on_solvers, vs_baseline)
     reports = [report for report in in_order if report]
     if options.complete or not reports:
-        reports.append(_judge_report(study, results, options))
+        reports.append(_judge_report(study, families, options))
 
     report, *others = reports
     for other in others:
@@ -87,7 +82,7 @@ def _attached(main: Report, other: Report, *, on_screen: bool) -> Report:
         main,
         extra_tables=[*main.extra_tables, table] if on_screen else main.extra_tables,
         details=[*main.details, table, *other.tables],
-        figures=[*main.figures, *other.figures],
+        other_figures=[*main.other_figures, *other.figures, *other.other_figures],
         json={**other.json, **main.json},
         filters={**other.filters, **main.filters},
         baseline=main.baseline or other.baseline,
@@ -122,31 +117,9 @@ def _is_about_solvers(study: Study, options: ReportOptions) -> bool:
     return has_totals or len(set(study.label("solver"))) > 1
 
 
-def _baseline_results(study: Study, options: ReportOptions) -> list[BaselineResult]:
-    """Compare every system with `--baseline`, or else the user's with the paper's default panel."""
-    own = own_systems(study)
-    if options.baseline is None:
-        baseline = default_baseline(study)
-        return compare_with_baseline(study, own, baseline) if own and baseline else []
-    baseline = study.system_named(options.baseline, "--baseline")
-    # The paper's many systems are corrected apart, so that they do not widen the user's intervals.
-    papers = [system for system in study.systems if system not in own]
-    results = compare_with_baseline(study, own, baseline)
-    results += compare_with_baseline(study, papers, baseline)
-    if not results:
-        raise InputError(
-            f"--baseline {baseline.name}: no other system has a verdict on any of its proofs; give "
-            "both runs' folders, made from the same proofs"
-        )
-    return results
-
-
-def _baseline_report(
-    study: Study, results: Sequence[BaselineResult], options: ReportOptions
-) -> Report:
-    baseline = study.system_named(results[0].baseline)
-    report = baseline_screen(study, baseline, results, options.margin, options.sampled)
-    compared = {baseline.name, *(result.system for result in results)}
+def _baseline_report(study: Study, families: Families, options: ReportOptions) -> Report:
+    report = baseline_screen(study, families, options.margin, options.sampled)
+    compared = {report.baseline, *report.changes}
     wanted = study.systems if options.baseline else own_systems(study)
     if absent := [system.name for system in wanted if system.name not in compared]:
         warning = f"Not compared, since they share no proof with the baseline: {name_list(absent)}."
@@ -154,9 +127,7 @@ def _baseline_report(
     return report
 
 
-def _judge_report(
-    study: Study, results: Sequence[BaselineResult], options: ReportOptions
-) -> Report:
+def _judge_report(study: Study, families: Families, options: ReportOptions) -> Report:
     """Return the judges' ranking or, if it would leave out most proofs, their pass rates."""
     own = [system.name for system in own_systems(study)]
     first = own if len(own) < len(study.systems) else []  # Beside the paper's, the user's go first.
@@ -176,7 +147,7 @@ def _judge_report(
 
     from judge_lib.reports.judges.details import with_judge_details
 
-    vs_baseline = {result.system: result.as_json(options.margin) for result in results}
+    vs_baseline = {result.system: result.as_json(options.margin) for result in chain(*families)}
     report = with_judge_details(report, study, ranked, options.margin, vs_baseline)
     return replace(report, details=[*report.details, *_panel_search(ranked)])
 

@@ -20,7 +20,8 @@ class Report:
     more: str = ""  # the options that show more
     extra_tables: Sequence[Table] = ()  # also on the default screen
     details: Sequence[Table] = ()  # for --all, --out, --json and --html
-    figures: Sequence[Figure] = ()  # The first is the page's main chart.
+    figures: Sequence[Figure] = ()  # The first draws the main table, and opens the page.
+    other_figures: Sequence[Figure] = ()  # those of other reports' tables among the details
     json: Mapping[str, object] = field(default_factory=dict)  # further top-level keys of --json
     # Further filters for the page's cases. Each has a value for every proof of the study.
     filters: Mapping[str, Sequence[str]] = field(default_factory=dict)

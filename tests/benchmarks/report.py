@@ -1,4 +1,4 @@
-"""The default report beside that of commit 30592f2: python -m tests.benchmarks.report
+"""The default report beside that of release 0.3.0: python -m tests.benchmarks.report
 
 It needs git, and the project's history. Times are CPU seconds: the best of three, taken in turns.
 """
@@ -10,7 +10,7 @@ from pathlib import Path
 from tests.benchmarks.harness import ROOT, chat_server, measure
 from tests.benchmarks.scale import write_inputs, write_sheet
 
-RELEASED = "30592f2"
+RELEASED = "92f1531"
 SHEETS = {
     "10,000 rows, whole scores": (10_000, 30, False),
     "100,000 rows, whole scores": (100_000, 30, False),
@@ -31,10 +31,7 @@ def side_by_side(name, paths, released):
 
 
 def released_run(released):
-    """A run folder of 100,000 calls, as the released code writes it.
-
-    Such a folder has no hashes of its problems, so today's report reads its journal for them.
-    """
+    """A run folder of 100,000 calls, as the released code writes it."""
     write_inputs(released, 100_000)
     with chat_server() as url:
         words = ("--model", *"abcde", "--input", "proofs.jsonl", "--base-url", url, "--out", "run")

@@ -357,6 +357,12 @@ class Files(Reports):
             self.assertIn("gemma-4-31b", drawing)
             self.assertIn("all-three-pass", drawing)
 
+    def test_the_page_opens_with_no_chart_of_another_table(self):
+        self.sheet(human_score=[7, 0] * 25, problem_id=[f"p{n}" for n in range(50)], a=[7] * 50)
+        run("report", "s.csv", "--by", "problem", "--html", "r.html")
+        page = Path("r.html").read_text(encoding="utf-8")
+        self.assertLess(page.index('id="table-breakdown'), page.index('id="figure-ranking"'))
+
     def test_captions_hold_no_advice_on_options(self):
         self.sheet(
             solver="xyxy", topic="ppqq", human_score=[7, 0, "", 7], a=[7, "", 0, 7], b=[7] * 4

@@ -3,13 +3,15 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
+from judge_lib.errors import InputError
 from judge_lib.presets import DEFAULT_PANEL
 from judge_lib.render.table import Row, interval_cells
 from judge_lib.reports.judges.comparisons import Comparison, compare
 from judge_lib.reports.judges.measures import Accuracy, accuracy, rounded_count
 from judge_lib.reports.study.loading import own_systems
-from judge_lib.reports.study.systems import Study, System, pick
+from judge_lib.reports.study.systems import Study, System, deciding_systems, pick
 from judge_lib.stats import metrics
 from judge_lib.stats.consensus import Vote
 
@@ -81,20 +83,51 @@ class BaselineResult:
         }
 
 
-def default_baseline(study: Study) -> System | None:
-    """Return the paper's default panel, if the study has the paper's scores."""
+Families = Sequence[Sequence[BaselineResult]]  # Holm's correction is applied within each one.
+
+
+def baseline_results(study: Study, name: str | None) -> Families:
+    """Compare every system with the named one, or else the user's with the default panel.
+
+    The systems that the user's runs decide by are the first family. Panel members and the paper's
+    systems are corrected apart, so that they do not widen the intervals that the user asked for.
+    """
     own = own_systems(study)
-    panels = (s for s in study.systems if s.base_name == DEFAULT_PANEL and s not in own)
-    return next(panels, None)
+    papers = [system for system in study.systems if system not in own]
+    deciding = deciding_systems(own)
+    groups = [deciding, [system for system in own if system not in deciding]]
+    if name is None:
+        baseline = next((system for system in papers if system.base_name == DEFAULT_PANEL), None)
+    else:
+        baseline = _baseline_named(study, name)
+        groups.append(papers)
+    if baseline is None:
+        return []
+    families = [_compare_family(study, group, baseline) for group in groups if group]
+    if name is not None and not any(families):
+        raise InputError(
+            f"--baseline {name}: no other system has a verdict on any of its proofs; give both "
+            "runs' folders, made from the same proofs"
+        )
+    return [family for family in families if family]
 
 
-def compare_with_baseline(
+def _baseline_named(study: Study, name: str) -> System:
+    """Return the system of that name, or else the one that decides in the folder of that name."""
+    in_folder = [
+        system
+        for system in deciding_systems(study.systems)
+        if Path(name) in map(study.display_path, system.folders)
+    ]
+    if len(in_folder) == 1 and all(system.name != name for system in study.systems):
+        return in_folder[0]
+    return study.system_named(name, "--baseline")
+
+
+def _compare_family(
     study: Study, systems: Sequence[System], baseline: System
 ) -> list[BaselineResult]:
-    """Compare each system that shares a decided proof with the baseline, the best first.
-
-    Holm's correction covers these comparisons.
-    """
+    """Compare each system that shares a decided proof with the baseline, the best first."""
     systems = sorted(systems, key=lambda system: system.sort_key)  # so that no name breaks a tie
     pairs = [(system, baseline) for system in systems if system is not baseline]
     agreements = {each.a: each for each in compare(study, pairs)}
@@ -105,7 +138,11 @@ def compare_with_baseline(
     for pass_rates in compare(all_correct, pairs):
         system = study.system_named(pass_rates.a)
         results.append(_result(study, system, baseline, agreements.get(system.name), pass_rates))
-    return sorted(results, key=lambda each: -each.agreement.difference if each.agreement else 2)
+    return sorted(results, key=_largest_gain_first)
+
+
+def _largest_gain_first(result: BaselineResult) -> float:
+    return -result.agreement.difference if result.agreement else math.inf
 
 
 def _result(
@@ -147,10 +184,13 @@ def _changes(shared: Study, system: System, baseline: System) -> list[VerdictCha
     changes = []
     for row, shares in enumerate(zip(system.passes, baseline.passes, strict=True)):
         own, base = map(_majority_verdict, shares)
-        if own is not None and base is not None and own != base:
-            changes.append(VerdictChange(shared.ids[row], problems[row], own, shared.human[row]))
+        if {own, base} == {True, False}:
+            proof_id, human = shared.ids[row], shared.human[row]
+            changes.append(VerdictChange(proof_id, problems[row], bool(own), human))
     return changes
 
 
 def _majority_verdict(share_passing: float | None) -> Vote:
-    return None if share_passing is None or share_passing == 0.5 else share_passing > 0.5
+    if share_passing is None or share_passing == 0.5:
+        return None
+    return share_passing > 0.5

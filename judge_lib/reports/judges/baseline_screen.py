@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from judge_lib.render.figure import Forest
 from judge_lib.render.table import Column, Row, Table, format_value, percent, text_column
-from judge_lib.reports.judges.baseline import BaselineResult
+from judge_lib.reports.judges.baseline import BaselineResult, Families
+from judge_lib.reports.judges.comparisons import Comparison
 from judge_lib.reports.judges.findings import partial_grading_notes
 from judge_lib.reports.judges.measures import accuracy
 from judge_lib.reports.judges.screen import ROWS_ON_SCREEN, percent_bar
@@ -19,25 +21,26 @@ _KINDS = ("fixed", "broken", "changed")
 _VERDICTS = {True: "pass", False: "fail", None: None}
 
 
-def baseline_screen(
-    study: Study, baseline: System, results: Sequence[BaselineResult], margin: float, sampled: int
-) -> Report:
+def baseline_screen(study: Study, families: Families, margin: float, sampled: int) -> Report:
     """Return the report on some systems against a baseline.
 
     It is about agreement if any shared proof has a human grade, and otherwise about pass rates.
     `sampled` of the human grades are a random sample.
     """
+    results = list(chain(*families))
+    baseline = study.system_named(results[0].baseline)
     shared = _shared_proofs(study, baseline, results)
     graded = [result for result in results if result.agreement]
+    is_about_one = len(families[0]) == 1
     if not graded:
-        findings = _pass_rate_findings(results)
-    elif len(graded) == 1:
-        findings = _findings_on_one(graded[0], margin)
+        findings = _pass_rate_findings(families[0] if is_about_one else results)
+    elif is_about_one and results[0].agreement:
+        findings = _findings_on_one(results[0], results[0].agreement, margin)
     else:
         findings = _findings_on_several(graded, margin)
     agreement = accuracy(shared, shared.systems[0]).pass_agree
     about_baseline = [] if agreement is None else [f"baseline's agreement {percent(agreement)}"]
-    notes = list(_notes(shared, results, margin))
+    notes = list(_notes(shared, families, margin))
     return Report(
         title=f"Judges vs the baseline {baseline.name}",
         subtitle=f"{subtitle(shared, *about_baseline)} Rates in %.",
@@ -134,20 +137,18 @@ def _changes_table(results: Sequence[BaselineResult]) -> Table:
     return Table("changed_verdicts", title, caption, columns, rows)
 
 
-def _findings_on_one(result: BaselineResult, margin: float) -> list[str]:
+def _findings_on_one(result: BaselineResult, test: Comparison, margin: float) -> list[str]:
     own, base = result.accuracy.pass_agree or 0, result.baseline_accuracy.pass_agree or 0
     headline = (
         f"{result.system} is {_significance(result)} {result.baseline}: {percent(own)} agreement "
-        f"against {percent(base)}, on {counted(result.accuracy.n, 'proof')}."
+        f"against {percent(base)}, on {counted(test.n, 'proof')}."
     )
     limit = f"a margin of {100 * margin:g} points"
-    worst_loss = format_value(-result.agreement.interval.low if result.agreement else 1, ".1%")
     if result.is_non_inferior(margin):
         on_margin = f"It is non-inferior at {limit}."
     else:
-        on_margin = (
-            f"Non-inferiority at {limit} is not established: it could be {worst_loss} points worse."
-        )
+        worst = f"it could be {format_value(-test.interval.low, '.1%')} points worse"
+        on_margin = f"Non-inferiority at {limit} is not established: {worst}."
     fixed, broken = result.ids("fixed"), result.ids("broken")
     on_changes = f"It fixed {_proof_list(fixed)} and broke {_proof_list(broken)}."
     if ungraded := len(result.changes) - len(fixed) - len(broken):
@@ -185,7 +186,8 @@ def _pass_rate_findings(results: Sequence[BaselineResult]) -> list[str]:
     caution = "Without human grades, nothing shows which verdicts are right."
     most = max(results, key=lambda result: len(result.changes))
     if not most.changes:
-        return [f"No verdict differs from that of {most.baseline}.", caution]
+        systems = name_list([result.system for result in results], "or")
+        return [f"No verdict of {systems} differs from that of {most.baseline}.", caution]
     passed = sum(change.passed for change in most.changes)
     verb = "changes" if len(results) == 1 else "changes the most,"
     headline = (
@@ -195,8 +197,9 @@ def _pass_rate_findings(results: Sequence[BaselineResult]) -> list[str]:
     return [headline, f"Changed: {name_list(most.ids('changed'))}.", caution]
 
 
-def _notes(shared: Study, results: Sequence[BaselineResult], margin: float) -> Iterator[str]:
-    corrected = " and Holm-corrected" if len(results) > 1 else ""
+def _notes(shared: Study, families: Families, margin: float) -> Iterator[str]:
+    results = list(chain(*families))
+    corrected = " and Holm-corrected" if len(results) > len(families) else ""
     yield f"{interval_note(shared)} Differences are paired{corrected}."
     if any(result.agreement for result in results):
         yield (
@@ -206,7 +209,7 @@ def _notes(shared: Study, results: Sequence[BaselineResult], margin: float) -> I
     if any(result.cost_ratio is not None for result in results):
         yield "Cost is a multiple of the baseline's, on the proofs for which both have a price."
     if any(system.repeats for system in shared.systems):
-        yield "Figures are means over runs. A verdict counts as changed if that of most runs does."
+        yield "Rates are means over runs. Changed verdicts are those of the majority of runs."
     if any(map(_has_undecided, shared.systems)):
         yield "Undecided proofs are left out, but the CI covers any outcome of them."
 

@@ -6,7 +6,6 @@ from dataclasses import asdict, replace
 from judge_lib.render.table import Column, Row, Table, text_column
 from judge_lib.reports.judges import measures, reliability
 from judge_lib.reports.judges.comparisons import mcnemar_p
-from judge_lib.reports.judges.measures import SystemMetrics
 from judge_lib.reports.judges.ranking import Ranking, compare_every_pair
 from judge_lib.reports.judges.screen import pass_rate_table, ranking_table
 from judge_lib.reports.screen import Report
@@ -32,8 +31,7 @@ def with_judge_details(
 ) -> Report:
     """Return the report with every table on judges, and with `systems` and `pairs` in its JSON."""
     study = replace(study, systems=_best_first(study, rankings))
-    metrics = [measures.measure(study, system) for system in study.systems]
-    rows = [_system_row(study, *each) for each in zip(study.systems, metrics, strict=True)]
+    rows = [_system_row(study, system) for system in study.systems]
     pairs = _pair_rows(study, rankings[0].names if rankings else [], margin)
 
     tables = []
@@ -53,7 +51,7 @@ def with_judge_details(
         tables.append(reliability.between_judges_table(study))
     judges = [system for system in study.systems if not system.members]
     repeated = [system for system in study.systems if system.repeats]
-    tables.append(pass_rate_table(study, metrics))
+    tables.append(pass_rate_table(study, rows))
     tables.append(reliability.failure_table(study, judges))
     tables.append(reliability.consistency_table(study, repeated))
     tables.append(reliability.false_passes_in_k_table(study, repeated))
@@ -76,11 +74,11 @@ def _best_first(study: Study, rankings: Sequence[Ranking]) -> list[System]:
     return [*map(study.system_named, ranked), *unranked]
 
 
-def _system_row(study: Study, system: System, metrics: SystemMetrics) -> Row:
+def _system_row(study: Study, system: System) -> Row:
     """Return every metric of a system, on all the proofs that it was given."""
     worst = measures.worst_problem(study, system)
     return {
-        **metrics.as_row(),
+        **measures.measure(study, system).as_row(),
         **asdict(measures.score_metrics(study, system)),
         "worst_problem": worst.problem if worst else None,
         "false_pass_on_worst": worst.false_passes if worst else None,

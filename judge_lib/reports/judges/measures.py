@@ -123,11 +123,10 @@ class ScoreMetrics:
 
 @dataclass(frozen=True)
 class WorstProblem:
-    """The problem with most of a system's false passes, and how many `problems` have any."""
+    """The problem with most of a system's false passes."""
 
     problem: str
     false_passes: float
-    problems: int
 
 
 def rounded_count(count: float) -> float:
@@ -279,4 +278,4 @@ def worst_problem(study: Study, system: System) -> WorstProblem | None:
         return None
     totals = {problem: rounded_count(math.fsum(shares)) for problem, shares in shares_of.items()}
     worst = max(sorted(totals), key=totals.__getitem__)
-    return WorstProblem(worst, totals[worst], len(totals))
+    return WorstProblem(worst, totals[worst])

@@ -1,6 +1,6 @@
 """The two default reports on judges: their ranking, and without human grades their pass rates."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from judge_lib.presets import ALL_THREE, PAIR
 from judge_lib.render.figure import Bar, Figure, Forest, Point, Scatter
@@ -20,7 +20,7 @@ from judge_lib.reports.study.columns import (
     with_interval,
 )
 from judge_lib.reports.study.loading import is_paper_folder, own_systems
-from judge_lib.reports.study.systems import Study, System
+from judge_lib.reports.study.systems import Study, System, deciding_systems
 from judge_lib.reports.study.wording import (
     interval_note,
     pass_note,
@@ -190,19 +190,18 @@ def percent_bar(label: str, value: float, interval: tuple[float, float], style: 
 
 def pass_rate_screen(study: Study) -> Report:
     """Return the report on each system's pass rate, which needs no human grades."""
-    # The systems that decide are the user's panels that ran or, without any, the judges.
-    ran = [system for system in own_systems(study) or study.systems if not system.is_simulated]
-    deciding = [system for system in ran if system.members] or ran
+    deciding = deciding_systems(own_systems(study) or study.systems)
     others = [system for system in study.systems if system not in deciding]
     metrics = _by_pass_rate(study, deciding) + _by_pass_rate(study, others)
+    rows = [each.as_row() for each in metrics]
     graded = len(study.ids) - study.human.count(None)
     return Report(
         title="Pass rates by judge",
         subtitle=f"{subtitle(study, f'{graded:,} human-graded')} Rates in %.",
-        table=pass_rate_table(study, metrics),
+        table=pass_rate_table(study, rows),
         findings=findings.pass_rate_findings(metrics[: len(deciding)]),
         warnings=[_TOO_FEW_GRADES] if 0 < graded < len(study.ids) / 2 else [],
-        notes=[*simulated_panel_notes(study.systems), *_pass_rate_notes(study, metrics)],
+        notes=[*simulated_panel_notes(study.systems), *_pass_rate_notes(study, rows)],
         more=_MORE
         if len(study.systems) > 1
         else "--all for every table, --html FILE for the proofs",
@@ -215,9 +214,8 @@ def _by_pass_rate(study: Study, systems: list[System]) -> list[SystemMetrics]:
     return sorted(metrics, key=lambda each: -(each.pass_rate.rate or 0))
 
 
-def pass_rate_table(study: Study, metrics: list[SystemMetrics]) -> Table:
+def pass_rate_table(study: Study, rows: Sequence[Row]) -> Table:
     """Return the table of the share of its proofs that each system passed."""
-    rows = [each.as_row() for each in metrics]
     has_undecided = any(row["undecided"] for row in rows)
     columns = [
         SYSTEM,
@@ -227,13 +225,13 @@ def pass_rate_table(study: Study, metrics: list[SystemMetrics]) -> Table:
         *shown_if(has_undecided, UNDECIDED, percent_column("pass_rate_at_most", "At most")),
         *shown_if(any(row["cost"] is not None for row in rows), COST),
     ]
-    caption = " ".join(["Rates are in %.", pass_note(study), *_pass_rate_notes(study, metrics)])
+    caption = " ".join(["Rates are in %.", pass_note(study), *_pass_rate_notes(study, rows)])
     return Table("pass_rates", "Pass rate of each system", caption, columns, rows, ROWS_ON_SCREEN)
 
 
-def _pass_rate_notes(study: Study, metrics: list[SystemMetrics]) -> Iterator[str]:
+def _pass_rate_notes(study: Study, rows: Sequence[Row]) -> Iterator[str]:
     yield interval_note(study)
-    if any(each.pass_rate.undecided for each in metrics):
+    if any(row["undecided"] for row in rows):
         yield 'Undecided proofs count as failed, but as passed in "At most". The CI covers both.'
 
 

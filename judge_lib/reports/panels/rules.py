@@ -1,11 +1,10 @@
 """The agreement and cost of each consensus rule, simulated from stored votes."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from operator import le
 
-from judge_lib.render.figure import Point, Scatter
 from judge_lib.render.table import Column, Row, Table, text_column
 from judge_lib.reports.judges.measures import Accuracy, CostSummary, accuracy, cost_summary
 from judge_lib.reports.panels.pool import SEARCH_NOTE, JudgePool, Rule, rule_kind, single_judge_rule
@@ -24,7 +23,6 @@ from judge_lib.reports.study.columns import (
 )
 from judge_lib.reports.study.systems import Study, System
 
-_MAX_DRAWN = 13  # judges, and as many panels, so that each has a capital letter
 _ORDER = text_column("order", "Judges, in calling order")
 _NEEDS = text_column("needs", "Must pass")
 
@@ -41,7 +39,6 @@ class SimulatedRule:
     spend: CostSummary
     every_vote_cost: float | None
     is_usual_order: bool  # The name stands for this order.
-    is_in_study: bool  # The rule is one of the study's own systems.
 
     @property
     def agreement(self) -> float:
@@ -92,15 +89,13 @@ def simulate_rules(
     rules += [rule for rule, (name, _) in pool.named.items() if name in own_names]
     simulated: list[SimulatedRule] = []
     for rule in dict.fromkeys(rules):
-        simulated += _in_every_order(pool, rule, own_names)
+        simulated += _in_every_order(pool, rule)
     formed = {rule.name for rule in simulated}
     simulated += [_as_it_ran(study, system) for system in own_panels if system.name not in formed]
     return sorted(simulated, key=lambda rule: (-rule.agreement, rule.cost))
 
 
-def _in_every_order(
-    pool: JudgePool, rule: Rule, own_names: Collection[str]
-) -> Iterator[SimulatedRule]:
+def _in_every_order(pool: JudgePool, rule: Rule) -> Iterator[SimulatedRule]:
     name, usual_order = pool.name_and_order(rule)
     figures = pool.accuracy(rule)
     shared_runs = min(len(judge.runs) for judge in rule.members)
@@ -120,7 +115,6 @@ def _in_every_order(
             spend=paid,
             every_vote_cost=every_vote_cost,
             is_usual_order=order == usual_order,
-            is_in_study=name in own_names,
         )
 
 
@@ -135,7 +129,6 @@ def _as_it_ran(study: Study, system: System) -> SimulatedRule:
         spend=cost_summary(system),
         every_vote_cost=None,
         is_usual_order=True,
-        is_in_study=True,
     )
 
 
@@ -212,35 +205,10 @@ def asking_order_table(rules: Sequence[SimulatedRule]) -> Table:
         Column("calls_without_cost", "Unpriced", "int", optional=True),
         Column("every_vote_cost", "Every vote", "usd"),
     ]
+    proofs = max(rule.accuracy.n for rule in rules)
     caption = (
-        f"Simulated from the stored votes on n = {_proofs(rules):,} proofs. Cost is for one "
+        f"Simulated from the stored votes on n = {proofs:,} proofs. Cost is for one "
         "run with early stopping, and Every vote is the cost without it. Both omit unpriced "
         f"calls. {SEARCH_NOTE} They are chosen and scored on the same proofs."
     )
     return Table("cost_replay", "Cost of each rule and calling order", caption, columns, rows)
-
-
-def _proofs(rules: Sequence[SimulatedRule]) -> int:
-    return max(rule.accuracy.n for rule in rules)
-
-
-def cost_figure(rules: Sequence[SimulatedRule]) -> Scatter | None:
-    """Draw the study's own systems and the panels worth choosing, if their costs are known."""
-    priced = [rule for rule in rules if rule.is_usual_order and rule.spend.cost]
-    judges = [rule for rule in priced if not rule.is_panel]
-    own_panels = [rule for rule in priced if rule.is_panel and rule.is_in_study]
-    other_panels = [rule for rule in _pareto_front(priced) if not rule.is_in_study]
-    drawn = [*judges[:_MAX_DRAWN], *[*own_panels, *other_panels][:_MAX_DRAWN]]
-    if not drawn:
-        return None
-    points = [Point(rule.name, rule.cost, rule.agreement) for rule in priced if rule in drawn]
-    costs = [point.x for point in points]
-    is_wide = max(costs) > 20 * min(costs)
-    caption = (
-        "The ranked systems, and the panels that no rule beats on agreement, false passes and cost "
-        f"at once, on n = {_proofs(rules):,} proofs. A panel's judges are named in calling order. "
-        "Calls with no recorded cost are left out of the cost."
-    )
-    axis = "recorded cost, US dollars" + (" (log scale)" if is_wide else "")
-    title = "Agreement against cost"
-    return Scatter("cost", title, caption, axis, "agreement", points, log_x=is_wide)

@@ -21,14 +21,9 @@ A_AND_B = (text_column("a", "A"), text_column("b", "B"))
 N = Column("n", "n", "int")
 PROOFS = Column("proofs", "Proofs", "int")
 PROBLEMS = Column("problems", "Problems", "int", optional=True)
-AGREEMENT = Column("pass_agree", "Agreement")
-CI = Column("ci", "95% CI", interval=True)
 COST = Column("cost", "Cost", "usd")
 FALSE_PASSES = count_column("false_pass", "False passes", "false pass")
 UNDECIDED = count_column("undecided", "Undecided", "no verdict")
-PASS_RATE = Column("pass_rate", "Pass rate")
-PASS_RATE_CI = replace(CI, key="pass_rate")
-AT_MOST = Column("pass_rate_at_most", "At most")
 
 
 def percent_column(key: str, heading: str) -> Column:

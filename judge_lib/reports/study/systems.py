@@ -237,6 +237,13 @@ def _panel_run(
     )
 
 
+def deciding_systems(systems: Sequence[System]) -> list[System]:
+    """Return the systems that a run takes its verdicts from: its panel, or else its judges."""
+    ran = [system for system in systems if not system.is_simulated]
+    in_panels = {(member.key, *member.folders) for system in ran for member in system.members}
+    return [system for system in ran if (system.key, *system.folders) not in in_panels]
+
+
 class _Numbering(dict[Any, int]):
     """Gives each key that it has not seen the next number, from 0."""
 

@@ -85,6 +85,18 @@ class RunFolders(Reports):
         result = self.report("run", "--baseline", "old")["systems"]["new"]["vs_baseline"]
         self.assertAlmostEqual(result["cost_ratio"], 0.25)
 
+    def test_a_folder_stands_for_its_panel_whose_members_do_not_widen_the_interval(self):
+        self.proofs(*range(20), human_score=0)
+        for out, fooled in (("old", "0123"), ("new", "3")):
+            self.serve(lambda request, fooled=fooled: scored(7 * (request.name in list(fooled))))
+            self.call("--model", "a", "b", "--rule", "all", out=out)
+        report = self.report("old", "new", "--baseline", "old/")
+        result = report["systems"]["all-of-a+b (new)"]["vs_baseline"]
+        self.assertEqual((result["baseline"], result["fixed"]), ("all-of-a+b (old)", list("012")))
+        self.assertEqual((result["ci_low"], result["ci_high"]), tango_ci(3, 0, 20))
+        self.assertEqual(report["findings"][2], "It fixed 3 proofs (0, 1 and 2) and broke none.")
+        self.assertEqual(len(report["tables"]["vs_baseline"]["rows"]), 3)
+
     def test_the_page_has_both_judges_reasons_for_a_fixed_proof(self):
         def answer(request):
             score = 7 if request.model == "old" else 0
