@@ -45,7 +45,7 @@ def main(argv: cli.Arguments = None) -> int:
     add("files", nargs="*", type=Path, metavar="WORK", help="a student's file, or a class's folder")
     add("--problem", type=Path, metavar="FILE", help="the one problem that they answer")
     add("--reference", type=Path, metavar="FILE", help="a correct solution of that problem")
-    add("--problems", type=Path, metavar="DIR|FILE", help="a problem set; each is graded in turn")
+    add("--problems", type=Path, metavar="DIR|FILE", help="a problem set, to grade each problem")
     return cli.run(parser, _call, argv)
 
 

@@ -154,6 +154,8 @@ def skipped_texts(
             return ""
         if file.real in parts:
             return "part of a document"
+        if document.only_defines and not document.errors:
+            return "only macros"
         if file.is_named:
             return ""
         if is_readme(file.path):
@@ -162,8 +164,6 @@ def skipped_texts(
             return RETURNED_FEEDBACK
         if file.real in disabled_parts:
             return "commented out in its document"
-        if document.only_defines and not document.errors:
-            return "only macros"
         if projects.intersection(file.subfolders()):
             return "not used by the main.tex of its folder"
         return ""

@@ -21,6 +21,7 @@ from judge_lib.classroom.latex.files import real_path
 from judge_lib.classroom.latex.reader import Document
 from judge_lib.classroom.pictures import is_only_pictures, pictures_in
 from judge_lib.classroom.problem_sets import ProblemSet
+from judge_lib.errors import InputError
 from judge_lib.files import NOT_TEXT
 from judge_lib.text import digest, printable
 
@@ -154,7 +155,11 @@ def _student_names(groups: Mapping[Path, Sequence[ClassFile]]) -> list[str]:
     for path, group in groups.items():
         folder = group[0].folder or path.parent
         lengths[path] = len(path.relative_to(folder).parts)
-    return list(map(printable, _unique_endings(lengths)))
+    names = list(map(printable, _unique_endings(lengths)))
+    for name, uses in Counter(names).items():
+        if uses > 1:  # They differ only in characters that cannot be seen.
+            raise InputError(f"two students' files are both named {name}; rename one")
+    return names
 
 
 def _file_ids(files: Iterable[ClassFile]) -> dict[ClassFile, str]:

@@ -16,7 +16,7 @@ from judge_lib.run.folder import RunFolder, Setup
 from judge_lib.run.ledger import Ledger
 from judge_lib.scores import RESULTS
 from judge_lib.tasks.score import DECISIONS, Result, ScoreTask
-from judge_lib.text import unescape_formula
+from judge_lib.text import digest, unescape_formula
 
 _DECISION_COLUMNS = ("grading_id", "decision", "file")
 
@@ -59,8 +59,21 @@ class ClassTask(ScoreTask):
                 f"Your file is kept in {back_up(folder.path / DECISIONS)}"
             )
         super().publish(folder, items)
+        if self._has_grade_typed_elsewhere(folder):
+            cli.note(
+                "Grades typed into instances.csv are human grades for `report`, and change no "
+                f"student's score; to override one, edit {GRADEBOOK}."
+            )
         pairs = zip(submissions, self.rows, strict=True)
         write_feedback(folder.path, [self._feedback(each, row, results) for each, row in pairs])
+
+    def _has_grade_typed_elsewhere(self, folder: RunFolder) -> bool:
+        """Whether instances.csv has a typed grade for a proof that has no override."""
+        for cell, proof in self.proofs.items():
+            typed = folder.typed.of(proof.id, digest(proof.candidate))
+            if cell not in self.overrides and typed.keys() & {"human_score", "human_verdict"}:
+                return True
+        return False
 
     def _scores(
         self, submission: Submission, results: Mapping[tuple[str, str], Result]

@@ -77,6 +77,13 @@ class Overrides(Graded):
         self.assertEqual(Path("run/decisions.csv.bak").read_text(), edited)
         self.assertNotIn("decisions.csv", self.grade().err)
 
+    def test_a_grade_typed_into_the_instances_points_to_the_gradebook(self):
+        self.write("run/instances.csv", "grading_id,human_score\nbo/1,6\n")
+        self.assertIn("edit gradebook.csv", self.grade().err)
+        self.assertEqual(self.scores(), JUDGED)
+        self.edit("bo", "1", "6")
+        self.assertNotIn("instances.csv", self.grade().err)
+
 
 class Spreadsheets(Graded):
     def test_the_format_in_which_it_is_saved_makes_no_override(self):

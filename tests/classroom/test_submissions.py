@@ -67,6 +67,11 @@ class Students(Files):
             self.write(name, name)
         self.assertEqual(list(self.texts("in", "late")), ["ann", "in/bo", "late/bo", "cy"])
 
+    def test_names_that_look_the_same_are_an_error(self):
+        self.write("in/a b.md", "A")
+        self.write("in/a\xa0b.md", "B")
+        self.assertRaisesRegex(InputError, "both named a b", self.read)
+
     def test_only_latex_is_read_as_latex(self):
         for name in ("a.md", "b.txt", "c.tex"):
             self.write(f"in/{name}", "50% of them")
