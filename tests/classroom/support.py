@@ -28,11 +28,14 @@ class ProblemSetCase(Case):
         self.write("class/bo/hw.tex", "A=1")
         self.serve(judge)
 
-    def grade(self, *words, out="run"):
+    def arguments(self, *words, out="run"):
         problems = () if {"--problem", "--problems"} & set(words) else ("--problems", "set")
         model = () if "--model" in words else ("--model", "m")
         where = ("--base-url", self.server.url, "--out", out)
-        return run("call", "class", *problems, *where, *model, *words)
+        return ("call", "class", *problems, *where, *model, *words)
+
+    def grade(self, *words, out="run"):
+        return run(*self.arguments(*words, out=out))
 
     def rows(self):
         return {row["student"]: row for row in read_csv(GRADEBOOK)}

@@ -1,13 +1,16 @@
 """Overrides in gradebook.csv, as teachers and their spreadsheets really save it."""
 
 import csv
+import os
 import random
 import shutil
+import threading
+import unittest
 from pathlib import Path
 from unittest import mock
 
 from tests.classroom.support import GRADEBOOK, ProblemSetCase, judge
-from tests.support import all_text_in
+from tests.support import all_text_in, scored, spawn
 
 JUDGED = {"ann": "7 6 13", "bo": "1 0 1"}
 
@@ -181,6 +184,14 @@ class OldCopies(Graded):
         self.grade()
         self.assertEqual(self.scores(), {"ann": "7 5 12", "bo": "7 7 14"})
 
+    def test_an_earlier_judges_scores_do_not_become_overrides(self):
+        old = self.rows()
+        self.serve(lambda request: scored(6))
+        self.grade("--model", "other")
+        self.save(old.values())
+        self.assertNotIn("override", self.grade("--model", "other").err)
+        self.assertEqual(self.scores(), {"ann": "6 6 12", "bo": "6 6 12"})
+
     def test_a_later_override_stands_and_the_teacher_is_told(self):
         untouched = self.rows()
         self.edit("bo", "1", "5")
@@ -194,6 +205,8 @@ class OldCopies(Graded):
             self.assertEqual(self.scores()["bo"], "6 0 6")
 
     def test_a_sheet_that_stays_open_can_be_edited_again(self):
+        self.edit("bo", "1", "")  # This changes nothing, and must not use up the blank below.
+        self.grade()
         open_sheet = self.rows()
         for text, expected in (("5", "5 0 5"), ("6", "6 0 6"), ("", "1 0 1")):
             self.edit("bo", "1", text, open_sheet)
@@ -240,6 +253,29 @@ class Interruptions(Graded):
         self.server.script = edit_then_judge
         self.grade()
         self.assertEqual(self.scores(), {"ann": "7 6 13", "bo": "6 0 6", "cy": "7 0 7"})
+
+    @unittest.skipIf(os.name == "nt", "Windows has no SIGTERM")
+    def test_a_run_that_is_terminated_or_killed_loses_no_edit(self):
+        for signal_name, score in (("terminate", "5"), ("kill", "6")):
+            asked, released = threading.Event(), threading.Event()
+            self.addCleanup(released.set)
+
+            def hang(request, asked=asked, released=released):
+                asked.set()
+                released.wait(60)
+                return judge(request)
+
+            self.server.script = hang
+            self.write(f"class/{signal_name}.md", "A=7")
+            self.edit("bo", "1", score)
+            process = spawn(*self.arguments())
+            self.assertTrue(asked.wait(60))
+            getattr(process, signal_name)()
+            process.communicate()
+            released.set()
+            self.assertEqual(self.grade().status, 0)
+            scores = self.scores()
+            self.assertEqual((scores["bo"], scores[signal_name]), (f"{score} 0 {score}", "7 0 7"))
 
     def test_a_failed_write_loses_no_edit(self):
         self.edit("bo", "1", "6")
