@@ -146,7 +146,9 @@ def _group_by_student(
 def _is_student(group: Sequence[ClassFile], skipped: Mapping[ClassFile, str]) -> bool:
     """A folder with only a README counts, since the answers may have been written into it."""
     reasons = {skipped.get(file) for file in group}
-    return None in reasons or (reasons == {class_files.README} and bool(group[0].subfolders()))
+    if reasons == {class_files.README}:
+        return bool(group[0].subfolders())
+    return any(file not in skipped for file in group)
 
 
 def _student_names(groups: Mapping[Path, Sequence[ClassFile]]) -> list[str]:
