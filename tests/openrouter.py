@@ -36,6 +36,7 @@ GPT_OSS = "openai/gpt-oss-120b"
 DEEPSEEK = "deepseek/deepseek-v4-flash"
 GEMMA = "google/gemma-4-31b-it"
 TOKENS_PER_SECOND = 60
+FIRST_TOKEN_SECONDS = 2  # Only then does a stream name its provider.
 IN_FLIGHT_MESSAGE = "This request would exceed your credits given your current in-flight requests."
 _BYOK_FEE = 0.05  # as a share of the provider's bill
 _BILL_DELAY = 30
@@ -321,6 +322,8 @@ class OpenRouter:
         opening = {"role": "assistant"} | ({"reasoning": "So"} if thinks else {})
         if is_stream:
             writer.write(b": OPENROUTER PROCESSING\n\n")
+        await asyncio.sleep(FIRST_TOKEN_SECONDS / self.speed)
+        if is_stream:
             _write_event(writer, _body(call, delta=opening, finish_reason=None))
         writing = asyncio.ensure_future(self._take_time(call.generation.completion_tokens))
         limit = self.gateway_timeout and self.gateway_timeout / self.speed

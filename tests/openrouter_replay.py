@@ -2,7 +2,14 @@
 
 from functools import cache
 
-from tests.openrouter import DEEPSEEK, GEMMA, GPT_OSS, TOKENS_PER_SECOND, Generation
+from tests.openrouter import (
+    DEEPSEEK,
+    FIRST_TOKEN_SECONDS,
+    GEMMA,
+    GPT_OSS,
+    TOKENS_PER_SECOND,
+    Generation,
+)
 from tests.support import SCORES, proof, read_csv
 
 # The default panel, in calling order.
@@ -56,8 +63,8 @@ def needed_calls(name, models):
 
 def slowest_proof_seconds(models):
     """The longest that one proof's own calls take. No client can finish sooner."""
-    tokens = [
-        sum(_tokens(row, "completion_tokens") for row in needed_calls(name, models))
-        for name in recorded(GPT_OSS)
-    ]
-    return max(tokens) / TOKENS_PER_SECOND
+    return max(sum(map(_seconds, needed_calls(name, models))) for name in recorded(GPT_OSS))
+
+
+def _seconds(row):
+    return FIRST_TOKEN_SECONDS + _tokens(row, "completion_tokens") / TOKENS_PER_SECOND
