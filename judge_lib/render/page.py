@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from html import escape
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
@@ -14,7 +14,7 @@ from judge_lib.render.table import Column, Row, Table, for_display
 from judge_lib.text import printable
 
 _SCRIPTS = ("search.js", "filters.js", "tables.js", "report.js")
-_MAX_OPEN_ROWS = 40  # The main table is folded too if it has more rows than this.
+_MAX_OPEN_ROWS = 25  # A longer main table shows this many rows, and is whole in a fold.
 _MAX_TEXT_LENGTH = 100_000
 _FIGURE_WIDTHS = (720, 350)  # Each figure is drawn twice, so that a phone need not shrink its text.
 
@@ -64,17 +64,6 @@ def report_html(page: Page) -> Iterator[str]:
     return document(page.title, _body(page), "report.css", _SCRIPTS)
 
 
-def as_html(
-    title: str, opening: Sequence[str | Table], parts: Sequence[Table | Figure | Cases]
-) -> Iterator[str]:
-    """Call `report_html`, for the callers that do not build a `Page` yet."""
-    subtitle, *findings = (part for part in opening if isinstance(part, str))
-    table, *tables = (part for part in opening if isinstance(part, Table))
-    folded = [*tables, *(part for part in parts if not isinstance(part, Cases))]
-    cases = next(part for part in parts if isinstance(part, Cases))
-    return report_html(Page(title, subtitle, findings, None, table, (), folded, cases))
-
-
 def _body(page: Page) -> Iterator[str]:
     yield _paragraph(page.subtitle, "subtitle")
     for number, finding in enumerate(page.findings):
@@ -109,10 +98,10 @@ def _fold(title: str, html: str) -> str:
 
 def _folded_section(part: Table | Figure) -> str:
     if isinstance(part, Table):
-        html = _table(part) + _paragraph(part.caption, "caption")
+        fold = _fold(part.title, _table(part) + _paragraph(part.caption, "caption"))
     else:
-        html = _figure(part)
-    return _section(_anchor(part), _fold(part.title, html))
+        fold = _fold(f"Figure: {part.title}", _figure(part))
+    return _section(_anchor(part), fold)
 
 
 def _figure(figure: Figure) -> str:
@@ -122,11 +111,11 @@ def _figure(figure: Figure) -> str:
 
 
 def _main_table(table: Table, notes: Sequence[str]) -> str:
-    html = _table(table)
-    html += "".join(_paragraph(note, "caption") for note in notes or [table.caption])
-    if len(table.rows) > _MAX_OPEN_ROWS:
-        return _fold(f"{table.title} ({len(table.rows):,} rows)", html)
-    return html
+    footnotes = "".join(_paragraph(note, "caption") for note in notes or [table.caption])
+    if len(table.rows) <= _MAX_OPEN_ROWS:
+        return _table(table) + footnotes
+    first_rows = _table(replace(table, rows=table.rows[:_MAX_OPEN_ROWS]))
+    return first_rows + footnotes + _fold(f"All {len(table.rows):,} rows", _table(table))
 
 
 def _table(table: Table) -> str:
@@ -150,12 +139,13 @@ def _column_cells(column: Column, rows: Sequence[Row]) -> list[str]:
 
 
 def _value(column: Column, row: Row) -> str:
-    """Return a cell's value as HTML. A count that is not zero links to its cases."""
+    """Return a cell's value as HTML. A linked value that is not zero leads to its cases."""
     html = escape_html(column.format_cell(row))
     if not column.link or not row.get(column.key) or not column.link(row):
         return html
-    query = urlencode(_printable_values(column.link(row)))
-    return f'<a href="#cases?{escape(query)}">{html}</a>'
+    filters = _printable_values(column.link(row))
+    tooltip = f"Read the proofs: {filters.get('kind', 'all')}"
+    return f'<a title="{escape(tooltip)}" href="#cases?{escape(urlencode(filters))}">{html}</a>'
 
 
 def _printable_values(filters: Mapping[str, object]) -> dict[str, str]:

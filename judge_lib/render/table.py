@@ -3,7 +3,7 @@
 import re
 import textwrap
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import zip_longest
@@ -147,13 +147,6 @@ def percent(fraction: float) -> str:
     return format_value(fraction, ".1%") + "%"
 
 
-def files_of(tables: Iterable[Table], figures: Iterable[Any]) -> dict[str, str]:
-    """Call `files.report_files`, for the callers that still import it from here."""
-    from importlib import import_module
-
-    return dict(import_module("judge_lib.render.files").report_files(tables, figures))
-
-
 def paragraph(text: str, indent: str = "") -> str:
     """Return the text wrapped for a terminal, with `indent` before every line but the first."""
     return textwrap.fill(printable(text), WIDTH, subsequent_indent=indent, break_on_hyphens=False)
@@ -293,7 +286,8 @@ def _latex_caption(table: Table) -> str:
     title = re.sub(r"^Table \d+\. ", "", table.title)  # LaTeX numbers its own tables.
     if not title.endswith("?"):
         title += "."
-    return rf"\caption{{{_latex(title)} {_latex(table.caption)}}}"
+    caption = re.sub(r'"([^"]*)"', r"``\1''", _latex(f"{title} {table.caption}"))
+    return rf"\caption{{{caption}}}"
 
 
 def _latex_column(column: Column, natural_width: int, width: int) -> str:

@@ -295,7 +295,14 @@ class InBrowser(BrowserCase):
         self.assertEqual(browser.each(".headline"), ["The headline."])
         tops = browser.each(".headline, svg, table", "e.getBoundingClientRect().top")
         self.assertEqual(tops, sorted(tops))
-        self.assertEqual(browser.each("h2"), ["Cases", "Cost", "Wide", "Long"])
+        self.assertEqual(browser.each("h2"), ["Cases", "Figure: Cost", "Wide", "Long"])
+
+    def test_a_long_main_table_shows_its_first_rows_and_folds_the_whole(self):
+        self.path.write_text("".join(report_html(Page("T", table=LONG))), encoding="utf-8")
+        self.browser.open(self.path)
+        self.assertEqual(self.browser.each("h2"), ["All 41 rows"])
+        self.browser.click("summary")
+        self.assertEqual(self.browser.each("tbody", "e.rows.length"), [25, 41])
 
     def test_printing_leaves_folded_tables_folded(self):
         [printed] = self.open().printed_pages()

@@ -150,6 +150,9 @@ class Writers(unittest.TestCase):
         ]
         self.assertEqual(as_latex(TABLE).splitlines(), expected)
 
+    def test_a_latex_caption_has_opening_and_closing_quotes(self):
+        self.assertIn("See ``At most''.", as_latex(replace(TABLE, caption='See "At most".')))
+
     def test_wide_latex_tables_shrink_and_long_ones_break(self):
         self.assertIn(r"\resizebox{\linewidth}", as_latex(WIDE))
         self.assertIn(r"\begin{longtable}", as_latex(PROSE))
