@@ -45,7 +45,7 @@ def _critique(args: argparse.Namespace) -> int:
     driver = RunDriver(
         args,
         replace(setup, source=options.source_hash(args.input)),
-        read_proofs(args.input, ready_to_critique),
+        read_proofs(args.input, ready_to_critique, args.columns),
         [options.source_name(args.input), f"rated-by-{rater.title}"],
     )
     if short := [proof.id for proof in driver.items if has_short_answer_key(proof)]:

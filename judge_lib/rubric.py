@@ -46,7 +46,7 @@ def _rubric(args: argparse.Namespace) -> int:
         more = f"python -m judge_lib.report {folder} --html FILE to read the gradings"
         cli.say(screen_text(replace(report, more=more)) + "\n")
 
-    proofs = read_proofs(args.input, prepare)
+    proofs = read_proofs(args.input, prepare, args.columns)
     name_parts = [options.source_name(path) for path in (args.input, args.problems) if path]
     return RunDriver(args, setup, proofs, name_parts).run(summarise)
 

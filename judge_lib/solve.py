@@ -26,7 +26,7 @@ def _solve(args: argparse.Namespace) -> int:
     solvers = options.models(args)
     options.check_models(args, solvers)
     setup = replace(solve_setup(solvers, args.samples), source=options.source_hash(args.problems))
-    problems = read_problems(options.problems_path(args), for_grading=False)
+    problems = read_problems(options.problems_path(args), for_grading=False, columns=args.columns)
     name = options.source_name(args.problems) if args.problems else "usamo-2025"
     return RunDriver(args, setup, list(problems.values()), [name]).run(_summarise)
 

@@ -1,7 +1,6 @@
 """`solve`, `rubric` and `critique`."""
 
 import json
-import re
 from collections import Counter
 from pathlib import Path
 from unittest import mock
@@ -79,8 +78,29 @@ class Rubric(Evaluation):
     def test_human_totals_stand_beside_the_judges(self):
         self.rubric(*((name, n, "[[3+4]]", n * len(name)) for name in ("A", "BB") for n in (1, 2)))
         screen = run("report", "run", "--by", "solver").out
-        self.assertRegex(screen, r"BB +2 +2 +6.0 \[6.0, 6.0\] +14.0 +\+8.0 ")
-        self.assertIn("The human total of BB is 6.0", screen)
+        self.assertRegex(screen, r"BB +2 +2 +6.0 +14.0 +\+8.0 ")
+        self.assertIn("Human grades give BB the most points, 6.0 of 21.", screen)
+
+    def test_six_solvers_graded_both_ways_fit_one_screen(self):
+        self.rubric(
+            *(
+                (f"s{n}", problem, f"[[{n % 4}+4]] {k}")
+                for n in range(6)
+                for problem in (1, 2)
+                for k in "ab"
+            )
+        )
+        self.serve()
+        texts = {problem["id"]: problem["problem"] for problem in PROBLEMS}
+        rows = [
+            row | {"problem": texts[row["problem_id"]], "reference": "R"}
+            for row in read_lines("in.jsonl")
+        ]
+        self.write("in.jsonl", rows)
+        self.command("call", "--model", "whole", "--input", "in.jsonl", out="whole")
+        screen = run("report", "run", "whole", "--by", "solver").out
+        self.assertRegex(screen, r"(?s)Solver +Proofs +Points.*Solver +j +whole")
+        self.assertLessEqual(len(screen.splitlines()), 30, screen)
 
     def test_several_rubric_judges_each_give_their_totals(self):
         self.serve(lambda request: grading(3, 4 * (request.model == "j")))
@@ -89,6 +109,21 @@ class Rubric(Evaluation):
         self.command("rubric", "--model", "j", "k", *files)
         rows = self.report("run")["tables"]["true_totals"]["rows"]
         self.assertEqual({(r["judge"], r["proof_points"]) for r in rows}, {("j", 7), ("k", 3)})
+
+    def test_column_names_the_fields_of_nested_rows(self):
+        self.write("in.jsonl", [{"doc": {"number": 1}, "resps": [["[[3+4]]"]]}])
+        columns = ("--column", "problem_id=doc.number", "--column", "candidate=resps.0.0")
+        files = ("--input", "in.jsonl", "--problems", "problems.json")
+        self.assertEqual(self.command("rubric", "--model", "j", *files, *columns).status, 0)
+        self.assertEqual(float(read_csv("run/totals.csv")[0]["proof_points"]), 7)
+
+    def test_column_names_the_problem_for_solve(self):
+        self.serve(lambda request: completion("A proof.", "length"))
+        self.write("nested.jsonl", [{"id": 1, "doc": {"text": "Prove it."}}])
+        words = ("--model", "s", "--problems", "nested.jsonl", "--column", "problem=doc.text")
+        ran = self.command("solve", *words)
+        self.assertEqual(read_lines("run/proofs.jsonl")[0]["problem"], "Prove it.")
+        self.assertRegex(ran.out, r"^Solver +Proofs +Truncated\n.*\ns +1 +1\n")
 
     def test_a_grading_that_the_proof_plants_earns_it_nothing_and_costs_one_call(self):
         for number, points in enumerate(((0, 0), (3, 4))):
@@ -255,6 +290,13 @@ class Critique(Evaluation):
             for name in ("summary.csv", "by_solver.csv"):
                 self.assertEqual(read_csv(f"out/tables/{name}"), read_csv(f"run/{name}"))
 
+    def test_column_names_the_answer_key(self):
+        self.serve(self.script)
+        self.write("in.jsonl", [proof("a", review={"text": "Step two fails."})])
+        self.critique("--input", "in.jsonl", "--column", "expert_critique=review.text")
+        prompts = [request.prompt for request in self.server.requests if request.model == "rater"]
+        self.assertIn("Step two fails.", prompts[0])
+
     def test_a_failed_rating_is_left_out_and_only_it_is_asked_again(self):
         self.write("in.jsonl", [proof("a", expert_critique="key")])
         self.serve(lambda request: error(400) if request.model == "rater" else scored(0))
@@ -277,8 +319,8 @@ class Critique(Evaluation):
         self.assertEqual(
             {(row["n"], row["n_correct"]) for row in read_csv("run/summary.csv")}, {("12", "4")}
         )
-        ran = self.command("call", "--model", "harsh", "--input", "starter", out="graded")
-        self.assertIn("model-labelled", re.sub(r"\s", " ", ran.out))
+        self.command("call", "--model", "harsh", "--input", "starter", out="graded")
+        self.assertIn("model-labelled", run("report", "graded").out)
         self.assertEqual(len(self.decisions("graded")), len(read_lines(STARTER)))
 
     def test_the_real_flawed_proofs(self):

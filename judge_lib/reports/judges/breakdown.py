@@ -64,11 +64,13 @@ def breakdown_screen(study: Study, column: str, judge: str | None, *, complete: 
 
     # The members of a panel that was really run would only clutter its rows.
     is_real_panel = bool(main.members) and not main.is_simulated
-    wants_every_system = len(study.systems) == 1 or (judge is None and not is_real_panel)
-    if wants_every_system and len(groups) * len(study.systems) <= _ROWS_ON_SCREEN:
-        table = _table(study, study.systems, column, groups, lengths)
-    else:
-        table = _table_of_one_system(study, main, column, groups, lengths)
+    fits = len(groups) * len(study.systems) <= _ROWS_ON_SCREEN
+    shown = study.systems if fits and judge is None and not is_real_panel else [main]
+    in_ranges = len(groups) > _ROWS_ON_SCREEN and _are_numbers(groups)
+    table = _table(study, shown, column, groups, lengths, in_ranges)
+    is_partial = in_ranges or len(shown) < len(study.systems)
+    if is_partial:
+        table = replace(table, name="breakdown_of_first")
     rows_of_main = [row for row in table.rows if row["system"] == main.name]
 
     systems = {row["system"] for row in table.rows}
@@ -83,9 +85,7 @@ def breakdown_screen(study: Study, column: str, judge: str | None, *, complete: 
     )
     if not complete:
         return report
-    full = table
-    if table.name != "breakdown":
-        full = _table(study, study.systems, column, groups, lengths)
+    full = _table(study, study.systems, column, groups, lengths) if is_partial else table
     every_row_of_main = [row for row in full.rows if row["system"] == main.name]
     return replace(
         report,
@@ -187,16 +187,6 @@ def group_rows(
     return rows
 
 
-def _table_of_one_system(
-    study: Study, system: System, column: str, groups: Groups, lengths: Lengths | None
-) -> Table:
-    if not _are_numbers(groups) or len(groups) <= _ROWS_ON_SCREEN:
-        return replace(_table(study, [system], column, groups, lengths), name="breakdown_of_first")
-    table = _table(study, [system], column, groups, lengths, in_ranges=True)
-    unlinked = [replace(each, link=None) for each in table.columns]  # The page has no such filter.
-    return replace(table, name="breakdown_of_first", columns=unlinked)
-
-
 def _table(
     study: Study,
     systems: Sequence[System],
@@ -220,7 +210,7 @@ def _table(
         *with_interval("pass_rate", "Pass rate"),
         *shown_if(has_undecided, UNDECIDED),
         *shown_if(False, Column("pass_rate_at_most", "At most", ".1%")),
-        *shown_if(is_numeric, Column("mean_vote", "Mean vote", optional=has_grades)),
+        *shown_if(is_numeric, Column("mean_vote", "Mean vote", ".1%", optional=has_grades)),
         *shown_if(has_lengths, MEAN_LENGTH),
         *shown_if(is_partly_graded, Column("graded", "Graded", "int")),
         *shown_if(
@@ -230,11 +220,13 @@ def _table(
             replace(FALSE_PASSES, optional=True),
         ),
     ]
+    if in_ranges:  # The page can filter its cases by a group, but not by a range.
+        columns = [replace(each, link=None) for each in columns]
     caption = [interval_note(study)]
     if has_undecided:
         caption.append("Undecided proofs count as failed, but the CI covers their passing.")
     if is_numeric:
-        caption.append("Mean vote is the mean score divided by 7.")
+        caption.append("Mean vote is the mean score, as a share of 7.")
     if has_lengths:
         caption.append(LENGTH_NOTE)
     if is_partly_graded:
@@ -252,7 +244,7 @@ def _findings(rows: Sequence[Row], column: str) -> list[str]:
         return []
     lowest = min(rows, key=lambda row: row["pass_rate"])
     highest = max(rows, key=lambda row: row["pass_rate"])
-    opening = f"By {lowest['system']}, the pass rate"
+    opening = f"Judged by {lowest['system']}, the pass rate"
     if lowest["pass_rate"] == highest["pass_rate"]:
         return [f"{opening} is {percent(lowest['pass_rate'])} for every {column}."]
     return [f"{opening} ranges from {_rate_in(lowest, column)} to {_rate_in(highest, column)}."]
@@ -265,7 +257,7 @@ def _rate_in(row: Row, column: str) -> str:
 def _step_findings(first: Row, last: Row) -> list[str]:
     """Say how the pass rate and the proofs' length changed from the first step to the last."""
     start, end = _rate_in(first, STEP), _rate_in(last, STEP)
-    findings = [f"By {first['system']}, the pass rate goes from {start} to {end}."]
+    findings = [f"Judged by {first['system']}, the pass rate goes from {start} to {end}."]
     before, after = first["mean_length"], last["mean_length"]
     if before is not None and after is not None:
         findings.append(

@@ -100,7 +100,7 @@ def _findings(best_first: Sequence[Row]) -> list[str]:
 
 def _figure(rows: Sequence[Row], rater: str) -> Forest:
     bars = [percent_bar(row["critic"], row, "found_rate", "found") for row in rows]
-    caption = f"Critiques were rated by {rater}. 95% CIs are clustered by problem."
+    caption = f"Critiques were rated by {rater}. Bars are 95% CIs."
     return Forest("critics", "Flaws found by each critic", caption, "Flaws found (%)", bars)
 
 
@@ -127,8 +127,10 @@ def critic_table(critiques: Sequence[Critique], rater: str) -> Table:
     ]
     caption = (
         f"A flaw is found if the critique is rated {FOUND_RATING} or more. Passed and Failed are "
-        "by the critic's own score. 95% CIs are clustered by problem."
+        "by the critic's own score."
     )
+    if len({critique.problem_id for critique in critiques}) > 1:
+        caption += " 95% CIs are clustered by problem."
     if has_unscored:
         caption += (
             f" An unscored critique counts as a wrong verdict or a rating of {WORST_RATING}, but "

@@ -17,8 +17,7 @@ from judge_lib.reports.study.wording import name_list
 from judge_lib.stats.intervals import Interval
 
 SPOT_CHECK_ADVICE = (
-    "A judge's grades can be far from a human's. To measure the gap, grade a random sample with "
-    "`python -m judge_lib.spotcheck`."
+    "A judge's grades can be far from a human's. To measure the gap, grade a `spotcheck` sample."
 )
 _UNCONFIRMED = "no human grades confirm it"
 
@@ -168,10 +167,13 @@ def human_total_findings(totals: Sequence[HumanTotal]) -> list[str]:
     best = next(total for total in totals if total.human)
     name, scale = best.by_judge.solver, best.represented_points
     human = estimates[name]
-    verb = "is" if human.graded.total() == human.proofs else "is estimated at"
-    ci = Interval(scale * human.ci.low, scale * human.ci.high)
-    points = f"{scale * human.value:.1f} {_bracketed(ci, '.1f')} out of {best.out_of:g}"
+    points = f"{best.human_points:.1f}"
+    if human.graded.total() < human.proofs:
+        ci = Interval(scale * human.ci.low, scale * human.ci.high)
+        points = f"an estimated {points} {_bracketed(ci, '.1f')}"
+    leaders = _leaders({each.by_judge.solver: each.human_points for each in totals if each.human})
+    gives = f"{name_list(leaders)} the most points," if len(estimates) > 1 else name
     verdict = _bias_verdict(overall_bias(list(estimates.values())))
     overall = "Overall, the" if len(estimates) > 1 else "The"
     bias = [f"{overall} judge's total is {verdict}.", *_solvers_with_bias(estimates)]
-    return [f"The human total of {name} {verb} {points}.", " ".join(bias)]
+    return [f"Human grades give {gives} {points} of {best.out_of:g}.", " ".join(bias)]

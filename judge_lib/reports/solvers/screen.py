@@ -105,7 +105,8 @@ class _Results:
         if self.judge:
             return []
         tied = equally_good_judges(self.study, self.study.systems, self.groups.values())
-        return breakdown.group_rows(self.study, tied, self.groups) if tied else []
+        cells = breakdown.group_rows(self.study, tied, self.groups) if tied else []
+        return cells if self.by_step else _best_solver_first(cells)
 
     @cached_property
     def tied_judges_table(self) -> Table:
@@ -128,6 +129,14 @@ class _Results:
     def totals_by(self, judge: System) -> list[totals.HumanTotal]:
         max_points = totals.max_points_by_problem(self.study, [judge])
         return totals.human_totals(self.study, judge, max_points, self.grades)
+
+
+def _best_solver_first(cells: Sequence[Row]) -> list[Row]:
+    """Sort rows of `breakdown.group_rows` by each solver's mean pass rate over the judges."""
+    rates: dict[str, list[float]] = {}
+    for cell in cells:
+        rates.setdefault(cell["group"], []).append(cell["pass_rate"])
+    return sorted(cells, key=lambda cell: -fmean(rates[cell["group"]]))
 
 
 def solver_screen(
@@ -174,8 +183,8 @@ def _subtitle(study: Study, judges: Sequence[str], units: str) -> str:
 
 
 def _more(results: _Results) -> str:
-    options = ["--all for every pair, problem and pass@k"]
-    if len(results.study.systems) > 1:
+    options = ["--all for pairs, problems and pass@k"]
+    if len(results.study.systems) > 1 and not results.judge:
         options.append("--judge NAME")
     if not results.by_step and len(set(results.study.label(STEP))) > 1:
         options.append(f"--by {STEP}")
@@ -237,8 +246,8 @@ def _tied_judges_screen(results: _Results) -> Report:
         table=table,
         findings=[
             *findings.several_judges_findings(results.rates_by_tied_judges),
-            "Nothing shows which judge is best, so each has a column. To find out, grade a random "
-            "sample with `python -m judge_lib.spotcheck`.",
+            "Nothing shows which judge is best, so each has a column. To find out, grade a "
+            "`spotcheck` sample.",
         ],
         notes=[table.caption],
         more=_more(results),

@@ -32,9 +32,13 @@ def _name_column(noun: str) -> Column:
     return text_column("solver", noun.capitalize())
 
 
-def _points_with_interval(key: str, heading: str, ci_key: str, style: str = ".1f") -> list[Column]:
+def _points_columns(
+    key: str, heading: str, ci_key: str, is_shown: bool, has_ci: bool
+) -> list[Column]:
     """Return the columns of a number of points and its CI, which a reader sees in one cell."""
-    return [Column(key, f"{heading} (95% CI)", style), Column(ci_key, "", style, interval=True)]
+    points = Column(key, f"{heading} (95% CI)" if has_ci else heading, ".1f")
+    interval = Column(ci_key, "", ".1f", interval=True)
+    return [*shown_if(is_shown, points), *shown_if(is_shown and has_ci, interval)]
 
 
 def _csv_only(*columns: Column) -> list[Column]:
@@ -413,37 +417,36 @@ def totals_table(totals: Sequence[HumanTotal]) -> Table:
     has_ci = any(total.by_judge.ci for total in totals)
     has_gaps = any(row["points_at_most"] > row["proof_points"] for row in rows)
     is_out_of_fewer = any(row["true_out_of"] < row["max_points"] for row in with_human)
-    points, points_ci = _points_with_interval("proof_points", "Points", "ci")
+    is_estimate = any(row["covered_grades"] < row["covered"] for row in with_human)
     columns = [
         _name_column("solver"),
         *shown_if(len(judges) > 1, Column("judge", "Judged by", "text")),
         *shown_if(not has_human, Column("proofs", "Proofs", "int")),
         *shown_if(any(row["missing"] for row in rows), Column("missing", "Missing", "int")),
-        *shown_if(not has_human, points if has_ci else replace(points, heading="Points")),
-        *shown_if(not has_human and has_ci, points_ci),
+        *_points_columns("proof_points", "Points", "ci", not has_human, has_ci),
         *shown_if(not has_human and has_gaps, Column("points_at_most", "At most", ".1f")),
         *shown_if(
             has_human,
             Column("covered", "Proofs", "int", optional=True),
             replace(_GRADED, key="covered_grades"),
-            *_points_with_interval("true_points", "Human", "true"),
         ),
+        *_points_columns("true_points", "Human", "true", has_human, is_estimate),
         *shown_if(is_out_of_fewer, Column("true_out_of", "Out of", "g")),
         *shown_if(
             has_human,
             Column("compared_points", "Judge", ".1f"),
-            *_points_with_interval("judge_error", "Judge - human", "judge_error", "+.1f"),
+            Column("judge_error", "Judge - human (95% CI)", "+.1f"),
+            Column("judge_error", "", "+.1f", interval=True),
         ),
         *_csv_only(Column("max_points", "Maximum", "g"), text_column("judge_is", "Judge is")),
     ]
     caption = ["A total is the sum over problems of the mean over samples."]
     if has_gaps:
         caption.append("Missing problems, and proofs that the judge did not grade, earn 0.")
+    if is_estimate:
+        caption.append("The CI of Human is for these proofs.")
     if has_human:
-        caption.append(
-            "The CI of Human is for these proofs. That of Judge - human is clustered by problem "
-            "and Bonferroni-corrected."
-        )
+        caption.append("The CI of Judge - human is clustered by problem and Bonferroni-corrected.")
     elif has_ci:
         caption.append("The CI is over samples of the same problems.")
     title = f"Rubric totals out of {totals[0].by_judge.out_of:g}"

@@ -65,6 +65,11 @@ class HumanTotal:
     represented_points: float  # the maximum points of the problems that the grades represent
     out_of: float  # those, and the maximum points of the problems with no proof
 
+    @property
+    def human_points(self) -> float:
+        """The estimated human total, or 0 if there is no estimate."""
+        return self.human.value * self.represented_points if self.human else 0.0
+
 
 def rubric_totals(
     points: Iterable[ProofPoints], max_points: Mapping[str, float]
@@ -206,7 +211,7 @@ def human_totals(
 
     def standing(total: HumanTotal) -> tuple[bool, float]:
         if total.human:
-            return True, total.human.value * total.represented_points
+            return True, total.human_points
         return False, total.by_judge.points
 
     return sorted(totals, key=standing, reverse=True)
