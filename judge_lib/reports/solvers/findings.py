@@ -118,10 +118,11 @@ def several_judges_findings(cells: Sequence[Row]) -> list[str]:
 
 
 def _leaders_finding(values_by_judge: Mapping[str, Mapping[str, float]], superlative: str) -> str:
+    if len({frozenset(values) for values in values_by_judge.values()}) > 1:
+        return "The judges did not all grade the same proofs, so no leader is named."
     leaders = {judge: _leaders(values) for judge, values in values_by_judge.items()}
-    first, *others = leaders.values()
-    if common := [name for name in first if all(name in names for names in others)]:
-        return f"Every judge gives {name_list(common)} {superlative}; {_UNCONFIRMED}."
+    if common := set.intersection(*map(set, leaders.values())):
+        return f"Every judge gives {name_list(sorted(common))} {superlative}; {_UNCONFIRMED}."
     picks = [f"{name_list(names)} by {judge}" for judge, names in leaders.items()]
     return f"The judges disagree on which has {superlative}: {'; '.join(picks)}."
 

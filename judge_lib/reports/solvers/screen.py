@@ -198,7 +198,7 @@ def _pass_rate_screen(results: _Results) -> Report:
         table=results.table,
         extra_tables=[results.tied_judges_table] if results.rates_by_tied_judges else [],
         findings=_pass_rate_findings(results),
-        warnings=list(_missing_human_rate_warnings(results)),
+        warnings=list(_pass_rate_warnings(results)),
         notes=[results.table.caption],
         more=_more(results),
     )
@@ -229,11 +229,13 @@ def _comparison_finding(results: _Results) -> str:
     return findings.pass_rate_finding(first)
 
 
-def _missing_human_rate_warnings(results: _Results) -> Iterator[str]:
+def _pass_rate_warnings(results: _Results) -> Iterator[str]:
     without = [rates for rates in results.by_name if not rates.human]
     if without and results.has_human_rates:
         names = name_list([rates.solver.name for rates in without])
         yield f"There is no human pass rate for {names}, since no random grade covers it."
+    if len({rates.solver.judge for rates in without}) > 1:
+        yield "Different judges gave these rates, so a gap between them may be due to the judges."
     if any(rates.graded for rates in without):
         yield "Grades that are not from a random sample are not extrapolated to other proofs."
 

@@ -279,6 +279,16 @@ class SeveralJudges(unittest.TestCase):
         disputed = solver_screen(with_judges(study, 0, 1)).headline
         self.assertRegex(disputed, "judges disagree .*: A by judge-0; B by judge-1")
 
+    def test_judges_of_different_solvers_are_not_said_to_disagree(self):
+        study = study_of_rows([("A", "p", True, None), ("B", "p", False, None)])
+        one, two, three = with_judges(study, 0, 0, 0).systems
+        of_a = replace(one, given=[True, False])
+        of_b = [replace(judge, given=[False, True]) for judge in (two, three)]
+        report = solver_screen(replace(study, systems=[of_a, *of_b]))
+        self.assertIn("no leader is named", report.headline)
+        report = solver_screen(replace(study, systems=[of_a, of_b[0]]))
+        self.assertIn("may be due to the judges", report.warnings[0])
+
     def test_a_name_a_real_panel_or_human_grades_decide(self):
         study = with_judges(study_of_rows([("A", "p", True, None)] * 9), 0, 1)
         both = panel("both", study.systems, 2, simulated=False)
