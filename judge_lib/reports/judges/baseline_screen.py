@@ -10,7 +10,7 @@ from judge_lib.reports.judges.baseline import BaselineResult, Families
 from judge_lib.reports.judges.comparisons import Comparison
 from judge_lib.reports.judges.findings import partial_grading_notes
 from judge_lib.reports.judges.measures import accuracy
-from judge_lib.reports.judges.screen import ROWS_ON_SCREEN, percent_bar
+from judge_lib.reports.judges.screen import ROWS_ON_SCREEN, percent_bar, post_hoc_panels
 from judge_lib.reports.screen import Report
 from judge_lib.reports.study.columns import SYSTEM, count_column, shown_if, with_interval
 from judge_lib.reports.study.systems import Study, System
@@ -199,6 +199,8 @@ def _pass_rate_findings(results: Sequence[BaselineResult]) -> list[str]:
 
 def _notes(shared: Study, families: Families, margin: float) -> Iterator[str]:
     results = list(chain(*families))
+    if panels := post_hoc_panels(shared.systems):
+        yield f"Chosen after seeing these data, so optimistic: {name_list(panels)}."
     corrected = " and Holm-corrected" if len(results) > len(families) else ""
     yield f"{interval_note(shared)} Differences are paired{corrected}."
     if any(result.agreement for result in results):

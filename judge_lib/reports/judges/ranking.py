@@ -67,9 +67,14 @@ class Ranking:
         return self.ranked[0]
 
     @property
+    def systems(self) -> list[System]:
+        """The ranked systems, and then the unranked panels."""
+        return [*self.study.systems, *self.unranked_panels]
+
+    @property
     def names(self) -> list[str]:
-        """The names of the ranked systems, and then those of the unranked panels."""
-        return [row.name for row in (*self.ranked, *self.panel_rows)]
+        """The names of `systems`."""
+        return [system.name for system in self.systems]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The two default reports on judges: their ranking, and without human grades their pass rates."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from judge_lib.presets import ALL_THREE, PAIR
 from judge_lib.render.figure import Bar, Figure, Forest, Point, Scatter
@@ -62,7 +62,7 @@ def ranking_table(ranking: Ranking, name: str) -> Table:
     """Return a ranking's table. Its footer has the unranked panels and the constant rule."""
     rows = [_row(row) for row in ranking.ranked]
     footer = [_row(row) for row in (*ranking.panel_rows, ranking.constant) if row]
-    post_hoc = _post_hoc_panels(ranking)
+    post_hoc = post_hoc_panels(ranking.systems)
 
     def errors_column(key: str, heading: str, kind: str) -> Column:
         """Return a column of rates, which on the page link to the errors that lower them."""
@@ -110,19 +110,19 @@ def _proofs(ranking: Ranking) -> str:
     return proofs_and_problems(len(ranking.study.ids), ranking.best.metrics.problems)
 
 
-def _post_hoc_panels(ranking: Ranking) -> set[str]:
-    """Return the panels that the paper chose after seeing the scores that are ranked here."""
-    return {
+def post_hoc_panels(systems: Iterable[System]) -> list[str]:
+    """Return the names of the panels that the paper chose after seeing these very scores."""
+    return [
         system.name
-        for system in (*ranking.study.systems, *ranking.unranked_panels)
+        for system in systems
         if system.base_name in (ALL_THREE, PAIR) and is_paper_folder(system.folders[0])
-    }
+    ]
 
 
 def _ranking_notes(ranking: Ranking) -> Iterator[str]:
-    if _post_hoc_panels(ranking):
+    if post_hoc_panels(ranking.systems):
         yield "* Panel chosen after seeing these data, so its score is optimistic."
-    yield from simulated_panel_notes([*ranking.study.systems, *ranking.unranked_panels])
+    yield from simulated_panel_notes(ranking.systems)
     corrected = " and Holm-corrected" if len(ranking.ranked) > 2 else ""
     yield f"{interval_note(ranking.study)} Differences are paired{corrected}."
     metrics = [row.metrics for row in ranking.ranked]

@@ -119,6 +119,7 @@ class RunFolders(Reports):
             self.screen("run", "scores"), "^Judges vs the baseline all-three-pass.* 38 pr"
         )
         report = self.report("scores", "run")
+        self.assertIn("so optimistic: all-three-pass.", report["notes"][0])
         result = report["systems"]["mine"]["vs_baseline"]
         correct = sum(int(row["human_score"]) >= 6 for row in rows)
         self.assertEqual((result["n"], result["pass_agree"]), (38, correct / 38))

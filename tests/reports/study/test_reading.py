@@ -221,8 +221,8 @@ class TrainingRuns(Reports):
     def test_a_long_run_is_shown_from_end_to_end(self):
         tables = self.by_step([(step, ["77" if step > 50 else "00"]) for step in range(1, 101)])
         rows = tables["breakdown_of_first"]["rows"]
-        self.assertEqual((rows[0]["group"], rows[-1]["group"]), ("1 to 5", "96 to 100"))
-        self.assertEqual([row["pass_rate"] for row in rows], [0] * 10 + [1] * 10)
+        self.assertEqual((rows[0]["group"], rows[-1]["group"]), ("1 to 10", "91 to 100"))
+        self.assertEqual([row["pass_rate"] for row in rows], [0] * 5 + [1] * 5)
         self.assertEqual(len(tables["breakdown"]["rows"]), 200)
 
 
