@@ -14,6 +14,7 @@ from judge_lib.stats.rates import Observation
 
 EVERY_PROOF = "(all)"  # the solver's name when no proof has one
 NO_SOLVER = "(none)"  # the name for the proofs without one, when others have one
+NO_STEP = "no step"  # the name of the range for the proofs without a step
 _MAX_STEP_RANGES = 4  # More ranges would leave each with too few of a spot check's grades.
 
 
@@ -94,7 +95,7 @@ def _range_names(steps: Iterable[str]) -> dict[str, str]:
     """Return the name of each step's range. The ranges have equal numbers of steps."""
     in_order = sorted(set(steps) - {""}, key=natural_sort_key)
     range_numbers = (index * _MAX_STEP_RANGES // len(in_order) for index in range(len(in_order)))
-    names = {"": "no step"}
+    names = {"": NO_STEP}
     for indexes in rows_by(range_numbers).values():
         first, last = in_order[indexes[0]], in_order[indexes[-1]]
         name = f"step {first}" if first == last else f"steps {first} to {last}"

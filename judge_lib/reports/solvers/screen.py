@@ -217,8 +217,7 @@ def _pass_rate_findings(results: _Results) -> list[str]:
 def _comparison_finding(results: _Results) -> str:
     """Compare the best solver with the runner-up, or the last range of steps with the first."""
     if results.by_step:
-        ranges = [rates for rates in results.by_name if rates.human] or results.by_name
-        first, second = ranges[-1], ranges[0]
+        first, second = _last_and_first_range(results.by_name)
     else:
         named = [rates for rates in results.best_first if rates.solver.name != samples.NO_SOLVER]
         first, second = named[0], named[min(1, len(named) - 1)]
@@ -227,6 +226,15 @@ def _comparison_finding(results: _Results) -> str:
             shares_every_problem = pair.problems == first.problems == second.problems
             return findings.pair_finding(pair.higher_first(), results.by_step, shares_every_problem)
     return findings.pass_rate_finding(first)
+
+
+def _last_and_first_range(ranges: Sequence[SolverRates]) -> tuple[SolverRates, SolverRates]:
+    """Return two ranges of the solver with the largest one, preferring those with human rates."""
+    ranges = [each for each in ranges if not each.solver.name.endswith(samples.NO_STEP)] or ranges
+    ranges = [each for each in ranges if each.human] or ranges
+    largest = max(ranges, key=lambda each: len(each.solver.proofs))
+    of_one_solver = [each for each in ranges if each.solver.label == largest.solver.label]
+    return of_one_solver[-1], of_one_solver[0]
 
 
 def _pass_rate_warnings(results: _Results) -> Iterator[str]:

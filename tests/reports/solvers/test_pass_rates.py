@@ -96,6 +96,13 @@ class JudgesRates(unittest.TestCase):
         self.assertEqual(found.json["solver_pairs"], [])
         self.assertIn("human pass rate of A is 100.0%", found.headline)
 
+    def test_steps_are_compared_within_one_solver(self):
+        rows = graded("eval", "PF") + graded("policy", "F" * 9) + graded("policy", "P" * 9)
+        study = study_of_rows(rows + graded("policy", "FF"))
+        steps = ["1"] * 11 + ["2"] * 9 + [""] * 2
+        found = solver_screen(replace(study, labels={**study.labels, "step": steps}), by="step")
+        self.assertIn("higher in policy, step 2 than in policy, step 1", found.headline)
+
     def test_one_problem_shows_no_difference(self):
         rows = graded("A", "P" * 50, samples=50) + graded("B", "F" * 50, samples=50)
         [pair] = screen(rows).json["solver_pairs"]
