@@ -97,9 +97,9 @@ class JudgesRates(unittest.TestCase):
         self.assertIn("human pass rate of A is 100.0%", found.headline)
 
     def test_steps_are_compared_within_one_solver(self):
-        rows = graded("eval", "PF") + graded("policy", "F" * 9) + graded("policy", "P" * 9)
+        rows = graded("eval", "PF") + graded("policy", "F" * 30) + graded("policy", "P" * 30)
         study = study_of_rows(rows + graded("policy", "FF"))
-        steps = ["1"] * 11 + ["2"] * 9 + [""] * 2
+        steps = ["1"] * 32 + ["2"] * 30 + [""] * 2
         found = solver_screen(replace(study, labels={**study.labels, "step": steps}), by="step")
         self.assertIn("higher in policy, step 2 than in policy, step 1", found.headline)
 
