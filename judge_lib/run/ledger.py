@@ -105,8 +105,10 @@ class ModelStats:
 
     A call whose bill never arrived is charged what it probably cost:
 
-    - An interrupted call is charged the length-weighted mean of the bills, since a long call is
-      more likely than a short one to be in flight at any moment.
+    - An interrupted call is charged the midpoint of two means of the bills. The calls in flight
+      at the start of a run cost the plain mean. Later they cost the length-weighted mean, since
+      long calls stay in flight longer. On the paper's records, either mean alone can be off by 16%
+      of the calls' worst case, and the midpoint by 9%.
     - A time-out, or a reply with no usage, is charged the worst case that it reserved.
 
     Error responses and connections that were reset before any header are free, and never get here.
@@ -134,7 +136,9 @@ class ModelStats:
     def unbilled_charges(self) -> float:
         """The estimated cost of its unbilled calls. It improves as more bills arrive."""
         if self.bills:
-            estimate = self._interrupted_calls * self._length_weighted_cost / self._total_length
+            plain_mean = self._total_cost / len(self.bills)
+            length_weighted_mean = self._length_weighted_cost / self._total_length
+            estimate = self._interrupted_calls * (plain_mean + length_weighted_mean) / 2
         else:
             estimate = _TYPICAL_SHARE_OF_WORST_CASE * self._interrupted_worst_case
         return self._charged_at_worst + min(estimate, self._interrupted_worst_case)
