@@ -73,7 +73,7 @@ class Api(Case):
         ):
             self.assertIn(cause, result.reason)
 
-    def test_many_refused_items_and_a_loops_own_fields_do_not_harm_the_rest(self):
+    def test_many_rejected_items_and_a_loops_own_fields_do_not_harm_the_rest(self):
         self.serve(lambda request: error(400) if request.name == "long" else scored(7))
         items = [proof("long", problem=str(n)) for n in range(20)] + [
             proof("a", id=("a", 1), points=42, solver={}, score=0.3)
@@ -136,7 +136,7 @@ class LongLived(Case):
         self.reward(self.grader("a", repeats=3), "right", "right")
         self.assertEqual(len(self.server.requests), 4 + 3 + 3)
 
-    def test_a_proof_under_way_is_waited_for_and_not_sent_again(self):
+    def test_a_proof_in_flight_is_waited_for_and_not_sent_again(self):
         self.server.script = lambda request: threading.Event().wait(0.05) or scored(7)
         grader = self.grader(budget=None)
         with ThreadPoolExecutor(8) as pool:
@@ -197,13 +197,13 @@ class LongLived(Case):
             self.assertEqual(self.reward(grader, "odd"), [1])
         self.assertEqual(len(self.calls()), 1)
 
-    def test_proofs_that_fail_together_share_their_controls_and_no_two_are_alike(self):
+    def test_proofs_that_fail_together_share_their_health_checks_and_no_two_are_alike(self):
         self.server.script = lambda r: error(400) if r.name.isdigit() else scored(7)
         grader = self.grader("a")
         self.assertEqual(self.reward(grader, "right", *range(3)), [1, 0, 0, 0])
-        controls = [request for request in self.server.requests if request.is_health_check]
-        self.assertEqual([control.name for control in controls], ["right"] * 6)
-        self.assertEqual(len({control.prompt for control in controls}), 6)
+        health_checks = [request for request in self.server.requests if request.is_health_check]
+        self.assertEqual([check.name for check in health_checks], ["right"] * 6)
+        self.assertEqual(len({check.prompt for check in health_checks}), 6)
 
     def test_a_graded_reward_is_the_mean_of_the_votes_taken(self):
         votes = {"right": "776", "late": "71", "wrong": "0", "mute": "?77"}
@@ -257,6 +257,14 @@ class LongLived(Case):
         costs = [float(row["cost_usd"]) for row in self.calls("run/0") + self.calls("run/1")]
         self.assertAlmostEqual(sum(costs), 0.001 * len(self.server.names()))
 
+    def test_a_moved_folder_adds_rows_only_for_new_completions_of_a_step(self):
+        for folder, copies in (("first", 2), ("moved", 3)):
+            with self.grader("a", out=folder) as grader:
+                grader.reward(["P"] * copies, ["C"] * copies, reference=["R"] * copies, step=1)
+            rows = read_csv(f"{folder}/instances.csv")
+            self.assertEqual([row["candidate_chars"] for row in rows], ["1"] * copies)
+            os.rename(folder, "moved")
+
     def test_without_a_step_each_solver_of_a_proof_has_one_row(self):
         for solvers in ("xxy", "yxx"):
             with self.grader("a", out="run") as grader:
@@ -264,11 +272,11 @@ class LongLived(Case):
             self.assertEqual([row["solver"] for row in read_csv("run/instances.csv")], ["x", "y"])
         self.assertEqual(len(self.server.requests), 1)
 
-    def test_pickling_names_the_cure(self):
+    def test_pickling_names_the_fix(self):
         with self.assertRaisesRegex(pickle.PicklingError, "module-level function"):
             pickle.dumps(self.grader().reward)
 
-    def test_another_process_is_refused(self):
+    def test_another_process_is_rejected(self):
         grader = self.grader()
         with mock.patch("os.getpid", lambda: -1), self.assertRaisesRegex(InputError, "forked"):
             grader.grade("P", "R", "C")
@@ -297,7 +305,7 @@ class LongLived(Case):
 
         self.assertTrue(all(asyncio.run(main())))
 
-    def test_cancelling_stops_the_spending_and_keeps_what_was_under_way(self):
+    def test_cancelling_stops_the_spending_and_keeps_what_was_in_flight(self):
         arrived, release = threading.Semaphore(0), threading.Event()
         self.server.script = lambda request: arrived.release() or (release.wait(20) and scored(7))
 

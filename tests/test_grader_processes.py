@@ -101,7 +101,7 @@ class CtrlC(SlowJudge):
         self.assertEqual(self.server.names(), ["0", "slow"])
         return [result["decision"] for result in read_lines("run/results.jsonl")]
 
-    def test_the_first_waits_for_the_answers_under_way(self):
+    def test_the_first_waits_for_the_answers_in_flight(self):
         found = self.decisions_after(lambda process: self.release.set())
         self.assertEqual(found, ["pass", "pass", "undecided"])
 

@@ -162,7 +162,10 @@ class Budget:
 
     def advice(self, question: Question) -> str:
         """A hint for a server whose bills reveal no price, or else ""."""
-        if self.limit == math.inf or self.reservation(question) != UNPRICED_CALL_COST:
+        worst_case = self._worst_cases[question.member.fingerprint]
+        if self.limit == math.inf or worst_case.has_stated_price:
+            return ""
+        if self.reservation(question) != UNPRICED_CALL_COST:
             return ""
         cause = "its bills reveal no price, so few calls run at once"
         return f"{cause}. Give it a price, or a price of 0,0 if it is free."

@@ -20,6 +20,7 @@ from judge_lib.run.question import Question
 UNPRICED_CALL_COST = 1.0
 # The paper's judges write about this share of the default token limit, on average.
 _TYPICAL_SHARE_OF_WORST_CASE = 0.25
+_LENGTH_WEIGHTED_SHARE = 0.4  # `tests.benchmarks.simulation` measures the error that this leaves.
 
 
 @dataclass(slots=True)
@@ -105,10 +106,9 @@ class ModelStats:
 
     A call whose bill never arrived is charged what it probably cost:
 
-    - An interrupted call is charged the midpoint of two means of the bills. The calls in flight
-      at the start of a run cost the plain mean. Later they cost the length-weighted mean, since
-      long calls stay in flight longer. On the paper's records, either mean alone can be off by 16%
-      of the calls' worst case, and the midpoint by 9%.
+    - An interrupted call is charged a blend of two means of the bills. The calls in flight at the
+      start of a run cost the plain mean. Later they cost the length-weighted mean, since long
+      calls stay in flight longer. The blend keeps both errors within the budget's promises.
     - A time-out, or a reply with no usage, is charged the worst case that it reserved.
 
     Error responses and connections that were reset before any header are free, and never get here.
@@ -138,7 +138,8 @@ class ModelStats:
         if self.bills:
             plain_mean = self._total_cost / len(self.bills)
             length_weighted_mean = self._length_weighted_cost / self._total_length
-            estimate = self._interrupted_calls * (plain_mean + length_weighted_mean) / 2
+            blend = plain_mean + _LENGTH_WEIGHTED_SHARE * (length_weighted_mean - plain_mean)
+            estimate = self._interrupted_calls * blend
         else:
             estimate = _TYPICAL_SHARE_OF_WORST_CASE * self._interrupted_worst_case
         return self._charged_at_worst + min(estimate, self._interrupted_worst_case)

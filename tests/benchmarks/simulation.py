@@ -1,100 +1,86 @@
-"""The four promises of a run, under 10,000 seeded schedules of faults.
+"""The promises of a run, under seeded schedules of faults, on a fake clock.
 
-    python -m tests.benchmarks.simulation [SCHEDULES] [--released CHECKOUT]
+    python -m tests.benchmarks.simulation [SCHEDULES]
 
-With `--released`, the schedules are also played against version 0.2.0 in `CHECKOUT`. That has no
-clock to replace, so its threads are real, its waits are skipped, and nothing interrupts it.
+It plays 10,000 random schedules. It also measures the rate of false zeros under random failures,
+and how much of its budget a run spends through kills and dropped streams.
 """
 
 import argparse
 import json
-import math
-import os
-import subprocess
 import sys
-import tempfile
-import time
-from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
-from unittest import mock
 
-from tests.simulation.clock import FakeClock
-from tests.simulation.schedule import PLAIN, Findings, play
+from tests.simulation.recorded import spend_whole_budget
+from tests.simulation.schedule import PLAIN, PROMISES, Findings, play
 from tests.simulation.service import Episode
 
-ROOT = Path(__file__).resolve().parents[2]
-RATES = (0.2, 0.3, 0.4, 0.5, 0.7, 0.9)
+# Each (rate of failure, proofs in the first batch). Only large batches can skip health checks.
+RANDOM_FAILURES = ((0.05, 16), (0.1, 16), (0.2, 1), (0.3, 1), (0.4, 1), (0.5, 1), (0.7, 1))
+FAULTS = ("400", "503", "truncated", "no finish reason")
+MOST_FALSE_ZEROS = 0.02
+LEAST_SPENT = 0.85
+MOST_OVERSHOOT = 0.1
 
 
-class RealThreads(FakeClock):
-    can_interrupt = False
-
-    @contextmanager
-    def installed(self):
-        from judge_lib.run import pacing
-
-        def sleep(seconds, unless):
-            self.time += seconds
-
-        with mock.patch.multiple(pacing, sleep=sleep, now=lambda: self.time):
-            yield self
+def play_random_failures(rate, size, judges, seed):
+    """Every judge fails calls at this rate, for good."""
+    episodes = [Episode(judge, FAULTS[seed % len(FAULTS)], rate) for judge in judges]
+    return play(seed, **PLAIN | {"size": size, "judges": judges, "episodes": episodes})
 
 
-def at_random(rate, judges, clock, seed):
-    """Every judge fails calls at this rate, for good, in one of the ways that get few attempts."""
-    fault = ("400", "dropped", "no finish reason")[seed % 3]
-    episodes = [Episode(judge, fault, rate, 1, math.inf, math.inf) for judge in judges]
-    return play(seed, clock, **PLAIN | {"size": 1, "judges": judges, "episodes": episodes})
-
-
-def gathered(pool, one, count):
+def combined(pool, play_one, count):
     findings = Findings()
-    for found in pool.map(one, range(count), chunksize=25):
+    for found in pool.map(play_one, range(count), chunksize=10):
         findings.add(found)
     return findings
 
 
-def report(count, clock):
-    started = time.perf_counter()
-    with ProcessPoolExecutor() as pool:
-        findings = gathered(pool, partial(play, make_clock=clock), count)
-        print(f"{count:,} schedules in {time.perf_counter() - started:.0f} s")
-        print(json.dumps(dict(findings.counts)))
-        broken = Counter(promise for promise, _ in {found[:2] for found in findings.broken})
-        for promise in (1, 2, 3, 4):
-            examples = [found for found in findings.broken if found[0] == promise]
-            example = f"; seed {examples[0][1]}: {examples[0][2][-120:]!r}" if examples else ""
-            print(f"Promise {promise} is broken in {broken[promise]:,}{example}")
-        for judges in ("a", "abc"):
-            shares = []
-            for rate in RATES:
-                counts = gathered(pool, partial(at_random, rate, judges, clock), count // 10).counts
-                share = counts["of those, 0"] / max(1, counts["right, and asked about"])
-                shares.append(f"{share:.1%} at {rate:.0%}")
-            print(
-                f"Right proofs with 0, by rate of failure, {len(judges)} judges:", *shares, sep="  "
-            )
+def promises_hold(pool, count):
+    findings = combined(pool, play, count)
+    print(f"{count:,} schedules: {json.dumps(dict(findings.counts))}")
+    for promise in PROMISES:
+        cases = {seed: what for broken, seed, what in findings.broken if broken == promise}
+        print(f"{promise}: broken in {len(cases):,}", flush=True)
+        for seed, what in list(cases.items())[:5]:
+            print(f"  seed {seed}: {what!r}")
     return not findings.broken
+
+
+def false_zeros_are_rare(pool, count):
+    shares = []
+    for judges in ("a", "abc"):
+        for rate, size in RANDOM_FAILURES:
+            play_one = partial(play_random_failures, rate, size, judges)
+            counts = combined(pool, play_one, max(1, count // size)).counts
+            right = counts["right proofs under random failures"]
+            shares.append(counts["false zeros under random failures"] / max(1, right))
+            failing = f"{len(judges)} judges failing {rate:.0%} of calls"
+            print(f"{failing}: {shares[-1]:.2%} of {right:,} right proofs got 0", flush=True)
+    return max(shares) <= MOST_FALSE_ZEROS
+
+
+def budget_is_spent(pool, count):
+    runs = list(pool.map(spend_whole_budget, range(count)))
+    least = min(run.spent for run in runs)
+    overshoot = max(run.overshoot_per_kill for run in runs)
+    print(f"{count:,} runs on the recorded lengths spent at least {least:.1%} of their budgets,")
+    print(f"and at most {overshoot:.1%} more than the budget and one call, for each kill")
+    return least >= LEAST_SPENT and overshoot <= MOST_OVERSHOOT
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("schedules", nargs="?", type=int, default=10_000)
-    parser.add_argument("--released", type=Path)
-    parser.add_argument("--real-threads", action="store_true", help=argparse.SUPPRESS)
-    args = parser.parse_args()
-    all_kept = report(args.schedules, RealThreads if args.real_threads else FakeClock)
-    if args.released:
-        print(f"\n{args.released}:", flush=True)
-        with tempfile.TemporaryDirectory() as folder:
-            os.symlink(args.released.resolve() / "judge_lib", Path(folder, "judge_lib"))
-            os.symlink(ROOT / "tests", Path(folder, "tests"))
-            words = ["-m", "tests.benchmarks.simulation", str(args.schedules), "--real-threads"]
-            subprocess.run([sys.executable, *words], cwd=folder)
-    return 0 if all_kept else 1
+    count = parser.parse_args().schedules
+    with ProcessPoolExecutor() as pool:
+        results = [
+            promises_hold(pool, count),
+            false_zeros_are_rare(pool, count // 20),
+            budget_is_spent(pool, max(1, count // 100)),
+        ]
+    return 0 if all(results) else 1
 
 
 if __name__ == "__main__":

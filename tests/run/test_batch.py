@@ -151,7 +151,7 @@ class Batches(Case):
         self.assertEqual((self.call().status, self.server.names()), (0, [*"bcdeg", "new"]))
         self.assertEqual([n for n, said in self.decisions().items() if said == "fail"], ["a"])
 
-    def test_a_wrong_file_is_refused_and_results_beside_the_requests_are_left_alone(self):
+    def test_a_wrong_file_is_rejected_and_results_beside_the_requests_are_left_alone(self):
         self.proofs("p")
         self.serve()
         self.call("--export-batch", "todo")

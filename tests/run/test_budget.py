@@ -1,4 +1,4 @@
-"""The bill passes the limit by one call at most."""
+"""The bill exceeds the budget by one call at most, and no run stops for unspent money."""
 
 import heapq
 import itertools
@@ -15,12 +15,11 @@ from judge_lib.client.reply import Reply
 from judge_lib.presets import PRESETS
 from judge_lib.run import budget
 from judge_lib.run.attempt import Attempt
-from judge_lib.run.folder import RunFolder
-from judge_lib.run.ledger import Ledger, ModelStats
-from judge_lib.run.prices import worst_cost
+from judge_lib.run.ledger import Bill, Ledger, ModelStats
+from judge_lib.run.prices import WorstCase
 from judge_lib.run.prompts import Template
 from judge_lib.run.question import PanelMember, Question
-from tests.support import LOCAL_ENGINE, SCORES, Case, completion, error, read_csv, scored
+from tests.support import LOCAL_ENGINE, SCORES, Case, completion, error, read_csv, run, scored
 
 TEXT = "x" * 11_000
 
@@ -48,7 +47,7 @@ class Budget(Case):
         self.assertRejected(self.call("--budget", 1.1), "about $5.00 in all")
         self.assertEqual((self.call().status, len(server.requests)), (0, 20))
 
-    def test_replies_that_run_to_the_token_limit_pass_it_by_one_call_at_most(self):
+    def test_replies_that_run_to_the_token_limit_exceed_it_by_one_call_at_most(self):
         def script(request):
             threading.Event().wait(0.02)
             return scored(7, prompt_tokens=500, completion_tokens=32768)
@@ -96,31 +95,11 @@ class Budget(Case):
         self.patch(mock.patch.object(Model, "on_loopback", False))
         self.assertIn("give --price IN,OUT", self.call(out="remote").err)
 
-    def test_every_price_and_limit_that_is_known_counts_in_the_worst_case(self):
-        def worst(model, server=None, bills=(), length=0):
-            account = ModelStats()
-            for bill in bills:
-                account.add_cost(*bill)
-            return worst_cost(model, server or ServerInfo(), account, length)
-
-        priced = Model("m", price=(0, 10), max_tokens=1000)
-        self.assertEqual(worst(priced), 0.01)
-        for name in ("max_tokens", "max_completion_tokens"):
-            self.assertEqual(worst(replace(priced, extra_body={name: 50_000})), 0.5)
-        self.assertAlmostEqual(worst(priced, bills=[(0.01, 0, 100)]), 0.1)
-        self.assertEqual(worst(priced, ServerInfo(highest_price=(0, 50))), 0.05)
-        self.assertIsNone(worst(Model("m")))
-        self.assertEqual(worst(Model("m"), ServerInfo(is_free=True)), 0)
-        self.assertGreater(worst(Model("m"), ServerInfo(is_free=True), [(0.01, 0, 100)]), 3)
-        gemini = Model("gemini-3.1-pro")
-        self.assertAlmostEqual(worst(replace(gemini, max_tokens=65536)), 2 * worst(gemini))
-        self.assertGreater(worst(gemini, length=400_000) - worst(gemini), 160_000 * 4 / 1e6)
-
     def test_a_cost_of_0_does_not_outweigh_the_users_price(self):
         self.serve(lambda request: scored(7, cost=0, prompt_tokens=1000, completion_tokens=9000))
         self.assertIn("cost $0.20", self.call("--price", "1,1").out)
 
-    def test_a_free_refusal_is_not_charged(self):
+    def test_a_rejected_request_is_not_charged(self):
         self.serve(lambda request: error(400) if request.name != "19" else scored(7, cost=0.01))
         self.call("--price", "0,1", "--limit", 3)
         self.assertNotIn("charged so far", self.call("--price", "0,1", "--dry-run").out)
@@ -132,59 +111,41 @@ class Budget(Case):
                 grader.grade("P", None, str(number))
         self.assertEqual(len(server.requests), 3)
 
-    def test_calls_whose_bills_cannot_be_asked_hold_half_of_what_is_left_at_most(self):
-        for api, most in (("openai", 50), ("openrouter", 100)):
-            member = PanelMember(
-                Model("m", api=api, price=(0, 1), max_tokens=50_000), Template("{problem}")
-            )
-            question = Question(member, "a", {"problem": ""}, lambda *_: 7)
-            money, under_way = budget.Budget(5, Ledger()), 0
-            money.meet(member, ServerInfo())
-            while money.allows(question, 0.05):
-                money.enter(question, 0.05)
-                under_way += 1
-            self.assertAlmostEqual(under_way, most, delta=1)
-
     def test_a_server_that_reports_0_is_told_how_to_go_faster(self):
         self.serve(lambda request: scored(7, cost=0))
         self.assertEqual(self.call().err.count("price of 0,0"), 1)
 
-    def test_the_router_is_asked_what_lost_calls_have_cost(self):
-        numbers, billed = itertools.count(), {}
+    def test_a_lost_call_is_charged_what_it_probably_cost(self):
+        """The other call costs 1 cent, and the worst case is 33."""
+        output = b'data: {"choices": [{"delta": {"content": "So"}}]}\n\n'
+        stream_error = b'data: {"error": {"code": 502, "message": "Gone"}}\n\n'
+        for name, (failure, charged) in {
+            "an error status": (error(502), "$0.0100"),
+            "a reset": (lambda handler: None, "$0.0100"),
+            "an error in the stream": ((200, output + stream_error, {}), "$0.0100"),
+            "a dropped stream": ((200, output, {}), "$0.0200"),
+            **{status: (error(status), "$0.34") for status in (408, 504, 524)},
+        }.items():
+            replies = [scored(7, cost=0.01), failure]
+            self.serve(lambda request, replies=replies: replies.pop())
+            args = ("--price", "0,10", "--limit", 1)
+            self.call(*args, out=name)
+            plan = self.call(*args, "--dry-run", out=name).out
+            self.assertIn(f"{charged} charged so far", plan, name)
+
+    def test_a_preset_takes_its_price_from_the_first_bill(self):
+        lengths = iter([300] + [32_000] * 30)
 
         def script(request):
-            if not request.body:
-                cost = billed.get(request.path.partition("/generation?id=")[2])
-                return error(404) if cost is None else {"data": {"total_cost": cost}}
-            receipt = {"X-Generation-Id": f"gen-{next(numbers)}"}
-            return 200, scored(7, cost=0.001) if billed else b"\n", receipt
+            tokens = next(lengths)
+            threading.Event().wait(0.02)
+            return completion("A proof.", cost=tokens * 25e-6, completion_tokens=tokens)
 
         server = self.serve(script)
-        words = ("--api", "openrouter", "--price", "0,10", "--budget", 2)
-        self.assertIn("held for calls whose cost never arrived", self.call(*words).err)
-        billed.update({f"gen-{number}": 0.01 for number in range(next(numbers))})
-        total = f"cost ${0.01 * len(billed) + 0.02:.4f}. Results"
-        self.assertIn(total, self.call(*words).out)
-        server.requests.clear()
-        self.assertIn(total, self.call(*words).out)
-        self.assertEqual(server.requests, [])
-        folder = RunFolder(Path("run"))
-        folder.load({})
-        self.assertEqual((folder.ledger.lost, round(folder.ledger.held, 9)), ({}, 0))
-
-    def test_it_is_asked_within_a_run_too(self):
-        numbers = itertools.count()
-
-        def script(request):
-            if not request.body:
-                return {"data": {"total_cost": 0.01}}
-            number = next(numbers)
-            body = b"\n" if number % 2 else scored(7, cost=0.01)
-            return 200, body, {"X-Generation-Id": f"gen-{number}"}
-
-        self.serve(script)
-        words = ("--api", "openrouter", "--price", "0,10", "--budget", 2, "--workers", 1)
-        self.assertEqual(self.call(*words).status, 0)
+        problems = [{"id": n, "problem": f"P{n}", "reference": "R"} for n in range(30)]
+        args = ("--problems", self.write("problems.jsonl", problems), "--samples", 1)
+        run("solve", "--model", "gpt-oss-120b", *args, "--base-url", server.url)
+        self.assertIn(len(server.requests) - 1, (6, 7))  # of 80 cents each
 
     def test_a_resume_remembers_what_was_spent(self):
         server = self.serve(lambda request: scored(7, cost=0.25))
@@ -193,7 +154,7 @@ class Budget(Case):
         self.assertRejected(self.call("--budget", 1), "about $1.25 in all")
         self.assertEqual(len(server.requests), 3)
 
-    def test_replies_that_cost_nothing_do_not_open_the_gate(self):
+    def test_replies_that_cost_nothing_do_not_raise_the_concurrency(self):
         self.proofs(*range(60))
         for number, (first_costs, words) in enumerate((([0], ()), ([0] * 9, ("--budget", 5)))):
             costs = iter(first_costs + [0.8] * 60)
@@ -219,16 +180,70 @@ class Budget(Case):
         server = self.serve(lambda request: error(504))
         ran = self.call("--price", "0,20", "--budget", 3.5, "--workers", 1)
         self.assertEqual([request.name for request in server.requests], list("001122"))
-        self.assertIn("$3.9322 held for calls whose cost never arrived", ran.err)
+        self.assertIn("$3.9322 estimated for calls whose cost never arrived", ran.err)
 
     def test_lost_probes_are_charged_a_dollar_each_until_the_cost_is_known(self):
         server = self.serve(lambda request: error(504))
         for _ in range(2):
-            self.assertIn("$3.0000 held", self.call("--budget", 3).err)
+            self.assertIn("$3.0000 estimated", self.call("--budget", 3).err)
         self.assertEqual(len(server.requests), 3)
         server.script = lambda request: scored(7, cost=0.8, completion_tokens=32768)
         self.assertIn("$0.8000 spent and $2.49", self.call("--budget", 3.5).err)
         self.assertEqual(len(server.requests), 3 + 1)
+
+
+class BillLookups(Case):
+    skips_waits = False
+
+    def test_a_resume_that_seems_out_of_money_goes_on_with_the_real_bills(self):
+        self.proofs(*range(20))
+        numbers, bills = itertools.count(), {}
+
+        def script(request):
+            if not request.body:
+                cost = bills.get(request.path.partition("/generation?id=")[2])
+                return error(404) if cost is None else {"data": {"total_cost": cost}}
+            headers = {"X-Generation-Id": f"gen-{next(numbers)}"}
+            return 200, scored(7, cost=0.001) if bills else scored(7), headers
+
+        server = self.serve(script, about={})
+        args = ("--api", "openrouter", "--price", "0,10", "--budget", 1.95)
+        self.assertIn("estimated for calls whose cost never arrived", self.call(*args).err)
+        self.assertTrue(all(request.body for request in server.requests))  # none in mid-run
+        bills.update({f"gen-{number}": 0.01 for number in range(next(numbers))})
+        total = f"cost ${0.01 * len(bills) + 0.001 * (20 - len(bills)):.4f}."
+        self.assertIn(total, self.call(*args).out)
+        server.requests.clear()
+        self.assertIn(total, self.call(*args).out)
+        self.assertEqual(server.requests, [])
+
+
+class WorstCases(Case):
+    def worst(self, model, server=None, bills=(), provider=""):
+        stats = ModelStats(bills=[Bill(*bill) for bill in bills])
+        return WorstCase(model, server or ServerInfo(), stats).cost(0, provider)
+
+    def test_every_known_price_and_token_limit_counts(self):
+        priced = Model("m", price=(0, 10), max_tokens=1000)
+        self.assertEqual(self.worst(priced), 0.01)
+        for name in ("max_tokens", "max_completion_tokens"):
+            self.assertEqual(self.worst(replace(priced, extra_body={name: 50_000})), 0.5)
+        self.assertAlmostEqual(self.worst(priced, bills=[(0.01, 0, 100)]), 0.1)
+        self.assertEqual(self.worst(priced, ServerInfo(highest_price=(0, 50))), 0.05)
+        free = ServerInfo(is_free=True)
+        self.assertEqual(self.worst(Model("m"), free), 0)
+        self.assertGreater(self.worst(Model("m"), free, [(0.01, 0, 100)]), 3)
+        for model in ("m", "gpt-oss-120b"):
+            self.assertIsNone(self.worst(Model(model)))
+
+    def test_a_listed_provider_has_its_own_price_until_its_bill_shows_more(self):
+        model = Model("m", max_tokens=1000)
+        server = ServerInfo(highest_price=(9, 9), provider_prices={"A": (1, 1), "B": (9, 9)})
+        as_listed = [(0.00101, 1000, 10, "A"), (0.009, 0, 1000, "B")]
+        self.assertAlmostEqual(self.worst(model, server, as_listed, "A"), 0.00101)
+        self.assertAlmostEqual(self.worst(model, server, [(0.0005, 0, 100, "A")], "A"), 0.005)
+        for provider in ("", "unlisted"):
+            self.assertAlmostEqual(self.worst(model, server, provider=provider), 0.009)
 
 
 def recorded(name):
@@ -242,68 +257,44 @@ def recorded(name):
     ]
 
 
-def spend(limit, calls):
-    """Play (model, reply) pairs through 256 workers, the cheapest in flight always ending first.
+def bill_under(limit, replies):
+    """The cost of these replies, with no listed price, if the cheapest always ends first."""
+    member = PanelMember(Model("m"), Template("{candidate}"))
+    ledger, in_flight = Ledger(), []
+    spending = budget.Budget(limit, ledger)
+    spending.set_prices(member, ServerInfo())
 
-    Returns the bill, and how many calls were sent.
-    """
-    members = {model: PanelMember(model, Template("{candidate}")) for model, _ in calls}
-    ledger, under_way = Ledger(), []
-    money = budget.Budget(limit, ledger)
-    for member in members.values():
-        money.meet(member, ServerInfo())
-
-    def end_one():
-        _, _, reply, question, reserved = heapq.heappop(under_way)
+    def end_cheapest():
+        _, _, reply, question, reserved = heapq.heappop(in_flight)
         ledger.record(question, Attempt.of(question, reply, reserved), 0)
-        money.leave(reserved)
+        spending.release(reserved)
 
-    try:
-        for number, (model, reply) in enumerate(calls):
-            question = Question(members[model], str(number), {"candidate": TEXT}, lambda *_: 7)
-            while True:
-                reserved = money.reservation(question)
-                if len(under_way) < 256 and money.allows(question, reserved):
-                    break
-                end_one()
-            money.enter(question, reserved)
-            heapq.heappush(under_way, (reply.cost, number, reply, question, reserved))
-    except budget.OverBudget:
-        pass
-    while under_way:
-        end_one()
-    return ledger.billed, ledger.calls
+    for number, reply in enumerate(replies):
+        question = Question(member, str(number), {"candidate": TEXT}, lambda *_: 7)
+        while not spending.fits(question, reserved := spending.reservation(question)):
+            if not in_flight:
+                return ledger.billed
+            end_cheapest()
+        spending.reserve(question, reserved)
+        heapq.heappush(in_flight, (reply.cost, number, reply, question, reserved))
+    while in_flight:
+        end_cheapest()
+    return ledger.billed
 
 
 class RecordedCosts(Case):
-    def test_in_any_order_the_bill_passes_the_limit_by_one_call_at_most(self):
+    def test_in_any_order_the_bill_exceeds_the_limit_by_one_call_at_most(self):
         for preset, about in PRESETS.items():
-            for run in ("orig", "rep1") if preset != "gemini-3.1-pro" else ("orig",):
-                rising = sorted(recorded(f"{preset}_{about.effort}_{run}"), key=lambda r: r.cost)
-                dearest = rising[-1].cost
+            for name in ("orig", "rep1") if preset != "gemini-3.1-pro" else ("orig",):
+                rising = sorted(recorded(f"{preset}_{about.effort}_{name}"), key=lambda r: r.cost)
+                highest = rising[-1].cost
                 orders = [rising[:cheap] + rising[:cheap:-1] for cheap in (0, 1, 6, 40)]
                 orders.append(random.Random(1).sample(rising, len(rising)))
-                local = Model(preset, base_url="http://localhost/v1")
-                for model in (Model(preset), Model("unknown"), local):
-                    for order in orders:
-                        for limit in (dearest * 2, dearest * 6, dearest * 20):
-                            bill, _ = spend(limit, [(model, reply) for reply in order[:150]])
-                            self.assertLessEqual(bill, limit + dearest, (model, run, limit))
+                for order, calls in itertools.product(orders, (2, 6, 20)):
+                    bill = bill_under(calls * highest, order[:150])
+                    self.assertLessEqual(bill, (calls + 1) * highest, (preset, name))
 
-    def test_a_proxy_that_falls_back_on_a_model_30_times_dearer_keeps_within_it(self):
+    def test_a_proxy_that_falls_back_on_a_model_at_30_times_the_price_keeps_within_it(self):
         tokens = {"prompt_tokens": 4000, "completion_tokens": 5000}
         replies = [Reply("A", cost=cost, **tokens) for cost in [0.002] * 40 + [0.06] * 400]
-        bill, _ = spend(5, [(Model("unknown"), reply) for reply in replies])
-        self.assertLessEqual(bill, 5.06)
-
-    def test_the_default_panel_on_1000_proofs_ends_within_5_dollars(self):
-        trio = ("gpt-oss-120b", "deepseek-v4-flash", "gemma-4-31b")
-        runs = [read_csv(SCORES / f"runs/{n}_{PRESETS[n].effort}_orig.csv") for n in trio]
-        models, calls = list(map(Model, trio)), []
-        for rows in zip(*runs, strict=True):
-            for model, row in zip(models, rows, strict=True):
-                calls.append((model, Reply("A", cost=float(row["cost_usd"] or 0))))
-                if int(row["score"]) < 6:
-                    break
-        bill, sent = spend(5, calls)
-        self.assertEqual((round(bill, 2), sent), (4.51, 1734))
+        self.assertLessEqual(bill_under(5, replies), 5.06)

@@ -17,11 +17,7 @@ from tests.run import test_formats
 from tests.support import ROOT, Case, completion, error, proof, read_lines, run, scored
 
 FIXTURES = ROOT / "tests/fixtures"
-COMMANDS = {
-    1: test_formats.COMMANDS,
-    2: test_formats.COMMANDS
-    | {"call": ("--model", "a", "b", "--rule", "all", "--input", "proofs.jsonl")},
-}
+COMMANDS = {1: test_formats.COMMANDS, 2: test_formats.LATER_COMMANDS}
 BUNDLED = {"call": "judge", "solve": "solve", "rubric": "rubric", "critique": "critic"}
 MINE = "Mine. {problem} {reference} {candidate} Give <points>N out of 7</points>."
 
@@ -84,7 +80,7 @@ class EachCommand(OldFolders):
         self.assertEqual((server.names(), prompts_of("grader")), (["new"], held))
         self.assertEqual(sum(STORED_PROMPT_NOTE in line for line in logs.output), 1)
 
-    def test_a_named_prompt_with_other_text_is_refused(self):
+    def test_a_named_prompt_with_other_text_is_rejected(self):
         for version in COMMANDS:
             server = self.start(version)
             self.write("mine.md", MINE)

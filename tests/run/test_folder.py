@@ -41,7 +41,7 @@ class Resume(Case):
             (len(self.server.requests), Path("run/calls.jsonl").read_bytes()), (3, before)
         )
 
-    def test_other_settings_under_one_name_are_refused(self):
+    def test_other_settings_under_one_name_are_rejected(self):
         self.call()
         old = self.server
         for words, changed in (
@@ -111,7 +111,7 @@ class Resume(Case):
         self.assertRejected(self.call(out="mine"), "no journal")
         self.assertEqual(mine.read_text(), '{"made by": "another program"}\n')
 
-    def test_a_journal_cut_or_damaged_anywhere_loses_only_the_broken_lines(self):
+    def test_a_journal_truncated_or_damaged_anywhere_loses_only_the_broken_lines(self):
         self.call(out="whole")
         journal, generator = Path("whole/calls.jsonl").read_bytes(), random.Random(4)
         calls = [line for line in journal.splitlines() if line.startswith(b'{"type":"call"')]
@@ -128,7 +128,7 @@ class Resume(Case):
             self.assertEqual((len(self.server.requests), len(self.calls())), (3 - intact, 3))
             self.assertTrue(Path("run/calls.jsonl").read_bytes().startswith(damaged))
 
-    def test_a_newer_format_is_refused(self):
+    def test_a_newer_format_is_rejected(self):
         self.write("run/calls.jsonl", [{"type": "run", "format": 4}])
         self.assertRejected(self.call(), "upgrade")
 
@@ -211,7 +211,7 @@ class TypedGrades(Case):
         self.call()
         self.assertEqual(file.read_text(), original)
 
-    def test_what_cannot_be_kept_is_refused_and_left_in_place(self):
+    def test_what_cannot_be_kept_is_rejected_and_left_in_place(self):
         for row, cause in (("a;seven;", "not a number"), ("2-Jan;7;", "no id '2-Jan'")):
             self.type_in(row)
             ran = self.call()
@@ -250,7 +250,7 @@ class Signals(Case):
             self.assertTrue(line, "it ended without waiting")
         return process
 
-    def test_ctrl_c_waits_for_the_calls_under_way_and_keeps_their_answers(self):
+    def test_ctrl_c_waits_for_the_calls_in_flight_and_keeps_their_answers(self):
         process = self.interrupted(self.start_and_hang_on_c(preexec_fn=hear_ctrl_c))
         self.release()
         process.communicate(timeout=20)
@@ -312,7 +312,7 @@ class Signals(Case):
         process.communicate()
         ran = self.call()
         self.assertEqual((ran.status, self.server.names()), (0, ["a", "b", "c", "c"]))
-        self.assertIn("$0.0300 charged so far", ran.err)  # the lost call is charged at its worst
+        self.assertIn("$0.0300 charged so far", ran.err)  # two bills, and an estimate
         self.assertEqual(
             [row["cost_basis"] for row in self.calls()], ["billed", "billed", "partial"]
         )
@@ -343,3 +343,29 @@ class Signals(Case):
         spawn(*self.call_args(), stderr=terminal).communicate(timeout=20)
         self.assertIn(b"2/2 done, $0.50 spent, 0 in flight, 0:00:00 left", os.read(screen, 4096))
         self.assertEqual(len(read_lines("run/results.jsonl")), 2)
+
+    def test_the_progress_line_says_why_the_run_is_slow(self):
+        self.proofs("a", "b")
+        release = threading.Event()
+        self.addCleanup(release.set)
+
+        def slow(request):
+            release.wait(60)
+            return scored(7, cost=0.01)
+
+        wait = {"Retry-After": 120}
+        for script, args, cause in (
+            (lambda request: error(429, headers=wait), (), "the rate limit"),
+            (lambda request: error(402, "in-flight requests", wait), (), "the account's balance"),
+            (slow, ("--price", "0,100"), "the budget"),
+        ):
+            self.serve(script)
+            screen, terminal = os.openpty()
+            self.addCleanup(os.close, screen)
+            with spawn(*self.call_args(*args, out=cause), stderr=terminal) as process:
+                os.close(terminal)
+                shown = ""
+                while f"in flight, slowed by {cause}" not in shown and shown.count("done") < 80:
+                    shown += os.read(screen, 4096).decode()
+                process.kill()
+            self.assertIn(f"in flight, slowed by {cause}", shown)

@@ -50,7 +50,7 @@ class Filling(Case):
             judge_template(file, False, False).text, "<points>\n\n(not provided) {candidate}"
         )
 
-    def test_a_prompt_that_cannot_give_a_score_is_refused(self):
+    def test_a_prompt_that_cannot_give_a_score_is_rejected(self):
         for text, use_guidelines, why in (
             ("<points> {problem}", False, "no {candidate} slot"),
             ("<points> {candidate}", True, "no {guidelines} slot"),
@@ -73,7 +73,7 @@ class Wording(Case):
         }.items():
             self.assertEqual(sorted(bundled_template(name).slots), slots.split())
 
-    def test_a_prompt_gives_way_only_to_one_with_the_same_slots(self):
+    def test_a_prompt_is_replaced_only_by_one_with_the_same_slots(self):
         ours = judge_template(None, True, False)
         self.assertTrue(ours.is_replaceable_by(HEADED))
         self.assertFalse(ours.is_replaceable_by(HEADED.without("reference")))

@@ -38,7 +38,7 @@ class Running(Case):
         self.call("--model", "a", "b")
         self.assertEqual(self.decisions(), {"p": "undecided"})
 
-    def test_a_file_that_another_program_holds_open_is_named_with_the_cure(self):
+    def test_a_file_that_another_program_holds_open_is_named_with_the_fix(self):
         self.proofs("p")
         server, replace = self.serve(), Path.replace
 
@@ -51,13 +51,20 @@ class Running(Case):
             self.assertRegex(self.call().err, r"cannot write run.decisions\.csv: .*close it")
         self.assertEqual((self.call().status, len(server.requests)), (0, 1))
 
+    def test_a_dry_run_ends_with_the_plan_and_its_cost(self):
+        self.proofs("a", "b")
+        self.serve()
+        lines = self.call("--dry-run", "--price", "0,10").out.splitlines()
+        self.assertEqual(lines[0], "The prompt for a:")
+        self.assertEqual(lines[-1], "2 proofs: 2 calls to make; estimated cost $0.16; budget $5.")
+
     def test_shards_divide_what_the_limit_leaves(self):
         self.proofs(*"abcdefgh")
         self.serve()
         self.call("--limit", 4, "--shard", "2/2")
         self.assertEqual(self.server.names(), ["b", "d"])
 
-    def test_a_suffix_that_picks_a_host_does_not_name_another_model(self):
+    def test_a_suffix_that_picks_a_provider_does_not_name_another_model(self):
         self.proofs("a")
         self.serve(lambda request: scored(7) | {"model": "lab/m"})
         ran = self.call("--model", "lab/m:floor", "lab/m:nitro")
@@ -93,7 +100,7 @@ class Tasks(Case):
         row = proof("a", human_score=7, max_points=10, expert_critique="key")
         self.assertIs(self.critique(row, "<points>0</points> No.")["flawed"], True)
 
-    def test_a_proof_that_is_too_long_to_keep_whole_is_marked_as_cut_off(self):
+    def test_a_proof_that_is_too_long_to_keep_whole_is_marked_as_truncated(self):
         self.patch(mock.patch.object(solve, "MAX_TEXT", 5))
         self.serve(lambda request: completion("A long proof."))
         problems = self.write("in.jsonl", [{"id": "p", "problem": "P", "reference": "R"}])

@@ -85,7 +85,7 @@ class Retries(Case):
         self.assertEqual(self.call("--workers", 16).status, 0)
         self.assertLess(len(server.requests), 40 + 60)
 
-    def test_faults_of_the_account_stop_after_one_control_and_resumably(self):
+    def test_faults_of_the_account_stop_after_one_health_check_and_resumably(self):
         self.proofs(*range(5))
         for number, fault in enumerate(
             (
@@ -115,11 +115,16 @@ class Retries(Case):
             self.assertRegex(ran.err, "Stopped: .*(why|no <points> tag)")
             self.assertLess(len(server.requests), 80)
 
-    def test_a_server_that_is_down(self):
+    def test_a_server_that_is_down_stops_the_run_at_once(self):
         self.serve().close()
-        ran = self.call()
-        self.assertEqual((ran.status, self.slept), (1, []))
-        self.assertIn("Start the server", ran.err)
+        for api in ("openai", "openrouter"):
+            ran = self.call("--api", api, out=api)
+            self.assertEqual((ran.status, self.slept), (1, []))
+            self.assertIn("Start the server", ran.err)
+
+    def test_a_rate_limit_is_reported_once_even_without_a_terminal(self):
+        self.serve(first(error(429), error(429)))
+        self.assertEqual(self.call().err.count("m is slowed by the rate limit."), 1)
 
     def test_problems_that_are_too_long_for_the_judge_do_not_hold_up_the_rest(self):
         long = [proof(n, reference=f"{n} too long " * 50) for n in range(40)]
@@ -127,14 +132,14 @@ class Retries(Case):
         self.serve(lambda request: error(400) if "too long" in request.prompt else scored(7))
         self.assertIn("10 done, 40 failed", self.call("--workers", 1).err)
 
-    def test_one_hosts_error_is_tried_again_unless_the_key_is_the_users_own(self):
+    def test_one_providers_error_is_tried_again_unless_the_key_is_the_users_own(self):
         for status, is_byok, calls in ((402, False, 2), (404, False, 2), (402, True, 1)):
-            host = {"provider_name": "Host", "is_byok": is_byok}
-            server = self.serve(first(error(status, "Provider returned error", metadata=host)))
+            provider = {"provider_name": "Host", "is_byok": is_byok}
+            server = self.serve(first(error(status, "Provider returned error", metadata=provider)))
             self.call(out=f"{status}{is_byok}")
             self.assertEqual(len(server.requests), calls)
 
-    def test_a_request_over_a_limit_on_tokens_a_minute_names_the_cure_at_once(self):
+    def test_a_request_over_a_limit_on_tokens_a_minute_names_the_fix_at_once(self):
         said = "Request too large on tokens per minute (TPM): Limit 8000, Requested 34000"
         self.serve(lambda request: error(413, said, code="rate_limit_exceeded"))
         self.assertIn("--max-tokens", self.call().err)
@@ -157,7 +162,7 @@ class Retries(Case):
         self.serve(lambda request: (200, b" ", {"Content-Length": 17 << 20}))
         self.assertIn("limit of 16 MB", self.call().err)
 
-    def test_a_prompt_that_the_server_cut_is_unscored(self):
+    def test_a_prompt_that_the_server_truncated_is_unscored(self):
         self.write("proofs.jsonl", [proof("p", candidate="Let x be the next point. " * 1300)])
         self.serve(lambda request: scored(7, prompt_tokens=2050))
         self.assertIn("truncated the prompt", self.call().err)
@@ -168,14 +173,14 @@ class FewSlots(Case):
     def serve_slots(self, slots, seconds, about=None):
         """A server that works on so many calls at once, and keeps the rest waiting in silence."""
         free, self.most_at_once = threading.Semaphore(slots), 0
-        under_way = []
+        in_flight = []
 
         def script(request):
-            under_way.append(request)
-            self.most_at_once = max(self.most_at_once, len(under_way))
+            in_flight.append(request)
+            self.most_at_once = max(self.most_at_once, len(in_flight))
             with free:
                 threading.Event().wait(seconds)
-            under_way.pop()
+            in_flight.pop()
             return scored(7)
 
         return self.serve(script, about)
@@ -193,15 +198,15 @@ class FewSlots(Case):
         self.assertEqual(self.call().status, 0)
         self.assertLessEqual(self.most_at_once, 3)
 
-    def test_by_default_the_calls_grow_to_256_at_once_after_the_first_answers(self):
-        self.proofs(*range(260))
+    def test_by_default_the_concurrency_grows_past_256_after_the_first_answers(self):
+        self.proofs(*range(400))
         all_sent, arrivals = threading.Event(), itertools.count(1)
 
         def script(request):
             arrival = next(arrivals)
-            if arrival == 4 + 200:
+            if arrival == 5 + 300:
                 all_sent.set()
-            return scored(7 if arrival <= 4 or all_sent.wait(20) else 0)
+            return scored(7 if arrival <= 5 or all_sent.wait(20) else 0)
 
         self.serve(script)
         self.call()
@@ -229,6 +234,19 @@ class FewSlots(Case):
             _, err = process.communicate(timeout=60)
             self.assertEqual((process.returncode, len(server.requests)), (0, 100), err)
             self.assertIn("room for only", err)
+
+    @unittest.skipUnless(sys.platform == "linux", "needs resource limits")
+    def test_a_low_soft_limit_on_open_files_is_raised(self):
+        import resource
+
+        self.proofs(*range(100))
+        together = threading.Barrier(100, timeout=30)
+        self.serve(lambda request: scored(7 + 0 * together.wait()))
+        limits = (64, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
+        lower = partial(resource.setrlimit, resource.RLIMIT_NOFILE, limits)
+        process = spawn(*self.call_args("--workers", 100), preexec_fn=lower)
+        _, err = process.communicate(timeout=60)
+        self.assertEqual((process.returncode, len(self.server.requests)), (0, 100), err)
 
 
 class ServedModels(Case):

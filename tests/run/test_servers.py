@@ -1,4 +1,4 @@
-"""What a server says of itself, and what a run makes of it."""
+"""What a run does with the results of discovery."""
 
 from tests.support import Case, error, run, scored
 

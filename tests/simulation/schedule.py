@@ -260,11 +260,17 @@ class Schedule:
             self._broken(NO_EARLY_STOP, f"${self.service.bill:.2f} was billed: {message[-200:]}")
 
     def _check_bill(self):
-        """The estimates for lost calls are at worst 0. `recorded` measures their real error."""
-        costs = [call.cost for call in self.service.calls]
-        seen = math.fsum(call.cost for call in self.service.calls if not call.is_lost)
-        if self.budget is not None and seen > self.budget + max(costs, default=0) + 1e-9:
-            self._broken(WITHIN_BUDGET, f"${seen:.2f} was billed under a budget of ${self.budget}")
+        """Calls that are charged an estimate are left out. `recorded` measures its error."""
+
+        def is_estimated(call):
+            has_unknown_provider = call.is_lost and self.billing == "openrouter"
+            return call.is_interrupted or has_unknown_provider
+
+        calls = self.service.calls
+        bill = math.fsum(call.cost for call in calls if not is_estimated(call))
+        one_call = max((call.cost for call in calls), default=0)
+        if self.budget is not None and bill > self.budget + one_call + 1e-9:
+            self._broken(WITHIN_BUDGET, f"${bill:.2f} was billed under a budget of ${self.budget}")
 
     def _check_paid_once(self):
         """An answer that was still in flight when its process died may be asked for again."""

@@ -62,11 +62,13 @@ class Call:
     tokens_in: int
     tokens_out: int
     process: int
+    started: float
     is_health_check: bool
     cost: float = 0.0
     ends: float = math.inf
     is_answer: bool = False
     is_lost: bool = False  # It is billed, and its response shows no usage.
+    is_interrupted: bool = False  # It was lost to a dropped connection or a kill.
     usage: dict = field(default_factory=dict)
     labels: dict = field(default_factory=dict)  # what every event of its stream carries
 
@@ -97,6 +99,7 @@ def stream_error(call):
 
 
 def dropped(call):
+    call.is_lost = call.is_interrupted = True
     return call.stream(UNFINISHED, ending=b"")
 
 
@@ -193,6 +196,7 @@ class Service:
         self.limits = limits or Limits()
         self.reply = reply
         self.short_replies = None  # After this many calls, every reply is near the limit.
+        self.lookup_seconds = 0.3
         self.calls = []
         self.requests = Counter()  # by judge, without those rejected for overload
         self.rejections = Counter()  # by judge
@@ -236,7 +240,7 @@ class Service:
         for call in self.calls:
             if call.process == self.clock.process and call.ends > self.clock.time:
                 call.is_answer = False
-                call.is_lost = True
+                call.is_lost = call.is_interrupted = True
         for in_progress in (self._in_flight, self._queue, self._slowed, self._resumed):
             in_progress.clear()
         self.clock.end_process()
@@ -260,7 +264,7 @@ class Service:
         if "/generation?id=" in url and self.billing == "openrouter":
             self.bill_lookups.append(url.partition("=")[2])
             call = self.calls[int(url.rpartition("-")[2])]
-            self.clock.spend(0.3)
+            self.clock.spend(self.lookup_seconds)
             if self.clock.time >= call.ends + _BILL_DELAY:
                 return Response(200, {"data": {"total_cost": call.cost}})
         if url.endswith("/models"):
@@ -318,7 +322,7 @@ class Service:
             return self._start_slowed(call, respond)
         seconds = call.tokens_out / TOKENS_PER_SECOND
         if seconds > self.limits.gateway_seconds:
-            seconds, respond, call.is_lost = self.limits.gateway_seconds, dropped, True
+            seconds, respond = self.limits.gateway_seconds, dropped
         call.ends = self.clock.time + seconds
         self.clock.spend(seconds)
         self.clock.later(seconds, lambda: self._end(call))
@@ -337,6 +341,7 @@ class Service:
             tokens_in=len(prompt) // 3 + 1,
             tokens_out=0,
             process=self.clock.process,
+            started=self.clock.time,
             is_health_check="(Request " in prompt,
         )
 
@@ -408,7 +413,7 @@ class Service:
             if tokens_left > 0 and self.clock.time < dropped_at:
                 continue
             if tokens_left > 0:
-                respond, call.is_lost = dropped, True
+                respond = dropped
             self._slowed = [other for other in self._slowed if other is not entry]
             call.ends = self.clock.time
             self._end(call)
