@@ -125,9 +125,13 @@ class TwoAnnotators(Browsers):
         self.save()
         self.assertEqual(scores_by_item(), {1: 3.625, 2: 2, 3: 1})
 
-    def test_a_note_reaches_the_report_with_its_annotator(self):
-        _, provenance = read_grades()
-        self.assertEqual(provenance.notes, {item_key()[1]: [Note("Ann", "Her own remark")]})
+    def test_a_note_is_on_the_report_page_beside_its_proof(self):
+        self.assertEqual(run("report", "run", "--human", "check", "--html", "r.html").status, 0)
+        self.browser.open("r.html", cdn="down")
+        cases = self.browser.value("all('.case').map((e) => e.textContent)")
+        [with_note] = [text for text in cases if "Her own remark" in text]
+        self.assertIn(f"[[{item_key()[1]}]]", with_note)
+        self.assertIn("Ann", with_note)
 
 
 class LeftBy030(Browsers):
