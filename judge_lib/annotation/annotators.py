@@ -76,7 +76,6 @@ class Annotations:
 
     labels: list[Label] = field(default_factory=list)
     notes: dict[int, list[Note]] = field(default_factory=dict)  # by item
-    superseded: Counter[Path] = field(default_factory=Counter)  # grades changed in a later file
     errors: list[str] = field(default_factory=list)  # one for each grade that cannot be read
 
 
@@ -118,22 +117,17 @@ def latest_annotations(sheets: Sequence[GradeFile], record: SampleRecord) -> Ann
                 entries.setdefault((item, annotators.of_row(sheet.path, fields)), []).append(entry)
 
     for (item, annotator), own in sorted(entries.items()):
-        graded = [entry for entry in own if entry.grade_recency]
-        if graded:
-            latest = _latest_grade(item, graded)
-            if latest.grade is not None:
-                annotations.labels.append(Label(annotator, item, latest.grade, latest.path))
-            for entry in graded:
-                if entry.grade is not None and not is_same_grade(entry.grade, latest.grade):
-                    annotations.superseded[entry.path] += 1
+        latest = _latest_grade(item, own)
+        if latest.grade is not None:
+            annotations.labels.append(Label(annotator, item, latest.grade, latest.path))
         for text in _latest_notes(own):
             annotations.notes.setdefault(item, []).append(Note(annotator, text))
     return annotations
 
 
 def _latest_grade(item: int, entries: Sequence[_Entry]) -> _Entry:
-    """Return the most recent entry. It is an error if an equally recent one disagrees."""
-    recency = max(entry.grade_recency for entry in entries if entry.grade_recency)
+    """Return the entry with the latest grade or Clear. An equally recent one must agree."""
+    recency = max((entry.grade_recency for entry in entries if entry.grade_recency), default=None)
     first, *others = [entry for entry in entries if entry.grade_recency == recency]
     for other in others:
         if not is_same_grade(first.grade, other.grade):

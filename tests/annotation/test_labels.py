@@ -156,8 +156,6 @@ class LatestGrade(Sheets):
         self.save("check/phone.csv", "Ann Lee", {1: (0, 2)})
         self.save("check/laptop.csv", " ann  LEE", {1: (7, 1), 2: (6, 3)})
         self.assertEqual((self.scores(), self.agreements()), ({1: 0, 2: 6}, []))
-        [progress] = read_grades(path="s.csv")[1].progress
-        self.assertEqual(progress.superseded, {Path("check/laptop.csv"): 1})
 
     def test_only_clear_erases_a_grade_and_only_its_own_annotators(self):
         self.save("check/1.csv", "Ann", {1: (7, 1), 2: (7, 1), 3: (7, 1), 4: (7, 1)})

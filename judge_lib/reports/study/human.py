@@ -52,7 +52,6 @@ class SpotCheckProgress:
     graded: int
     ungraded: int
     duplicates: int  # sampled proofs that took the grade of an item with the same texts
-    superseded: Mapping[Path, int]  # how many of a file's grades their annotator later changed
     edited: Sequence[int]  # items whose proofs have changed, and have no new item yet
     unread_files: Sequence[Path]  # sheets in the folder that were not given, and have more grades
     unreadable: Sequence[str]  # an error message for each skipped file in the folder
@@ -89,7 +88,6 @@ class _CheckResult:
     duplicates: _GradeSet  # for the items that were not shown, since they duplicate another
     notes: Sequence[tuple[str, Note]]  # each with its proof's id
     files: Counter[Path]
-    superseded: Mapping[Path, int]
 
 
 def proof_identities(study: Study, folders: Iterable[Path]) -> dict[str, ProofIdentity]:
@@ -199,7 +197,7 @@ def _check_result(
 
     grades = _combined_grades(by_annotator)
     duplicates = _duplicate_grades(check.record, questions, grades, max_points)
-    return _CheckResult(check, by_annotator, duplicates, notes, files, annotations.superseded)
+    return _CheckResult(check, by_annotator, duplicates, notes, files)
 
 
 def _duplicate_grades(
@@ -372,7 +370,6 @@ def _progress(
         graded=len(questions) - len(ungraded),
         ungraded=len(ungraded),
         duplicates=len(result.duplicates.grades),
-        superseded=result.superseded,
         edited=sorted(latest_number[name] for name in edited),
         unread_files=_unread_files(check, ungraded),
         unreadable=check.unreadable,
