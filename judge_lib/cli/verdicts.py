@@ -1,7 +1,7 @@
 """The text that ends a run of `call`: each verdict, the totals, and the next command."""
 
 import shlex
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -41,22 +41,24 @@ def _vote_text(vote: Vote, max_score: int) -> str:
 
 
 def totals(task: ScoreTask, proofs: Sequence[Proof]) -> str:
-    """How many proofs got each decision, and how many decisions agree with a human grade."""
+    """How many proofs got each decision, and how many decisions agree with the given grades."""
     decisions = Counter[str]()
-    agreements = []
+    agreements: dict[str, list[bool]] = defaultdict(list)  # by who gave the grade
     for proof in proofs:
         decision = task.decision_of(proof)
         decisions[decision] += 1
         human = _human_verdict(proof)
         if human is not None and decision != "undecided":
-            agreements.append(human == (decision == "pass"))
+            is_model_labelled = proof.labels.get("labelled_by") == "model"
+            labeller = "the model-labelled grades" if is_model_labelled else "the humans"
+            agreements[labeller].append(human == (decision == "pass"))
     text = (
         f"{counted(len(proofs), 'proof')}: {decisions['pass']:,} pass, {decisions['fail']:,} fail"
     )
     if decisions["undecided"]:
         text += f", {decisions['undecided']:,} undecided"
-    if agreements:
-        text += f"; {sum(agreements):,} of {len(agreements):,} agree with the humans"
+    for labeller, agreed in agreements.items():
+        text += f"; {sum(agreed):,} of {len(agreed):,} agree with {labeller}"
     return text
 
 

@@ -122,6 +122,12 @@ class ThePapersExperiment(Case):
         self.serve()
         self.assertIn("1,001 proofs: 1,001 pass, 0 fail", self.call().out)
 
+    def test_a_models_labels_are_never_called_human_grades(self):
+        server = self.serve(lambda request: scored(0))
+        ran = run("call", "--input", "starter", "--model", "m", "--base-url", server.url)
+        self.assertIn("12 of 16 agree with the model-labelled grades", ran.out)
+        self.assertNotIn("human", ran.out + ran.err)
+
     def test_it_ends_with_the_totals_the_files_and_the_next_command(self):
         self.write("proofs.jsonl", [proof(n, human_score=n) for n in "0176"])
         self.serve(lambda r: scored(7, cost=0.25))
