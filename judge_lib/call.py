@@ -43,9 +43,10 @@ def main(argv: cli.Arguments = None) -> int:
 
     add = parser.add_argument_group("proofs in files of their own, such as a class's").add_argument
     add("files", nargs="*", type=Path, metavar="WORK", help="a student's file, or a class's folder")
-    add("--problem", type=Path, metavar="FILE", help="the one problem that they answer")
+    add("--problem", type=Path, metavar="FILE", help="the one problem that every file answers")
     add("--reference", type=Path, metavar="FILE", help="a correct solution of that problem")
-    add("--problems", type=Path, metavar="DIR|FILE", help="a problem set, to grade each problem")
+    several = "a folder or table of problems; every student is graded on each"
+    add("--problems", type=Path, metavar="DIR|FILE", help=several)
     return cli.run(parser, _call, argv)
 
 

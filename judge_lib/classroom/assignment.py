@@ -37,8 +37,8 @@ class Assignment:
 
     def proofs(self, template: Template) -> dict[tuple[str, str], Proof]:
         """The proofs to grade, by student and problem id."""
-        if not self.problem_file and "problem" not in template.slots:
-            raise InputError("with --problems the prompt needs a {problem} slot; add one")
+        if not self.problem_file:
+            self._check_problem_set(template)
         proofs = {}
         for submission in self.submissions:
             for problem in self.problems.values() if not submission.errors else ():
@@ -49,6 +49,16 @@ class Assignment:
                     raise InputError(f"{where}: {error}") from None
                 proofs[submission.student, problem.id] = proof
         return proofs
+
+    def _check_problem_set(self, template: Template) -> None:
+        if "problem" not in template.slots:
+            raise InputError("with --problems the prompt needs a {problem} slot; add one")
+        for problem in self.problems.values():
+            if "reference" in template.slots and not problem.reference:
+                raise InputError(
+                    f"problem {problem.id} has no reference solution; add one (in a folder, as "
+                    f"solutions/{problem.id}.md), or grade without any (--no-reference)"
+                )
 
     def _proof(self, submission: Submission, problem: Problem) -> Proof:
         proof = Proof(

@@ -21,18 +21,20 @@ from judge_lib.scores import RESULTS
 from judge_lib.tasks.score import DECISIONS
 
 # The reasons for skipping a file that other modules tell apart.
-README = "about the folder"
+README = "a README or licence"
 RETURNED_FEEDBACK = "feedback"
 TEACHERS_FILE = "a problem or a solution"
-BUILD_FILE = "a LaTeX package or by-product"
+LATEX_PACKAGE = "a LaTeX package or bibliography"
+BUILD_FILE = "a build file or backup"
 RUN_OUTPUT = "the output of a run"
 
 _ROW_FILES = (".csv", ".tsv", ".json", ".jsonl")
 _SYSTEM_FILES = ("__MACOSX", "Thumbs.db", "desktop.ini")
 _BUILD_FILES = (
     *(".aux", ".log", ".out", ".toc", ".fls", ".fdb_latexmk", ".synctex.gz", ".bbl", ".blg"),
-    *(".bcf", ".run.xml", ".dvi", ".xdv", ".bib", ".bst", ".sty", ".cls", "~"),
+    *(".bcf", ".run.xml", ".dvi", ".xdv", "~"),
 )
+_LATEX_PACKAGES = (".bib", ".bst", ".sty", ".cls")
 _RUN_FILES = {
     *(JOURNAL, RESULTS, DECISIONS, GRADEBOOK, FEEDBACK, OUTDATED),
     *("run.json", "instances.csv", "runs"),
@@ -83,6 +85,19 @@ def list_files(paths: Sequence[Path]) -> list[ClassFile]:
     return list(files.values())
 
 
+def unexpanded(paths: Sequence[Path]) -> list[Path]:
+    """Undo a shell's expansion of `class/*`, which would make a class of each student's folder."""
+    parent = paths[0].parent
+    if len(paths) == 1 or set(paths) != set(parent.glob("[!.]*")):
+        return list(paths)
+    if all(path.is_dir() for path in paths):
+        raise InputError(
+            f"each folder in {parent} could be a student or a class. If they are students, give "
+            f"{parent} itself; if they are classes, grade one at a time"
+        )
+    return [parent]
+
+
 def _location(path: Path) -> Path:
     """One spelling for a path. A link counts as a file of its own, and not as its target."""
     return real_path(path.parent) / path.name
@@ -123,6 +138,8 @@ def skipped_unread(files: Sequence[ClassFile], teachers: Sequence[Path]) -> dict
             return RUN_OUTPUT
         if file.path.is_dir() and not file.path.is_symlink() and os.access(file.path, os.R_OK):
             return "an empty folder"
+        if file.path.name.endswith(_LATEX_PACKAGES):
+            return LATEX_PACKAGE
         return BUILD_FILE if file.path.name.endswith(_BUILD_FILES) else ""
 
     return {file: why for file in files if (why := reason(file))}
@@ -206,7 +223,7 @@ def skipped_attachments(
         if file.real in parts:
             return "part of a document"
         if file.path.suffix.lower() in _OTHER_FORMATS and file.real.with_suffix("") in sources:
-            return "beside its source"
+            return "beside a source file of the same name"
         if is_shown(file):
             return "a picture that a document shows"
         return README if is_readme(file.path) else ""

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from judge_lib import cli
 from judge_lib.classroom.assignment import Assignment, with_stored_ids
+from judge_lib.classroom.class_files import unexpanded
 from judge_lib.classroom.feedback import FEEDBACK, OUTDATED, outdated_feedback
 from judge_lib.classroom.gradebook import Gradebook
 from judge_lib.classroom.gradebook_file import GRADEBOOK, STUDENT, TOTAL, score_text
@@ -28,6 +29,10 @@ def read_assignment(args: argparse.Namespace) -> Assignment:
         problem_set = read_single_problem(args.problem, args.reference)
     else:
         problem_set = read_problem_set(args.problems, columns=args.columns)
+        args.files = unexpanded(args.files)
+    if problem_set.unused_files:
+        unused = ", ".join(map(str, problem_set.unused_files))
+        cli.note(f"Skipped (not read as a problem or a solution): {unused}")
     submissions, notes = read_submissions(args.files, problem_set, file_is_proof=bool(args.problem))
     for note in notes:
         cli.note(note)
@@ -40,6 +45,8 @@ def read_assignment(args: argparse.Namespace) -> Assignment:
         raise InputErrors([error for submission in submissions for error in submission.errors])
     for submission in unreadable:
         cli.note(f"Not graded ({submission.student}): {submission.why_not_graded}")
+    if empty := [each.student for each in submissions if not each.text and not each.errors]:
+        cli.note(f"An empty submission scores 0: {', '.join(empty)}")
     return Assignment(problem_set.problems, submissions, args.problem)
 
 

@@ -76,7 +76,7 @@ class Feedback(NamedTuple):
 
     def as_markdown(self) -> str:
         paragraphs = [_HEADING + _escaped_title(self.source.removesuffix("/"))]
-        if self.why_not_graded:
+        if self.why_not_graded and self.total is None:  # Else the teacher has graded it by hand.
             paragraphs.append(f"**Not graded by the judges.** {_escaped(self.why_not_graded)}")
         has_sections = len(self.problems) > 1
         if has_sections and self.total is not None:

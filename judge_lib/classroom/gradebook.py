@@ -21,11 +21,12 @@ from judge_lib.classroom.gradebook_file import (
     gradebook_text,
     read_gradebook,
     score_text,
+    write_gradebook,
 )
 from judge_lib.data.journal import JOURNAL, Journal, read_journal
 from judge_lib.data.records import column_key
 from judge_lib.errors import InputError
-from judge_lib.files import read_text, write_text
+from judge_lib.files import read_text
 from judge_lib.text import digest
 
 _RECORD = "gradebook"
@@ -114,6 +115,7 @@ class Gradebook:
         notices = [
             *self._changed_overrides(edits, rows),
             *self._expired_overrides(saved, rows),
+            *self._dropped_remarks(saved, rows),
             *self._ignored_cells(outdated, rows),
         ]
 
@@ -127,7 +129,7 @@ class Gradebook:
             journal.append(record)
         if self._path.exists() and digest(read_text(self._path)) not in self._file_hashes:
             notices.append(f"The gradebook as you saved it is kept in {back_up(self._path)}")
-        write_text(self._path, [text])
+        write_gradebook(self._path, text)
         self._file_hashes.add(digest(text))
         return rows, notices
 
@@ -198,7 +200,21 @@ class Gradebook:
                 if self._overrides.get(key) and key not in shown:
                     yield (
                         f"The override of {self._overrides[key]} for {_cell_name(row, problem)} "
-                        "no longer applies: that submission or problem has changed or is gone."
+                        "no longer applies: the submission has changed, or it or the problem "
+                        "was removed."
+                    )
+
+    def _dropped_remarks(
+        self, saved: Sequence[SavedRow], rows: Sequence[GradebookRow]
+    ) -> Iterator[str]:
+        """A student's row goes when their file is removed or renamed, and takes their remarks."""
+        students = {row.student for row in rows}
+        for row, _ in saved:
+            for column, text in self._remarks[row.student].items():
+                if text and row.student not in students:
+                    yield (
+                        f"{row.student} is no longer in the class, so their row is removed. "
+                        f'Under {column} you had written "{text}".'
                     )
 
     def _ignored_cells(
@@ -215,10 +231,14 @@ class Gradebook:
                     typed = kept = self._remarks[row.student].get(column)
                 if typed is not None and kept is not None and text not in (typed, kept):
                     yield (
-                        f"{GRADEBOOK} was an old copy, with {text or 'a blank'} for "
-                        f"{_cell_name(row, column)}. Your later edit stands, so it shows "
-                        f"{kept or 'a blank'}; reopen the file to change that."
+                        f"{GRADEBOOK} was an old copy, with {_quoted(text)} for "
+                        f"{_cell_name(row, column)}. Your later edit is kept, so the cell has "
+                        f"{_quoted(kept)}. To change it, reopen the file first."
                     )
+
+
+def _quoted(cell: str) -> str:
+    return f'"{cell}"' if cell else "a blank"
 
 
 def _scores_by_key(rows: Sequence[GradebookRow]) -> Mapping[str, str]:

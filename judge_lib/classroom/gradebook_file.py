@@ -13,7 +13,7 @@ from typing import NamedTuple
 from judge_lib.data import values
 from judge_lib.data.records import Fields, column_key, read_records
 from judge_lib.errors import InputError, row_error
-from judge_lib.files import write_bytes
+from judge_lib.files import write_bytes, write_text
 from judge_lib.text import csv_line, unescape_formula
 
 GRADEBOOK = "gradebook.csv"
@@ -21,8 +21,8 @@ STUDENT, TOTAL, NOTE, VERSION = FIXED_COLUMNS = ("student", "total", "note", "ve
 _NOTE_SEPARATOR = " | "
 _NEGATIVE_NUMBER = re.compile(r"-\d+(?:[.,]\d+)?")
 _START_AGAIN = (
-    "Nothing was overwritten. Fix the file, or move it away to get a new one with the overrides "
-    "that earlier runs read"
+    "Nothing was overwritten. Fix the file, or move it away: a new one is then written, without "
+    "the edits that you made since the last run"
 )
 
 
@@ -73,6 +73,12 @@ def gradebook_text(rows: Sequence[GradebookRow]) -> str:
     return "".join(lines)
 
 
+def write_gradebook(path: Path, text: str) -> None:
+    """Excel garbles accents, in names and in notes, unless the file has a byte-order mark."""
+    mark = "" if text.isascii() else "\ufeff"
+    write_text(path, [mark, text])
+
+
 def _as_cell(remark: str) -> str | float:
     """A penalty such as -1 must stay a number. As text it would be escaped like a formula."""
     return float(remark.replace(",", ".")) if _NEGATIVE_NUMBER.fullmatch(remark) else remark
@@ -116,10 +122,17 @@ def _written_row(
 ) -> GradebookRow:
     values.require(cells, (STUDENT, VERSION))
     name, version = cells[STUDENT], cells[VERSION]
+    if not version:
+        raise ValueError(
+            f"{values.shown(name) if name else 'this row'} has no version, and rows cannot be "
+            "added here. To add a student, put a file with their name in the class's folder"
+        )
     row = written.get(version.lower())
     if row is None:
-        cause = f"the version {values.shown(version)}" if version else "no version"
-        raise ValueError(f"{values.shown(name)} has {cause}, so this run did not write that row")
+        raise ValueError(
+            f"{values.shown(name)} has the version {values.shown(version)}, so this run did not "
+            "write that row"
+        )
     if _label_key(name) == _label_key(row.student):
         return row
     # A spreadsheet may rewrite a name that looks like a date or a long number, or is not ASCII.

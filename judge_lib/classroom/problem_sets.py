@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from judge_lib.classroom.documents import TEXT_SUFFIXES, is_readme, read_text_file
+from judge_lib.classroom.latex.files import real_path
 from judge_lib.classroom.latex.reader import Document
 from judge_lib.data import values
 from judge_lib.data.columns import Columns
@@ -27,6 +28,7 @@ class ProblemSet:
     problems: dict[str, Problem] = field(default_factory=dict)
     files: dict[Path, Document] = field(default_factory=dict)
     reference_files: set[Path] = field(default_factory=set)  # No submission may include these.
+    unused_files: list[Path] = field(default_factory=list)  # in its folders, but of no problem
 
     def add_statement(self, path: Path, document: Document) -> str:
         """Record a problem's file, and return its text."""
@@ -105,7 +107,20 @@ def _read_folder(folder: Path, for_grading: bool, columns: Columns | None) -> Pr
     else:
         raise InputError(f"{statement_folder}: there is no .tex, .md or .txt file of a problem")
     problem_set.problems = problems_from_rows(source, rows, for_grading, text_from_file)
+    for own_folder in (statement_folder, folder / "solutions"):
+        problem_set.unused_files += _unused_files(own_folder, problem_set)
     return problem_set
+
+
+def _unused_files(folder: Path, problem_set: ProblemSet) -> list[Path]:
+    """The files that may be a problem that cannot be read, or a solution that is misnamed."""
+    read = {path.with_suffix("") for path in problem_set.files}
+    parts = {part for document in problem_set.files.values() for part in document.parts}
+    return [
+        path
+        for path in sorted(folder.glob("[!.]*"))
+        if path.is_file() and path.with_suffix("") not in read and real_path(path) not in parts
+    ]
 
 
 def _documents_by_id(folder: Path) -> dict[str, tuple[Path, Document]]:

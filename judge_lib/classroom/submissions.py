@@ -26,8 +26,13 @@ from judge_lib.files import NOT_TEXT
 from judge_lib.text import digest, printable
 
 _CONVERT_IT = "convert it to a .tex, .md or .txt file, as with `pandoc FILE -o proof.md`"
+_NO_WORK = (
+    "the folder holds only a README or build files. Put the work in it under another name, or move "
+    "the folder away"
+)
 _NOT_WORTH_LISTING = (
     class_files.TEACHERS_FILE,
+    class_files.LATEX_PACKAGE,
     class_files.BUILD_FILE,
     class_files.RUN_OUTPUT,
 )
@@ -68,7 +73,7 @@ def read_submissions(
     skipped |= class_files.skipped_attachments(attachments, work, problem_set.files)
 
     groups = _group_by_student(files, work if file_is_proof else ())
-    groups = {path: group for path, group in groups.items() if _is_student(group, skipped)}
+    groups = {path: group for path, group in groups.items() if _is_student(path, group, skipped)}
     students = _student_names(groups)
     file_ids = _file_ids(
         file for file in texts if skipped.get(file) != class_files.RETURNED_FEEDBACK
@@ -79,7 +84,7 @@ def read_submissions(
         own = [each for each in group if each not in skipped]
         errors = [error for each in own for error in _errors(each, work.get(each), forbidden)]
         if not own:
-            errors.append(f"{path}: the folder holds only a README; if that is the work, rename it")
+            errors.append(f"{path}: {_NO_WORK}")
         file = _path_below(common_folder, own[0]) if len(own) == 1 else ""
         if errors:
             content_hash = digest(*(_content_hash(each, work.get(each)) for each in own))
@@ -143,11 +148,11 @@ def _group_by_student(
     return groups
 
 
-def _is_student(group: Sequence[ClassFile], skipped: Mapping[ClassFile, str]) -> bool:
-    """A folder with only a README counts, since the answers may have been written into it."""
+def _is_student(path: Path, group: Sequence[ClassFile], skipped: Mapping[ClassFile, str]) -> bool:
+    """A folder with only a README or build files counts: its student handed in the wrong files."""
     reasons = {skipped.get(file) for file in group}
-    if reasons == {class_files.README}:
-        return bool(group[0].subfolders())
+    if reasons <= {class_files.README, class_files.BUILD_FILE}:
+        return path in group[0].subfolders()
     return any(file not in skipped for file in group)
 
 

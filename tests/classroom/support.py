@@ -4,7 +4,7 @@ import csv
 import re
 from pathlib import Path
 
-from tests.support import Case, completion, error, read_csv, run
+from tests.support import Case, completion, error, run
 
 GRADEBOOK = Path("run/gradebook.csv")
 
@@ -38,7 +38,8 @@ class ProblemSetCase(Case):
         return run(*self.arguments(*words, out=out))
 
     def rows(self):
-        return {row["student"]: row for row in read_csv(GRADEBOOK)}
+        with GRADEBOOK.open(newline="", encoding="utf-8-sig") as file:
+            return {row["student"]: row for row in csv.DictReader(file)}
 
     def scores(self):
         """Each student's scores and total, with a dash for a blank."""

@@ -1,5 +1,6 @@
 """Overrides in gradebook.csv, as teachers and their spreadsheets really save it."""
 
+import codecs
 import csv
 import os
 import random
@@ -137,6 +138,19 @@ class Spreadsheets(Graded):
         self.grade()
         self.assertNotIn("late", self.rows()["ann"])
 
+    def test_a_note_that_goes_with_its_students_row_is_reported(self):
+        self.edit("bo", "note", "Extension agreed")
+        self.grade()
+        Path("class/bo").rename("class/bob")
+        self.assertRegex(self.grade().err, 'bo is no longer in the class.*"Extension agreed"')
+        self.assertNotIn("Extension", self.grade().err)
+
+    def test_accents_are_marked_as_utf_8_for_excel(self):
+        self.write("class/Zo\xeb.md", "A=1")
+        self.grade()
+        self.assertTrue(GRADEBOOK.read_bytes().startswith(codecs.BOM_UTF8 + b"student,"))
+        self.assertNotIn(".bak", self.grade().err)
+
     def test_the_saved_file_is_kept_as_a_backup(self):
         saved = "Week 1\n" + GRADEBOOK.read_text()
         self.write(GRADEBOOK, saved)
@@ -158,7 +172,7 @@ class Spreadsheets(Graded):
         calls = len(self.server.requests)
         for saved, cause in (
             (Path("other/gradebook.csv").read_text(), "did not write that row"),
-            (text + "zed,7,7,14,,\n", "'zed' has no version"),
+            (text + "zed,7,7,14,,\n", "To add a student"),
             (text + bo, "also on row 3"),
             (header + ann.replace("ann", "bo") + bo.replace("bo", "ann"), "written for ann"),
             (text.replace(",version", ",v"), "version"),

@@ -74,6 +74,28 @@ class Grading(ProblemSetCase):
         self.grade("late")
         self.assertEqual((len(self.server.requests), self.scores()["class/ann"]), (6, "5 6 11"))
 
+    def test_a_shells_expansion_of_the_class_is_read_as_the_class(self):
+        self.write("class/bo/more.md", "B=7")
+        self.grade()
+        _, _, *options = self.arguments()
+        ran = run("call", *Path("class").iterdir(), *options)
+        self.assertEqual((ran.status, len(self.server.requests)), (0, 4))
+        self.assertEqual(self.scores(), {"ann": "7 6 13", "bo": "1 7 8"})
+
+        Path("class/ann.md").unlink()
+        self.write("class/ann/hw.md", "A=7")
+        self.assertRejected(run("call", *Path("class").iterdir(), *options), "give class itself")
+
+    def test_a_problem_or_solution_that_is_not_read_is_listed(self):
+        for name in ("1.pdf", "3.pdf", "solutions/one.md"):
+            self.write(f"set/{name}", "Text.")
+        listed = self.grade("--dry-run").err.replace(os.sep, "/")
+        self.assertIn("a solution): set/3.pdf, set/solutions/one.md\n", listed)
+
+    def test_an_empty_submission_is_listed(self):
+        self.write("class/cy.md", "")
+        self.assertIn("scores 0: cy\n", self.grade("--dry-run").err)
+
     def test_problems_may_be_rows_with_references_and_schemes(self):
         row = {"id": "x", "doc": {"text": "Prove A."}, "reference": "KEY", "scheme": "SCHEME"}
         self.write("class/set.jsonl", [row])
@@ -92,7 +114,7 @@ class Grading(ProblemSetCase):
         self.write("clash/total.md", "Prove A.")
         self.write("blind.md", "{candidate} <points>N out of 7</points>")
         for words, advice in (
-            (("--problems", "half"), "problem 2.*--no-reference"),
+            (("--problems", "half"), "problem 2.*solutions/2.md.*--no-reference"),
             (("--problems", "set/1.md"), "does not split"),
             (("--problems", "clash"), "rename that problem"),
             (("--reference", "set/1.md"), "leave out"),
@@ -121,6 +143,7 @@ class UnreadableWork(ProblemSetCase):
         self.grade()
         self.assertEqual(self.scores()["cy"], "7 2.5 9.5")
         self.assertIn("Total: 9.5", self.feedback("cy"))
+        self.assertNotIn("proof.pdf", self.feedback("cy"))
 
         self.write("class/cy/proof.pdf", "%PDF, handed in again")
         self.assertIn("no longer applies", self.grade().err)

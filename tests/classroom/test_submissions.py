@@ -85,6 +85,11 @@ class Students(Files):
         self.assertEqual(self.texts(), {"ann": "", "bo": "", "cy": None})
         self.assertIn("in/di", self.notes)
 
+    def test_a_folder_of_build_files_is_a_student_whose_work_is_missing(self):
+        for name in ("ann/hw.log", "ann/hw.aux", "bo/hw.log", "bo/README.md", "old.log"):
+            self.write(f"in/{name}", "No.")
+        self.assertNotGraded(ann="only a README or build files", bo="only a README")
+
     def test_a_mistyped_path_is_an_error(self):
         self.assertRaisesRegex(InputError, "nobody.tex: there is no", self.read, "nobody.tex")
         self.assertRaisesRegex(InputError, "--input", self.read, self.write("rows.csv", "id"))
@@ -253,6 +258,11 @@ class OneProblem(Files):
             self.texts(),
             {"di.md": "C", "di.tex": "C", "late/ann": "C", "late/bo": "C", "late/cy": None},
         )
+
+    def test_a_readme_beside_several_proofs_is_no_student(self):
+        for name in ("late/ann.md", "late/bo.md", "late/README.md"):
+            self.write(f"in/{name}", "C")
+        self.assertEqual(list(self.texts()), ["late/ann", "late/bo"])
 
     def test_equal_names_are_told_apart_by_their_folders(self):
         names = ("a/one/proof.tex", "b/one/proof.tex", "b/two/proof.tex", "b/two/proof.md")
