@@ -5,6 +5,7 @@ PATH is a column's name, or a dotted path of keys and list indices, such as `res
 
 import json
 import re
+import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -31,7 +32,13 @@ class MissingColumn(ValueError):
 def missing_column_advice(fields: Fields, names: Sequence[str]) -> str:
     """The end of an error about missing columns: the fields that there are, and the option."""
     options = " ".join(f"--column {name}=PATH" for name in names)
-    return f"{fields_found(fields)}. Give {options}, where PATH is one of those"
+    advice = f"{fields_found(fields)}. Give {options}, where PATH is one of those"
+    for name, cell in fields.items():
+        holds_objects = isinstance(cell, list) and len(cell) > 1 and isinstance(cell[0], dict)
+        if holds_objects and name != "messages":
+            unwrap = shlex.quote(f".[{json.dumps(name)}][]")
+            return f"{advice}. If each entry of {name!r} is a row, first run jq -c {unwrap} on it"
+    return advice
 
 
 def fields_found(fields: Fields) -> str:

@@ -219,6 +219,8 @@ def _proof_from(fields: Fields) -> Proof:
     if "candidate" not in layout:
         missing = [name for name in ("problem", "reference", "candidate") if name not in layout]
         raise MissingColumn("there is no candidate, the proof to grade", *missing)
+    if isinstance(candidate := fields[layout["candidate"]], list | dict):
+        raise MissingColumn(f"candidate is {values.shown(candidate)}; it must be text", "candidate")
     if layout["candidate"] == "answer" and not {"attempt", "solver"} & layout.keys():
         answer = values.prose(fields["answer"], "answer")
         if len(answer) < _MAX_LABEL and _FINAL_ANSWER.fullmatch(answer):

@@ -159,7 +159,8 @@ def _delimited_rows(
                 len(cells) < len(names) or any(map(str.strip, cells[len(names) :]))
             ):
                 cause = f"{len(cells)} cells under {len(names)} columns"
-                raise row_error(path, row, f"{cause}; quote text that holds {delimiter!r} or lines")
+                fix = f"name every column, and quote text that holds {delimiter!r} or lines"
+                raise row_error(path, row, f"{cause}; {fix}")
             fields = dict(zip(names, cells, strict=False))
             fields.pop("", None)
             yield row, fields

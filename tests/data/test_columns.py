@@ -34,6 +34,13 @@ class Proofs(Case):
         self.assertRejected(self.call(), "'doc.problem'", "'resps.0.0'", "--column candidate=PATH")
         self.assertRejected(self.call(*LM_EVAL[2:]), "'doc.problem'", "--column problem=PATH")
 
+    def test_rows_inside_one_object_are_to_be_unwrapped(self):
+        self.write("proofs.jsonl", [{"results": [sample(0), sample(1)]}])
+        self.assertRejected(self.call(), """jq -c '.["results"][]'""")
+
+    def test_a_path_that_stops_at_a_list_is_shown_its_end(self):
+        self.assertRejected(self.call(*LM_EVAL[:-1], "candidate=resps.0"), "'resps.0.0'")
+
     def test_a_mistyped_option_is_rejected_before_any_call(self):
         for words, cause in (
             (["solver=doc.modle"], "no row has doc.modle"),
