@@ -75,34 +75,34 @@ class Files(ProofFiles):
             self.assertEqual([len(p.candidate) for p in self.read(content)], [210_001] * 3)
 
     def test_what_is_ambiguous_or_broken_is_named(self):
-        self.refused("id,problem,solution\na,P,S\n", "reference or the proof")
-        self.refused("id,candidate,score\na,C,1\n", "points or verdicts")
-        self.refused("id,proof,response\na,C,D\n", "both")
-        self.refused("id,candidate\na,C\n\nb,C\na,D\n", "row 5", "row 2")
-        self.refused("id,ID,candidate\na,b,C\n", "two columns")
-        self.refused("id,candidate,human_score\na,C,7,5\n", "row 2", "4 cells")
-        self.refused('id,candidate\na,"never closed\nb,C\n', "row 2", "quoting")
-        self.refused("name,text\na,C\n", "no header", "name,text")
-        self.refused("id,candidate\n", "no proof")
-        self.refused("", "empty")
-        self.refused('{"candidate": "C"}\n\n{"candidate": "\\le"}\n', "row 3", "backslash")
-        self.refused('[{"candidate": "C"},', "never closed")
-        self.refused("[1]", "JSON object", name="f.json")
+        self.rejected("id,problem,solution\na,P,S\n", "reference or the proof")
+        self.rejected("id,candidate,score\na,C,1\n", "points or verdicts")
+        self.rejected("id,proof,response\na,C,D\n", "both")
+        self.rejected("id,candidate\na,C\n\nb,C\na,D\n", "row 5", "row 2")
+        self.rejected("id,ID,candidate\na,b,C\n", "two columns")
+        self.rejected("id,candidate,human_score\na,C,7,5\n", "row 2", "4 cells")
+        self.rejected('id,candidate\na,"never closed\nb,C\n', "row 2", "quoting")
+        self.rejected("name,text\na,C\n", "no header", "name,text")
+        self.rejected("id,candidate\n", "no proof")
+        self.rejected("", "empty")
+        self.rejected('{"candidate": "C"}\n\n{"candidate": "\\le"}\n', "row 3", "backslash")
+        self.rejected('[{"candidate": "C"},', "never closed")
+        self.rejected("[1]", "JSON object", name="f.json")
         for content in (
             "id,candidate\na,\xe9".encode("latin-1"),
             "id".encode("utf-16"),
             b"PK\3\4\x14\0\x9c\xff",
         ):
-            self.refused(content, "CSV UTF-8")
+            self.rejected(content, "CSV UTF-8")
 
     def test_limits(self):
-        self.refused("id,candidate\na," + "x" * 2_000_001, "row 2", "2,000,000")
-        self.refused([proof("a", candidate="x" * 2_000_001)], "row 1", "2,000,000")
-        self.refused('{"candidate": ' + "[" * 200_000, "nested too deeply")
-        self.refused("id,candidate\n" + "a,b\n" * 1_000_001, "1,000,000 rows")
+        self.rejected("id,candidate\na," + "x" * 2_000_001, "row 2", "2,000,000")
+        self.rejected([proof("a", candidate="x" * 2_000_001)], "row 1", "2,000,000")
+        self.rejected('{"candidate": ' + "[" * 200_000, "nested too deeply")
+        self.rejected("id,candidate\n" + "a,b\n" * 1_000_001, "1,000,000 rows")
 
     @unittest.skipUnless(sys.platform == "linux", "needs a cap on memory")
-    def test_one_endless_line_is_refused_under_a_cap_on_memory(self):
+    def test_one_endless_line_is_rejected_under_a_cap_on_memory(self):
         import resource
 
         for start in ("id,candidate\na,", '{"candidate": "'):
@@ -136,10 +136,10 @@ class Files(ProofFiles):
             read_proofs(Path("nowhere.csv"), lambda proof: proof)
 
     def test_a_file_that_is_not_text_is_named_with_its_cure(self):
-        self.refused(b"PAR1\x15\x04\xff", "Parquet", "to_json", name="train.parquet")
-        self.refused(b"PK\3\4", "CSV UTF-8", name="grades.XLSX")
-        self.refused("Let n be even.", "--problem", name="alice.tex")
-        self.refused("Let n be even.", "--problem", name="bob.md")
+        self.rejected(b"PAR1\x15\x04\xff", "Parquet", "to_json", name="train.parquet")
+        self.rejected(b"PK\3\4", "CSV UTF-8", name="grades.XLSX")
+        self.rejected("Let n be even.", "--problem", name="alice.tex")
+        self.rejected("Let n be even.", "--problem", name="bob.md")
 
     def test_a_line_end_or_a_nul_at_the_edge_of_a_buffer_changes_nothing(self):
         for length in range(65_512, 65_526):
