@@ -28,8 +28,11 @@ from judge_lib.stats import metrics
 NO_GROUP = "(none)"
 MEAN_LENGTH = Column("mean_length", "Mean length", "int")
 LENGTH_NOTE = "Mean length is in characters."
+_DEFAULT_JUDGE_NOTE = (
+    "The judge is chosen from the systems really run, by proofs covered and then by agreement."
+)
 _LENGTH_LABEL = "candidate_chars"
-_ROWS_ON_SCREEN = 16
+_ROWS_ON_SCREEN = 15
 _MAX_RANGES = 10
 _MAX_BARS = 40
 _HASH_COLUMNS = {"proof_hash", "problem_hash"}
@@ -75,13 +78,19 @@ def breakdown_screen(study: Study, column: str, judge: str | None, *, complete: 
 
     systems = {row["system"] for row in table.rows}
     judged_by = f" Judge: {main.name}." if len(systems) == 1 else ""
+    notes = [table.caption]
+    more = "--all for every group, --out DIR for a figure, --html FILE to read the proofs"
+    if judge is None and len(shown) < len(study.systems):
+        more = "--all for every group and judge, --judge NAME, --out DIR for a figure, --html FILE"
+        if any(row["graded"] for row in rows_of_main):
+            notes.append(_DEFAULT_JUDGE_NOTE)
     report = Report(
-        title=f"Pass rate by {column}",
+        title=f"Pass rate by {_group_noun(column)}",
         subtitle=f"{subtitle(study, graded_count(study))}{judged_by} Rates in %.",
         table=table,
         findings=_findings(rows_of_main, column),
-        notes=[table.caption],
-        more="--all for every group and judge, --out DIR for a figure, --html FILE for the proofs",
+        notes=notes,
+        more=more,
     )
     if not complete:
         return report
@@ -127,6 +136,10 @@ def _group_of_each_proof(study: Study, column: str) -> list[str]:
     if column in study.labels:
         return [cell or NO_GROUP for cell in study.labels[column]]
     return [NO_GROUP if points is None else f"{points:g}" for points in study.points]
+
+
+def _group_noun(column: str) -> str:
+    return "problem" if column == "problem_id" else column
 
 
 def _number(text: str) -> float | None:
@@ -203,7 +216,7 @@ def _table(
     has_grades = any(row["graded"] for row in rows)
     is_partly_graded = has_grades and any(row["graded"] < row["proofs"] for row in rows)
     columns = [
-        text_column("group", column),
+        text_column("group", _group_noun(column)),
         *shown_if(len(systems) > 1, SYSTEM),
         Column("proofs", "Proofs", "int"),
         *shown_if(has_problems, PROBLEMS),
@@ -215,7 +228,7 @@ def _table(
         *shown_if(is_partly_graded, Column("graded", "Graded", "int")),
         *shown_if(
             has_grades,
-            Column("human_rate", "Human", ".1%"),
+            Column("human_rate", "Human rate", ".1%"),
             Column("pass_agree", "Agreement", ".1%"),
             replace(FALSE_PASSES, optional=True),
         ),
@@ -223,6 +236,10 @@ def _table(
     if in_ranges:  # The page can filter its cases by a group, but not by a range.
         columns = [replace(each, link=None) for each in columns]
     caption = [interval_note(study)]
+    if all(row["problems"] == 1 for row in rows):
+        caption = ["95% CIs treat proofs as independent, since each row has one problem."]
+    if any(row["runs"] > 1 for row in rows):
+        caption.append("Rates and counts are means over runs.")
     if has_undecided:
         caption.append("Undecided proofs count as failed, but the CI covers their passing.")
     if is_numeric:
@@ -230,8 +247,10 @@ def _table(
     if has_lengths:
         caption.append(LENGTH_NOTE)
     if is_partly_graded:
-        caption.append("Human and Agreement cover only the graded proofs.")
-    title = f"By {column}" if len(systems) > 1 else f"By {column}, for {systems[0].name}"
+        caption.append("Human rate and Agreement cover only the graded proofs.")
+    title = f"By {_group_noun(column)}"
+    if len(systems) == 1:
+        title += f", for {systems[0].name}"
     return Table("breakdown", title, " ".join(caption), columns, rows, _ROWS_ON_SCREEN)
 
 
@@ -242,21 +261,26 @@ def _findings(rows: Sequence[Row], column: str) -> list[str]:
         return _step_findings(steps[0], steps[-1])
     if not rows:
         return []
-    lowest = min(rows, key=lambda row: row["pass_rate"])
-    highest = max(rows, key=lambda row: row["pass_rate"])
-    opening = f"Judged by {lowest['system']}, the pass rate"
-    if lowest["pass_rate"] == highest["pass_rate"]:
-        return [f"{opening} is {percent(lowest['pass_rate'])} for every {column}."]
-    return [f"{opening} ranges from {_rate_in(lowest, column)} to {_rate_in(highest, column)}."]
+    by_rate: dict[float, list[Row]] = {}
+    for row in rows:
+        by_rate.setdefault(row["pass_rate"], []).append(row)
+    lowest, highest = by_rate[min(by_rate)], by_rate[max(by_rate)]
+    opening, noun = f"Judged by {rows[0]['system']}, the pass rate", _group_noun(column)
+    if len(by_rate) == 1:
+        return [f"{opening} is {percent(rows[0]['pass_rate'])} for every {noun}."]
+    return [f"{opening} ranges from {_rate_in(lowest, noun)} to {_rate_in(highest, noun)}."]
 
 
-def _rate_in(row: Row, column: str) -> str:
-    return f"{percent(row['pass_rate'])} ({column} {row['group']})"
+def _rate_in(rows: Sequence[Row], noun: str) -> str:
+    """Return the pass rate that these rows share, and where it occurs."""
+    first, *others = rows
+    ties = f" and {len(others):,} more" if others else ""
+    return f"{percent(first['pass_rate'])} ({noun} {first['group']}{ties})"
 
 
 def _step_findings(first: Row, last: Row) -> list[str]:
     """Say how the pass rate and the proofs' length changed from the first step to the last."""
-    start, end = _rate_in(first, STEP), _rate_in(last, STEP)
+    start, end = _rate_in([first], STEP), _rate_in([last], STEP)
     findings = [f"Judged by {first['system']}, the pass rate goes from {start} to {end}."]
     before, after = first["mean_length"], last["mean_length"]
     if before is not None and after is not None:
@@ -275,7 +299,8 @@ def _figures(rows: Sequence[Row], column: str) -> list[Figure]:
         return []
     bars = [percent_bar(row["group"], row, "pass_rate", "pass_rate") for row in rows]
     caption = f"The share of each group's proofs that {rows[0]['system']} passed, with 95% CIs."
-    return [Forest("pass_rate_by_group", f"Pass rate by {column}", caption, "Pass rate (%)", bars)]
+    title = f"Pass rate by {_group_noun(column)}"
+    return [Forest("pass_rate_by_group", title, caption, "Pass rate (%)", bars)]
 
 
 def percent_bar(label: str, row: Row, key: str, interval_key: str) -> Bar:

@@ -38,9 +38,15 @@ def pass_rate_finding(rates: SolverRates) -> str:
     return f"By the judge, the pass rate{whose} is {rate}; {_UNCONFIRMED}."
 
 
-def pair_finding(pair: SolverPair, by_step: bool, shares_every_problem: bool) -> str:
-    """Say whether A, the higher of the two, is significantly ahead of B."""
-    basis = "By human grades" if pair.is_human else "By the judge"
+def pair_finding(
+    pair: SolverPair, *, by_step: bool, shares_every_problem: bool, is_top_two: bool
+) -> str:
+    """Say whether A, the higher of the two, is significantly ahead of B.
+
+    `is_top_two` says that they are the best two of more solvers.
+    """
+    basis = "Between the top two, by" if is_top_two else "By"
+    basis += " human grades" if pair.is_human else " the judge"
     if not shares_every_problem:
         basis += " on their shared problems"
     points = format_value(pair.difference, ".1%") + " points"

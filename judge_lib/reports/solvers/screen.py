@@ -216,15 +216,19 @@ def _pass_rate_findings(results: _Results) -> list[str]:
 
 def _comparison_finding(results: _Results) -> str:
     """Compare the best solver with the runner-up, or the last range of steps with the first."""
+    named = [rates for rates in results.best_first if rates.solver.name != samples.NO_SOLVER]
     if results.by_step:
         first, second = _last_and_first_range(results.by_name)
     else:
-        named = [rates for rates in results.best_first if rates.solver.name != samples.NO_SOLVER]
         first, second = named[0], named[min(1, len(named) - 1)]
     for pair in results.pairs:
         if {pair.a, pair.b} == {first.solver.name, second.solver.name}:
-            shares_every_problem = pair.problems == first.problems == second.problems
-            return findings.pair_finding(pair.higher_first(), results.by_step, shares_every_problem)
+            return findings.pair_finding(
+                pair.higher_first(),
+                by_step=results.by_step,
+                shares_every_problem=pair.problems == first.problems == second.problems,
+                is_top_two=not results.by_step and len(named) > 2,
+            )
     return findings.pass_rate_finding(first)
 
 

@@ -25,7 +25,7 @@ _HUMAN_KEYS = (
     *("judge_error", "judge_error_low", "judge_error_high", "judge_is", "grades_to_halve"),
 )
 _UNDECIDED_NOTE = "Undecided proofs count as failed; At most counts them as passed."
-_BIAS_NOTE = "Those of Judge - human are Bonferroni-corrected."
+_BIAS_NOTE = "Those of Judge - human are corrected for multiple comparisons."
 
 
 def _name_column(noun: str) -> Column:

@@ -109,7 +109,9 @@ class Screen(unittest.TestCase):
     def test_a_solver_is_called_ahead_exactly_where_its_pairs_interval_excludes_zero(self):
         seen = set()
         for report in self.found:
-            claim = re.match(r"By [^,]+, (\S+) (?:is .*?ahead of|and) ([^ ,]+)", report.headline)
+            claim = re.search(
+                r"[Bb]y [^,]+, (\S+) (?:is .*?ahead of|and) ([^ ,]+)", report.headline
+            )
             if not claim:
                 continue
             rows = next(table.rows for table in report.tables if table.name == "solver_pairs")

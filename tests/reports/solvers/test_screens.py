@@ -114,6 +114,12 @@ class ByOtherColumns(Screens):
         rows = self.report("one", "two", "--by", "topic")["tables"]["breakdown"]["rows"]
         self.assertEqual({row["system"]: row["human_rate"] for row in rows}, {"one": 1, "two": 0})
 
+    def test_by_problem_states_ties_and_that_its_intervals_are_not_clustered(self):
+        sheet = self.sheet("id,problem_id,j", [(1, "a", 0), (2, "b", 0), (3, "c", 7)])
+        screen = " ".join(self.screen(sheet, "--by", "problem").split())
+        self.assertIn("from 0.0% (problem a and 1 more) to 100.0% (problem c).", screen)
+        self.assertNotIn("clustered", screen)
+
     def test_partial_grading_is_stated(self):
         sheet = self.sheet("id,topic,human_score,j", [(1, "x", 7, 7), (2, "x", "", 0)])
         screen = " ".join(self.screen(sheet, "--by", "topic").split())

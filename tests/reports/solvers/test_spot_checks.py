@@ -51,5 +51,5 @@ class SpotChecks(Project):
         self.judge(A=4)
         self.sample(4)
         self.grade()
-        self.assertRegex(self.screen("--by", "problem"), "^Pass rate by problem_id")
+        self.assertRegex(self.screen("--by", "problem"), "^Pass rate by problem:")
         self.assertEqual(self.human(more=("--by", "problem"))["solvers"]["A"]["true_rate"], 1)
