@@ -86,7 +86,7 @@ class CongestionController:
     def decrease_for_lost_call(self) -> None:
         """Back off further after a call that timed out or was dropped, since it is billed."""
         self.slowed_by = SERVER_ERRORS
-        self._lower_threshold(self._threshold * _DECREASE_PER_LOST_CALL - 1)
+        self._lower_threshold(self._threshold * _DECREASE_PER_LOST_CALL)
 
     def _lower_threshold(self, threshold: float) -> None:
         self._threshold = max(threshold, self._lowest_threshold)
@@ -172,7 +172,7 @@ class Traffic:
     def on_answer(self) -> None:
         """Raise the concurrency."""
         self.load.was_reached = True
-        self._end_backoff()
+        self.end_backoff()
         self._model.increase()
         self._server.increase()
 
@@ -189,7 +189,7 @@ class Traffic:
             # Otherwise the next call to end frees its share of the balance, sooner than that.
             self._server.pause(cause, failure.retry_after)
         elif cause == SERVER_ERRORS:
-            self._end_backoff()
+            self.end_backoff()
         was_alone = ticket.started_alone and not self._server.in_flight
         if was_alone or failure.kind not in TRANSIENT:
             return False
@@ -209,11 +209,11 @@ class Traffic:
 
     def restart(self) -> None:
         """Prepare for a new batch, after a time with no work."""
-        self._end_backoff()
         self._model.restart()
         self._server.restart()
 
-    def _end_backoff(self) -> None:
+    def end_backoff(self) -> None:
+        """Let the next pause start from the shortest wait."""
         self._model.backoff_rounds = 0
         self._server.backoff_rounds = 0
 

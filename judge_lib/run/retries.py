@@ -12,6 +12,7 @@
 No failure is final: the next command, or the next `Grader`, starts the count again.
 """
 
+import math
 from dataclasses import dataclass, replace
 
 from judge_lib.client.failures import Failure, FailureKind
@@ -43,8 +44,8 @@ def backoff_seconds(failures: int, retry_after: float | None) -> float:
     jitter = clock.random_fraction() / 2
     if retry_after is not None:
         return retry_after + jitter * _SHORTEST_BACKOFF
-    doubled: int = 2 ** min(failures - 1, _ROUNDS_WHILE_LOADING)
-    return min(_SHORTEST_BACKOFF * doubled, _LONGEST_BACKOFF) * (1 + jitter)
+    doublings = min(failures - 1, math.log2(_LONGEST_BACKOFF / _SHORTEST_BACKOFF))
+    return _SHORTEST_BACKOFF * math.pow(2, doublings) * (1 + jitter)
 
 
 def is_outage(failure: Failure, backoff_rounds: int, was_reached: bool) -> bool:

@@ -222,6 +222,8 @@ class Runner:
             self._delayed.clear()
             self._models_down.clear()
             self._servers.connections.clear()
+            for traffic in self._servers.traffic.values():
+                traffic.end_backoff()
             for queue in self._queues.values():
                 queue.ready.clear()
                 queue.breaker.close()
@@ -287,23 +289,27 @@ class Runner:
         while self._delayed and self._delayed[0].retry_at <= clock.now():
             request = heapq.heappop(self._delayed)
             request.queue.ready.appendleft(request)
-        obstacles: list[str] = []
+        self.slowed_by = ""
         while self._fill_queues() and self._servers_are_discovered():
-            obstacles = []
-            # A panel's later members go first, so that proofs are finished before new ones begin.
-            for queue in reversed(self._queues.values()):
-                obstacle = self._start_next_call(queue) if queue.ready else ""
-                if obstacle is None:
-                    break
-                obstacles.append(obstacle)
-            else:
+            if not self._start_one_call():
                 break
-            obstacles = []
-        self.slowed_by = next(filter(None, obstacles), "")
         if self._delayed:
             self._wake_at(self._delayed[0].retry_at)
 
-    def _start_next_call(self, queue: ModelQueue) -> str | None:
+    def _start_one_call(self) -> bool:
+        """Start a call from any queue, and return whether one could start."""
+        obstacles = []
+        # A panel's later members go first, so that proofs are finished before new ones begin.
+        for queue in reversed(self._queues.values()):
+            if queue.ready:
+                obstacle = self._try_to_start(queue)
+                if obstacle is None:
+                    return True
+                obstacles.append(obstacle)
+        self.slowed_by = next(filter(None, obstacles), "")
+        return False
+
+    def _try_to_start(self, queue: ModelQueue) -> str | None:
         """Start the queue's first request. Return None if it started, or else why it could not."""
         if queue.breaker.is_open and not self._put_probe_first(queue):
             return congestion.SERVER_ERRORS
