@@ -10,6 +10,7 @@ import threading
 import unittest
 from pathlib import Path
 
+from judge_lib.scores import FORMAT
 from tests.support import (
     ROOT,
     Case,
@@ -129,7 +130,7 @@ class Resume(Case):
             self.assertTrue(Path("run/calls.jsonl").read_bytes().startswith(damaged))
 
     def test_a_newer_format_is_rejected(self):
-        self.write("run/calls.jsonl", [{"type": "run", "format": 4}])
+        self.write("run/calls.jsonl", [{"type": "run", "format": FORMAT + 1}])
         self.assertRejected(self.call(), "upgrade")
 
     def test_scores_are_read_from_the_replies_and_not_trusted(self):
