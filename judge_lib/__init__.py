@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from judge_lib.tasks.score import Result
     from judge_lib.tasks.task import Vote
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "Grader",
     "GradingError",

@@ -24,7 +24,7 @@ from judge_lib.text import csv_line, file_name, unescape_formula
 T = TypeVar("T")
 _Cell = TypeVar("_Cell", str, tuple[str, float])
 
-FORMAT = 3  # of run.json
+FORMAT = 4  # the version of run.json and of the journal
 RESULTS = "results.jsonl"  # A run folder keeps the judges' reasons in this file.
 STEP = "step"  # A reward folder keeps the trainer's step in this column.
 DEFAULT_MAX_POINTS = 7.0

@@ -53,7 +53,7 @@ class Folders(Case):
         for more, shard in (({"format": 1}, None), ({"format": 2, "shard": [1, 3]}, (1, 3))):
             self.write("f/run.json", json.dumps(saved | more))
             self.assertEqual(self.folder([]).manifest.shard, shard)
-        for more, cause in (({"format": 4}, "upgrade"), ({"format": 2, "judges": [1]}, "damaged")):
+        for more, cause in (({"format": 5}, "upgrade"), ({"format": 2, "judges": [1]}, "damaged")):
             self.write("f/run.json", json.dumps(saved | more))
             with self.assertRaisesRegex(InputError, cause):
                 self.folder([])
