@@ -245,7 +245,9 @@ class Schedule:
         self.findings.counts["stops for money"] += is_for_money
         if not self.service.episodes and not is_for_money and not may_raise:
             self._broken(NO_STOP, message[-300:])
-        if "is reached" in message:
+        if self.billing == "silent":  # No cost is ever known, so the stop must ask for a price.
+            assert "is reached" not in message or "price" in message, message
+        elif "is reached" in message:
             self._check_money_was_spent(message)
 
     def _check_money_was_spent(self, message):
@@ -254,7 +256,7 @@ class Schedule:
         worst_call = most_expensive.cost(13_000, MAX_TOKENS)
         calls = self.service.calls
         lost = sum(call.is_lost or call.ends > self.clock.time for call in calls)
-        if lost and self.billing in ("reported", "silent"):  # Its price may not be known yet.
+        if lost and self.billing == "reported":  # Its price may not be known yet.
             worst_call = max(2 * worst_call, 1)
         if self.service.bill + (1 + lost) * worst_call < self.budget:
             self._broken(NO_EARLY_STOP, f"${self.service.bill:.2f} was billed: {message[-200:]}")
