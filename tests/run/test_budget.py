@@ -201,6 +201,7 @@ class BillLookups(Case):
 
         def script(request):
             if not request.body:
+                threading.Event().wait(0.2)  # The run is ready to stop before the bills arrive.
                 cost = bills.get(request.path.partition("/generation?id=")[2])
                 return error(404) if cost is None else {"data": {"total_cost": cost}}
             headers = {"X-Generation-Id": f"gen-{next(numbers)}"}

@@ -286,7 +286,7 @@ class Service:
         if self._in_flight.total() >= limits.in_flight_402:
             reject = IN_FLIGHT_402
         elif self._in_flight[judge] >= limits.by_model.get(judge, math.inf):
-            reject = FAULTS["429"][0]
+            reject = error_status(429, "Rate limit exceeded", {"Retry-After": "10"})
         elif is_full and limits.overload != "slow":
             reject = FAULTS[limits.overload][0]
         else:

@@ -128,6 +128,13 @@ class Money(RecordedCase):
             self.assertEqual(len(run.service.bill_lookups), lost)
             self.assertAlmostEqual(run.grader().spent, run.service.bill)
 
+    def test_a_time_out_at_an_unnamed_provider_is_not_charged_the_highest_price(self):
+        """At that price, these time-outs alone would use up the budget."""
+        time_outs = Episode(GPT_OSS, "504", rate=0.2, first_call=10)
+        with recorded_run(ALONE, budget=1.2, workers=4, episodes=[time_outs]) as run:
+            results = run.grade(range(200))
+        self.assertFalse([result for result in results if "budget" in result.reason])
+
     def test_a_slow_bill_look_up_delays_no_call(self):
         with recorded_run(ALONE) as run:
             run.grade(range(100), kill_after=60)
