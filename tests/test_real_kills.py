@@ -32,7 +32,7 @@ def wait_until(is_true, seconds=600):
         time.sleep(0.05)
 
 
-class Program:
+class ServerProcess:
     """One of the servers, on a port that it keeps when it is started again."""
 
     def __init__(self, script, ready_at, *words):
@@ -77,8 +77,8 @@ class Kills(Case):
         rows.sort(key=lambda row: len(row["Problem"] + row["Solution"] + row["Response"]))
         self.rows = rows[:PROOFS]
 
-    def started(self, *about):
-        program = Program(*about)
+    def started(self, *args):
+        program = ServerProcess(*args)
         program.start()
         self.addCleanup(program.kill)
         return program
@@ -95,8 +95,8 @@ class Kills(Case):
             process.kill()
         self.assertTrue(0 < len(answers("run")) < PROOFS)
         with spawn(*words) as process:
-            _, said = process.communicate(timeout=900)
-        self.assertEqual(list(self.decisions().values()), ["pass"] * PROOFS, said)
+            _, errors = process.communicate(timeout=900)
+        self.assertEqual(list(self.decisions().values()), ["pass"] * PROOFS, errors)
         self.assertEqual(list(answers("run").values()), [1] * PROOFS)
 
     def kill_the_server(self, url, victim, out="rewards", extra_body=None):

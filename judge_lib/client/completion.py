@@ -118,7 +118,7 @@ class CompletionReader:
             return
         is_first = not self._streamed
         choice = first_choice(event)
-        if not self._has_provider:
+        if not self._has_provider and "provider" in event:
             self._note_provider(event, choice)
         has_output = False
         for name, value in as_object(choice.get("delta", choice.get("message"))).items():

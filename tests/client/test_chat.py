@@ -1,5 +1,6 @@
 """One call over a real socket: streams, time-outs, adjusted requests and keys."""
 
+import errno
 import json
 import os
 import random
@@ -16,7 +17,7 @@ from judge_lib.client import chat, transport
 from judge_lib.client import completion as body_reader
 from judge_lib.client.chat import CallObserver, ChatClient
 from judge_lib.client.discovery import ServerInfo
-from judge_lib.client.failures import FailureKind
+from judge_lib.client.failures import FailureKind, connection_failure
 from judge_lib.client.model import Model
 from judge_lib.client.reply import Reply, reply_failure
 from tests.support import ROOT, Case, Server, all_text_in, completion, error, scored
@@ -188,6 +189,11 @@ class TimeOuts(ChatCase):
         self.assertFails(
             self.ask(slow, timeout=0.3), FailureKind.TIMEOUT, True, "within 0.3 seconds"
         )
+
+    def test_a_connection_that_the_os_gives_up_on_is_not_the_users_time_out(self):
+        lost = TimeoutError(errno.ETIMEDOUT, "Connection timed out")
+        failure = connection_failure(lost, Model("m", timeout=5), got_headers=True)
+        self.assertIs(failure.kind, FailureKind.DROPPED)
 
     def test_keep_alives_are_not_output(self):
         self.patch(mock.patch.object(chat, "IDLE_TIMEOUT", 0.1))

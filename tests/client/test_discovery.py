@@ -98,6 +98,13 @@ class Engines(Case):
         loading = {"/v1/models": error(503, "Loading model")}
         self.assertIs(self.discover(loading).kind, FailureKind.LOADING)
 
+    def test_an_unavailable_server_is_asked_once_for_a_whole_panel(self):
+        url = self.serve(about={"/v1/models": error(503, "Loading model")}).url
+        discovery = Discovery(url, "")
+        for name in ("a", "b", "c"):
+            discovery.server_info(Model(name, base_url=url))
+        self.assertEqual(self.server.discovery_paths, ["/v1/models"])
+
     def test_an_echoed_key_is_redacted(self):
         responses = listing("m", owner="vllm", root="/sk-very-secret/x")
         self.assertEqual(self.discover(responses, key="sk-very-secret").weights, "/[key]/x")
