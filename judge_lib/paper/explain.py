@@ -44,6 +44,7 @@ _FORMULAS = {
 _FUNCTIONS: dict[str, Callable[..., object]] = {
     "ci_low": bootstrap_proportion_ci,
     "ci_high": bootstrap_proportion_ci,
+    "pass_agree": metrics.agreement,
     "precision": metrics.precision,
     "recall": metrics.recall,
     "f1": metrics.f1,

@@ -81,7 +81,7 @@ class Measurement:
         """Return the metrics under the keys of the tables' columns."""
         return {
             "n": self.counts.n,
-            "pass_agree": self.agreement,
+            "pass_agree": metrics.agreement(self.counts),
             "precision": metrics.precision(self.counts),
             "recall": metrics.recall(self.counts),
             "f1": metrics.f1(self.counts),

@@ -19,6 +19,7 @@ from typing import NamedTuple
 # the paper's data.
 MIN_INTRACLASS_CORRELATION = 0.25
 # Triples of a problem, a value, and how many of the problem's proofs have that value.
+# They are unrelated to `rates.Observation`, which is one proof of a spot check.
 Observations = Iterable[tuple[Hashable, float, float]]
 # How many problems have each pair of (sum of values, number of proofs).
 ProblemTotals = Mapping[tuple[float, float], int]

@@ -178,9 +178,9 @@ class Reproduce(Case):
         out = run("reproduce", "--explain", "claims", 3).out
         self.assertIn("indistinguishable from the frontier.\nVerdict: depends on the", out)
         self.assertIn("It holds by the paper's method, overlap of intervals", out)
-        self.assertIn("It does not hold by the paired tests", out)
+        self.assertIn("It does not hold by the referee's paired tests", out)
         self.assertIn("Gemma's worst run is orig", out)
-        self.assertRegex(out, r"(?s)result in 1 run of 4.*rep1: holds.*rep2: holds.*rep3: holds")
+        self.assertRegex(out, r"(?s)test in 3 of 4 runs.*rep1: holds.*rep2: holds.*rep3: holds")
         self.assertIn("Code: judge_lib/paper/audit/claims/judges.py: ", out)
         self.assertRegex(out, r"(?s)referee/differences_by_run.md.*gemma-4-31b.* 0.0251")
         self.assertNotIn("gpt-oss-120b", out)

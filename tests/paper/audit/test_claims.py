@@ -50,8 +50,8 @@ class OnThePapersScores(unittest.TestCase):
                 self.assertIn(own, rows[number]["claim"])
 
     def test_the_verdicts_with_those_that_fail_first(self):
-        expected = dict.fromkeys([1, 2, 8], "does not hold")
-        depending = [3, 4, 5, 13, 16, 17, 46]
+        expected = dict.fromkeys([1, 2], "does not hold")
+        depending = [3, 4, 5, 8, 13, 16, 17, 46]
         expected |= dict.fromkeys(depending, "depends on the method")
         expected |= dict.fromkeys([6, 12], "cannot be checked")
         expected |= {number: "holds" for number in sorted(CLAIM) if number not in expected}
@@ -59,19 +59,21 @@ class OnThePapersScores(unittest.TestCase):
         self.assertEqual(list(found.items()), list(expected.items()))
         self.assertEqual(
             verdict_counts(self.made["claims"].rows),
-            "Of the paper's 46 claims, 34 hold, 3 do not, 7 depend on the method, and 2 cannot be "
+            "Of the paper's 46 claims, 34 hold, 2 do not, 8 depend on the method, and 2 cannot be "
             "checked.",
         )
 
     def test_the_verdicts_that_rest_on_one_run_of_four(self):
         alone = [number for number, row in self.rows.items() if row["rests_on"] == "1 run of 4"]
-        self.assertEqual(alone, [8, 3])
+        self.assertEqual(alone, [3, 8])
         for number in alone:
             replicates = check(CLAIM[number], self.made).replicates.values()
             self.assertEqual([again.verdict for again in replicates], [ClaimVerdict.HOLDS] * 3)
         self.assertEqual(self.rows[18]["rests_on"], "4 runs of 4")
         # It depends on the method in the original run, and does not hold in rep3.
         self.assertEqual(self.rows[13]["rests_on"], "2 runs of 4")
+        self.assertIn("It passes every test in 3 of 4 runs", self.explained(8))
+        self.assertIn("It passes every test in 0 of 4 runs", self.explained(5))
 
     def test_no_verdict_depends_on_our_seed(self):
         def verdicts_in_each_run(tables):
@@ -93,11 +95,12 @@ class OnThePapersScores(unittest.TestCase):
             self.assertNotEqual(tables["referee/graded"].rows, self.made["referee/graded"].rows)
             self.assertEqual(verdicts_in_each_run(tables), verdicts_in_each_run(self.made))
 
-    def test_claim_8_is_tested_by_the_papers_paired_bootstrap(self):
-        [test] = check(CLAIM[8], self.made).result.tests
-        self.assertIn("the paper's method, the paired bootstrap", test.method)
-        self.assertIn("ahead in 99.9% of paired resamples", test.values)
-        self.assertRegex(self.explained(8), "Context: Clustered by problem .* p = 0.012")
+    def test_claim_8_gets_both_methods_at_one_threshold_which_is_ours(self):
+        papers, referees = check(CLAIM[8], self.made).result.tests
+        self.assertEqual(papers.method, "the paper's method, the paired bootstrap")
+        self.assertEqual((papers.holds, papers.values), (False, "ahead in 99.9% of resamples"))
+        self.assertEqual((referees.holds, referees.values), (True, "Holm-corrected, p = 0.012"))
+        self.assertRegex(self.explained(8), "Context: .* the threshold is ours")
 
     def test_a_loose_word_gets_only_a_lenient_reading(self):
         for number, value in ((14, "2.7 times"), (15, "2.5%"), (44, "ranks 2")):

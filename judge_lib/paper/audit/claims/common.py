@@ -11,7 +11,7 @@ from judge_lib.stats.intervals import Interval
 BY_RUN = "table1_by_run"
 ESTIMATES = "the point estimates"
 OVERLAP = "the paper's method, overlap of intervals"
-PAIRED = "the paired tests"
+PAIRED = "the referee's paired tests"
 
 
 def highest(values: Mapping[str, float]) -> str:
@@ -56,12 +56,17 @@ def overlap_test(
     return ClaimTest(OVERLAP, False, "; ".join(gaps))
 
 
-def no_difference_test(read: Evidence, a: Sequence[str], b: Sequence[str]) -> ClaimTest:
-    """Return whether no judge of `a` is significantly different from one of `b`, in this run."""
-    differs = any(read.flags("differences_by_run", "differs", a=a, b=b, run=read.run))
+def min_paired_p(read: Evidence, a: Sequence[str], b: Sequence[str]) -> float:
+    """Return the smallest Holm-corrected p of a judge of `a` against one of `b`, in this run."""
     mcnemar = read.numbers("differences_by_run", "mcnemar_holm_p", a=a, b=b, run=read.run)
     clustered = read.numbers("differences_by_run", "holm_p", a=a, b=b, run=read.run)
     # A difference is significant only if both tests say so, so a pair's p is the larger one.
-    min_p = min(map(max, mcnemar, clustered))
+    return min(map(max, mcnemar, clustered))
+
+
+def no_difference_test(read: Evidence, a: Sequence[str], b: Sequence[str]) -> ClaimTest:
+    """Return whether no judge of `a` is significantly different from one of `b`, in this run."""
+    differs = any(read.flags("differences_by_run", "differs", a=a, b=b, run=read.run))
+    min_p = min_paired_p(read, a, b)
     outcome = "significant" if differs else "not significant"
     return ClaimTest(PAIRED, not differs, f"paired, {outcome} (p = {min_p:.3f})")

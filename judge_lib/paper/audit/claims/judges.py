@@ -11,6 +11,7 @@ from judge_lib.paper.audit.claims.common import (
     full_overlap,
     highest,
     lowest,
+    min_paired_p,
     no_difference_test,
     validation_overlap,
 )
@@ -23,6 +24,7 @@ from judge_lib.presets import CHEAP, DEEPSEEK, FRONTIER, GEMMA, GPT_OSS, MAJORIT
 from judge_lib.stats.bootstrap import paired_win_probability
 
 _MARGIN = "non-inferiority at the referee's margin of 5 percentage points"
+_STRONG_P = 0.01  # Read leniently, a separation is weak unless its two-sided p is under this.
 
 
 def _indistinguishable(
@@ -68,13 +70,18 @@ def _gemma_is_like_the_frontier(read: Evidence) -> ClaimResult:
 
 @claim(8, "5", "GPT-OSS is only weakly separated from Gemma", in_each_run=True)
 def _weakly_separated(read: Evidence) -> ClaimResult:
-    """Read leniently, a separation is weak unless it is significant at 1%, two-sided."""
     ahead = _win_probability(read, GPT_OSS, GEMMA)
-    method = "the paper's method, the paired bootstrap, where under 99.5% counts as weak"
-    values = f"GPT-OSS is ahead in {ahead:.1%} of paired resamples"
-    p = read.number("differences_by_run", "holm_p", a=GPT_OSS, b=GEMMA, run=read.run)
-    clustered = f"Clustered by problem and Holm-corrected, the evidence is weaker: p = {p:.3f}."
-    return one_test_result(method, ahead < 0.995, values, clustered, _gemmas_runs(read))
+    share = f"ahead in {ahead:.1%} of resamples"
+    is_weak = ahead < 1 - _STRONG_P / 2
+    resampled = ClaimTest("the paper's method, the paired bootstrap", is_weak, share)
+    p = min_paired_p(read, [GPT_OSS], [GEMMA])
+    paired = ClaimTest(PAIRED, p >= _STRONG_P, f"Holm-corrected, p = {p:.3f}")
+    threshold = (
+        'The paper gives no number for "weakly", so the threshold is ours: a separation is weak '
+        f"unless p is under {_STRONG_P}, two-sided, which is {1 - _STRONG_P / 2:.1%} of resamples."
+    )
+    summary = f"{share}; paired, p = {p:.3f}; we call p > {_STRONG_P} weak"
+    return ClaimResult(summary, [resampled, paired], [threshold, _gemmas_runs(read)])
 
 
 @claim(4, "1, 8", "The cheap judges match the frontier", in_each_run=True)
@@ -83,12 +90,12 @@ def _all_match_the_frontier(read: Evidence) -> ClaimResult:
     not_shown = [judge for judge in CHEAP if not _is_non_inferior(read, judge, read.run)]
     values = f"non-inferiority is not shown for {name_list(not_shown)}"
     margin = ClaimTest(_MARGIN, not not_shown, values)
-    return ClaimResult(f"{overlapping.values}; {margin.values}", [overlapping, margin])
+    context = "The paper states no margin. Its review gives 5 points as an example."
+    return ClaimResult(f"{overlapping.values}; {margin.values}", [overlapping, margin], [context])
 
 
 @claim(46, "6.2", "Run-to-run movement does not affect the comparison with the frontier")
 def _comparison_is_stable(read: Evidence) -> ClaimResult:
-    """A method supports this if it says the same of each cheap judge in all four runs."""
     overlaps = dict.fromkeys(CHEAP, 0)
     differs = dict.fromkeys(CHEAP, 0)
     non_inferior = dict.fromkeys(CHEAP, 0)
@@ -110,7 +117,8 @@ def _comparison_is_stable(read: Evidence) -> ClaimResult:
         f"intervals overlap in {min(overlaps.values())} runs; GPT-OSS is non-inferior in "
         f"{non_inferior[GPT_OSS]}"
     )
-    return ClaimResult(summary, tests)
+    context = "A method supports the claim if each judge's count is 0 or 4: the same in every run."
+    return ClaimResult(summary, tests, [context])
 
 
 def _differs_from_the_frontier(read: Evidence, judge: str, run: str) -> bool:
@@ -124,7 +132,8 @@ def _figure1(read: Evidence) -> ClaimResult:
     last = lowest(highs)
     values = f"the leader has {best:.3f}; {short_name(last)}'s interval ends at {highs[last]:.3f}"
     context = "This is the figure's caption. The text of section 5 makes an exception of Gemma."
-    return one_test_result("Table 1's intervals", highs[last] >= best, values, context)
+    method = "Table 1's bootstrap, computed exactly"
+    return one_test_result(method, highs[last] >= best, values, context)
 
 
 @claim(24, "5", "The intervals of the top five systems overlap")

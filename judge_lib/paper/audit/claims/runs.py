@@ -11,12 +11,14 @@ from judge_lib.paper.systems import RUNS, TABLE_SYSTEMS
 from judge_lib.paper.tables import T1, T3
 from judge_lib.presets import ALL_THREE, CHEAP, DEEPSEEK, GEMMA, GPT_OSS, MAJORITY, OPUS
 
+_RERUN = "orig and rep1"
+
 
 @claim(6, "1", "All-three-pass beats all five judges on stability")
 def _panel_is_more_stable(read: Evidence) -> ClaimResult:
     rerun = read.number("changed_verdicts", "n", system=OPUS)
     std = read.by_system(T3, "std", (ALL_THREE, *CHEAP))
-    changed = read.by_system("changed_verdicts", "changed", (ALL_THREE, OPUS))
+    changed = read.by_system("changed_verdicts", "changed", (ALL_THREE, OPUS), between=_RERUN)
     context = [
         f"Claim 36 checks it against the cheap judges. The std is {value_list(std)}.",
         f"Verdicts that changed on the proofs of Opus's rerun: {value_list(changed, 'int')}.",
@@ -73,11 +75,13 @@ def _providers_cause_variation(read: Evidence) -> ClaimResult:
             f"provider, and {at_two:.1%} between two."
         )
     busiest = read.texts("provider_mix", "provider", system=GPT_OSS)[0]
+    share = read.number("provider_mix", "share", system=GPT_OSS, provider=busiest)
     own = read.number("hosts", "reasoning_tokens", system=GPT_OSS, provider=busiest)
     others = read.number("hosts", "others_reasoning_tokens", system=GPT_OSS, provider=busiest)
     context.append(
-        f"Providers differ in another way: {busiest}, GPT-OSS's main one, reasoned for a median of "
-        f"{own:,.0f} tokens where the others took {others:,.0f}."
+        f"Providers differ in another way: {busiest}, which served {share:.0%} of GPT-OSS's "
+        f"replicate calls, reasoned for a median of {own:,.0f} tokens where the others took "
+        f"{others:,.0f}."
     )
     summary = "no row records a quantisation, and providers were not randomised"
     return ClaimResult(summary, tests=[], context=context)

@@ -93,4 +93,8 @@ def _gpt_oss_effort(read: Evidence) -> ClaimResult:
 
     tests = [rises("first attempts only", at_first), rises("all scores", retried)]
     summary = f"{minimal:.3f} to {at_first:.3f} on first attempts; to {retried:.3f} with retries"
-    return ClaimResult(summary, tests)
+    context = (
+        "Section 4 says that failed calls were rerun, and Table 2 counts the retries. We get 0.84 "
+        "only by leaving out the proofs whose first attempt failed."
+    )
+    return ClaimResult(summary, tests, [context])

@@ -27,7 +27,9 @@ def claims_table(claims: Iterable[Claim], tables: Mapping[str, Table]) -> Table:
         "hedges, by the paper's own method, and with a lenient reading of any loose word. It "
         "depends on the method if a second method disagrees. Verdicts are for the original run; "
         "Same result counts the runs that agree with it on whether the claim holds. P-values are "
-        "Holm-corrected. For a claim's tests and context, run reproduce.py --explain claims NUMBER."
+        "Holm-corrected. The paper's intervals are computed exactly, so their ends can differ "
+        "slightly from those of Tables 1 and 2. For a claim's tests and context, run reproduce.py "
+        "--explain claims NUMBER."
     )
     columns = [
         Column("number", "No.", "int"),
@@ -90,9 +92,11 @@ def explain_claim(claim: Claim, tables: Mapping[str, Table]) -> Iterator[str]:
         yield paragraph(sentence, "  ")
 
     if checked.replicates:
-        yield f"\nThis is the result in {_consistent_runs_text(checked)}. In the replicates:"
-    for run, replicate in checked.replicates.items():
-        yield paragraph(f"  {run}: {replicate.verdict.value}; {replicate.result.summary}.", "    ")
+        runs = [checked, *checked.replicates.values()]
+        holding = sum(run.verdict is ClaimVerdict.HOLDS for run in runs)
+        yield f"\nIt passes every test in {holding} of {len(runs)} runs. In the replicates:"
+    for name, replicate in checked.replicates.items():
+        yield paragraph(f"  {name}: {replicate.verdict.value}; {replicate.result.summary}.", "    ")
 
     yield f"\nCode: {code_location(claim.check)}"
     for path, excerpt in checked.evidence.excerpts().items():

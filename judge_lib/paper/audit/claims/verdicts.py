@@ -4,7 +4,8 @@ A claim is tested as its author worded it, with its hedges and exceptions, and b
 method. A loose word such as "about" or "somewhat" gets a lenient reading, which the test names.
 The claim gets a second test in only two cases:
 
-- It says, with no hedge, that systems differ or match. The referee's paired tests then apply.
+- It says, with no hedge, that systems differ or match, or how strong the evidence for a difference
+  is. The referee's paired tests then apply, whether they favour the paper or not.
 - The paper's own records allow a second, like-for-like calculation, such as one at equal prices.
 
 It holds if it passes every test, does not hold if it passes none, and otherwise depends on the

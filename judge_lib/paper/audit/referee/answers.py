@@ -20,7 +20,7 @@ def _paired_tests(read: Evidence) -> str:
             non_inferior.append(judge)
     interval = read.interval("intervals_validation", "cluster", system=GPT_OSS)
     return (
-        f"Significantly different from a frontier judge: {name_list(different)}. "
+        f"In Table 1, significantly different from a frontier judge: {name_list(different)}. "
         f"Non-inferior to both, at 5 points: {name_list(non_inferior)}. "
         f"GPT-OSS's interval by problem is {value_range(interval)}."
     )
@@ -41,7 +41,8 @@ def _cross_validation(read: Evidence) -> str:
     best_judge = max(read.numbers("rules_by_sample", "all", system=CHEAP))
     return (
         f"The best rule's agreement is {in_sample:.3f} in sample, and {held_out:.3f} "
-        f"cross-validated by problem. The best single judge has {best_judge:.3f} in sample."
+        f"cross-validated by problem. The best single judge has {best_judge:.3f} in sample. "
+        "The rule has not been tested on new problems."
     )
 
 
@@ -74,9 +75,11 @@ def _failed_calls(read: Evidence) -> str:
 def _spearman_lead(read: Evidence) -> str:
     leads = read.numbers("graded_differences", "difference", statistic="spearman", a=FRONTIER)
     lows = read.numbers("graded_differences", "cluster_low", statistic="spearman", a=FRONTIER)
+    by_proof = read.numbers("graded_differences", "by_proof_low", statistic="spearman", a=FRONTIER)
     return (
         f"The frontier leads by {value_range(leads)}. Clustered by problem, "
-        f"{sum(low > 0 for low in lows)} of the {len(lows)} intervals exclude 0."
+        f"{sum(low > 0 for low in lows)} of the {len(lows)} intervals exclude 0; "
+        f"resampling proofs, {sum(low > 0 for low in by_proof)}."
     )
 
 
@@ -89,7 +92,7 @@ class _Comment(NamedTuple):
 _COMMENTS = (
     _Comment("Major 1", "Add paired tests, a margin and clustered intervals", _paired_tests),
     _Comment("Major 2", "Do not count Gemma as matching the frontier", _gemma_against_frontier),
-    _Comment("Major 3", "Test all-three-pass on held-out data", _cross_validation),
+    _Comment("Major 3", "Validate all-three-pass, or call it preliminary", _cross_validation),
     _Comment("Minor 1", "Correct Figure 1's caption", _figure1_caption),
     _Comment("Minor 2", "Give precision and F1 for self-consensus", _self_consensus),
     _Comment("Minor 3", "Give failure rates, and count failures as errors", _failed_calls),
