@@ -8,7 +8,7 @@ The controller is AIMD (additive increase, multiplicative decrease) with slow st
   starts only when another ends. If the failed call had raised the concurrency, the threshold falls
   in the same proportion. So a stray error costs almost nothing, and a burst of errors finds the
   server's capacity.
-- A call that timed out or was dropped is billed, so it lowers the threshold by a further tenth.
+- A call that timed out or was dropped is billed, so it lowers the threshold by a tenth instead.
 - A rate limit also pauses the model.
 
 Each model has one controller. Its server has another, for the limits that its models share.
@@ -84,9 +84,13 @@ class CongestionController:
         self._limit = max(1.0, min(self._limit, self.in_flight))
 
     def decrease_for_lost_call(self) -> None:
-        """Back off further after a call that timed out or was dropped, since it is billed."""
+        """Back off after a call that timed out or was dropped, which is billed.
+
+        This stops at the initial concurrency, since long replies may time out under any load.
+        """
         self.slowed_by = SERVER_ERRORS
-        self._lower_threshold(self._threshold * _DECREASE_PER_LOST_CALL)
+        if self._threshold > INITIAL_CONCURRENCY:
+            self._lower_threshold(self._threshold * _DECREASE_PER_LOST_CALL)
 
     def _lower_threshold(self, threshold: float) -> None:
         self._threshold = max(threshold, self._lowest_threshold)
@@ -193,13 +197,13 @@ class Traffic:
         was_alone = ticket.started_alone and not self._server.in_flight
         if was_alone or failure.kind not in TRANSIENT:
             return False
+        if failure.may_be_billed:
+            self._model.decrease_for_lost_call()
         # A model with no call in flight can have been crowded out only by the other models.
-        if cause == BALANCE or not self._model.in_flight:
+        elif cause == BALANCE or not self._model.in_flight:
             self._server.decrease(cause, ticket.raised_server_concurrency)
         else:
             self._model.decrease(cause, ticket.raised_model_concurrency)
-        if failure.may_be_billed:
-            self._model.decrease_for_lost_call()
         return True
 
     def on_server_not_ready(self, failure: Failure) -> None:

@@ -71,11 +71,11 @@ class ServerQueue:
     def safe_concurrency(self, lost: QueuePosition) -> int:
         """A concurrency at which overload cannot explain the loss of another call.
 
-        If the lost call never began, the server may have only the slots that it is now using.
+        If that call never began, a self-hosted server may have only the slots that it is now using.
         """
-        if lost.has_output or not self._with_output:
-            return INITIAL_CONCURRENCY
-        return min(self._with_output, INITIAL_CONCURRENCY)
+        if self._is_self_hosted and self._with_output and not lost.has_output:
+            return min(self._with_output, INITIAL_CONCURRENCY)
+        return INITIAL_CONCURRENCY
 
     def queued_until(self, position: QueuePosition) -> float:
         """The last moment at which the call may have been waiting behind our other calls.

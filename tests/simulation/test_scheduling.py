@@ -82,19 +82,30 @@ class Overload(RecordedCase):
                 self.assertGreater(undecided(run.grade(range(100))), 0)
             self.assertEqual(run.most_sends, sends)
 
+    def test_replies_that_are_too_long_for_a_gateway_do_not_bring_the_run_to_a_crawl(self):
+        def seconds(workers):
+            limits = Limits(gateway_seconds=150)
+            with recorded_run(ALONE, workers=workers, limits=limits) as run:
+                run.grade(range(600))
+            return run.service.clock.time
+
+        self.assertLess(seconds(workers=None), seconds(workers=32))
+
     def test_after_an_in_flight_402_a_call_starts_as_another_ends(self):
         with_30_workers = self.finished(CHEAP, 300, workers=30).seconds
         limited = self.finished(CHEAP, 300, limits=Limits(in_flight_402=30))
         self.assertLess(limited.seconds, 1.05 * with_30_workers)
 
     def test_a_rate_limit_on_one_model_does_not_slow_the_others(self):
-        def last_first_vote(run):
-            return max(call.started for call in run.service.calls if call.judge == GPT_OSS)
+        def mean_start_of_second_votes(run):
+            return statistics.fmean(c.started for c in run.service.calls if c.judge == DEEPSEEK)
 
         unlimited = self.finished(CHEAP, 400)
         limited = self.finished(CHEAP, 400, limits=Limits(by_model={GEMMA: 10}))
         self.assertGreater(limited.service.rejections[GEMMA], 0)
-        self.assertLess(last_first_vote(limited), last_first_vote(unlimited) + 10)
+        self.assertLess(
+            mean_start_of_second_votes(limited), mean_start_of_second_votes(unlimited) + 1
+        )
 
     def test_later_panel_members_go_first(self):
         """With few calls allowed at once, the queued requests compete for each free slot."""
