@@ -35,7 +35,7 @@ def main(argv: cli.Arguments = None) -> int:
     add("--human", type=Path, action="append", metavar="DIR|FILE", help=human)
     add("--judge", metavar="NAME", help="the system that measures solvers and groups")
     add("--pass-mark", type=cli.between(0.001, 7), metavar="6", help="lowest pass, out of 7")
-    margin = "non-inferiority margin: the loss of agreement that you would accept"
+    margin = "non-inferiority margin: the acceptable loss of agreement (0.05 is 5 points)"
     add("--margin", type=cli.between(0.001, 0.5), default=MARGIN, metavar="0.05", help=margin)
     parser.add_column_option()
     add("--all", action="store_true", help="print every table, and not only the first screen")

@@ -23,6 +23,13 @@ class Bar(NamedTuple):
     muted: bool = False  # SVG only: drawn in grey, as for a trivial baseline
 
 
+class Threshold(NamedTuple):
+    """A value that a forest plot marks with a labelled line."""
+
+    label: str
+    value: float
+
+
 @dataclass(frozen=True)
 class Forest:
     """A forest plot: estimates with their intervals, one under another."""
@@ -34,10 +41,11 @@ class Forest:
     bars: Sequence[Bar]
     reference: float | None = None  # A dashed vertical line is drawn here.
     legend: tuple[str, str] | None = None  # what each bar's `value` and `second_value` are
+    threshold: Threshold | None = None  # SVG only
 
     def values(self) -> list[float]:
         """Return every value that the axis must cover."""
-        values = [self.reference]
+        values = [self.reference, self.threshold.value if self.threshold else None]
         for bar in self.bars:
             values += [bar.low, bar.value, bar.high, bar.second_value]
             values += [result for _, result in bar.runs]

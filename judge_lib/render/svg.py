@@ -9,7 +9,16 @@ from collections.abc import Sequence
 from html import escape
 from typing import NamedTuple
 
-from judge_lib.render.figure import POINT_KEYS, Axis, Figure, Forest, LineChart, Scatter, Series
+from judge_lib.render.figure import (
+    POINT_KEYS,
+    Axis,
+    Figure,
+    Forest,
+    LineChart,
+    Scatter,
+    Series,
+    Threshold,
+)
 from judge_lib.render.labels import (
     ADJACENT,
     FONT_SIZE,
@@ -216,8 +225,12 @@ def _draw_forest(canvas: _Canvas, figure: Forest) -> None:
     row_heights = [LINE_HEIGHT * max(map(len, row)) + 9 for row in zip(labels, notes, strict=True)]
     left = _MARGIN + max(map(_widest, labels)) + 12
     right = canvas.width - _MARGIN - max(map(_widest, notes)) - 12
+    if figure.threshold:  # Its label goes above the plot.
+        canvas.y += LINE_HEIGHT + 4
     box = Box(left, canvas.y, right, canvas.y + sum(row_heights))
     _draw_x_grid(canvas, box, axis)
+    if figure.threshold:
+        _draw_threshold(canvas, box, axis, figure.threshold)
     if figure.reference is not None:
         x = _x_pixel(box, axis, figure.reference)
         canvas.line([(x, box.top), (x, box.bottom)], "guide", _GREY, 'stroke-dasharray="4 3"')
@@ -235,6 +248,15 @@ def _draw_forest(canvas: _Canvas, figure: Forest) -> None:
             canvas.marker((_x_pixel(box, axis, bar.second_value), y), second_style)
         top += height
     _draw_x_labels(canvas, box, axis, figure.axis_label)
+
+
+def _draw_threshold(canvas: _Canvas, box: Box, axis: Axis, threshold: Threshold) -> None:
+    x = _x_pixel(box, axis, threshold.value)
+    ends = [(x, box.top), (x, box.bottom)]
+    canvas.line(ends, "threshold", _style(1).colour, 'stroke-width="1.5" stroke-dasharray="2 3"')
+    half_width = _MARGIN + text_width(threshold.label) / 2
+    centre = min(max(x, half_width), canvas.width - half_width)
+    canvas.text(centre, box.top - LINE_HEIGHT - 4, [threshold.label], "middle")
 
 
 def _draw_scatter(canvas: _Canvas, figure: Scatter) -> None:

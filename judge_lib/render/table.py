@@ -82,6 +82,7 @@ class Table:
     footer: Sequence[Row] = ()  # rows for comparison, such as a baseline; CSV leaves them out
     hint: str = ""  # advice on options, which only a terminal shows
     split_columns: bool = False  # In a terminal, columns that do not fit continue further down.
+    in_terminal: bool = True  # False for a long lookup table, which `--all` only mentions.
 
 
 def for_display(table: Table) -> Table:

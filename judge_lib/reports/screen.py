@@ -73,12 +73,18 @@ def screen_text(report: Report, *, everything: bool = False) -> str:
         _paragraphs([*report.findings, *report.warnings]),
         _paragraphs(footnotes),
     ]
-    further = [as_text(table).rstrip() for table in others]
+    further = list(map(_table_text, others))
     if everything:
         blocks += further
     else:
         blocks[2:2] = further
     return "\n\n".join(filter(None, blocks))
+
+
+def _table_text(table: Table) -> str:
+    if table.in_terminal:
+        return as_text(table).rstrip()
+    return paragraph(f"{table.title}: --out DIR writes it as tables/{table.name}.md.")
 
 
 def _paragraphs(texts: Sequence[str]) -> str:

@@ -6,7 +6,16 @@ import unittest
 from itertools import combinations
 from xml.etree import ElementTree
 
-from judge_lib.render.figure import Bar, Forest, LineChart, Point, Scatter, Series, Subplot
+from judge_lib.render.figure import (
+    Bar,
+    Forest,
+    LineChart,
+    Point,
+    Scatter,
+    Series,
+    Subplot,
+    Threshold,
+)
 from judge_lib.render.files import report_files
 from judge_lib.render.svg import as_svg
 from tests.render.browser import BrowserCase
@@ -60,8 +69,11 @@ def random_figures(rng):
         points.append(Point(name, cost, value, (value - 5, value + 9), rng.choice("AB")))
     steps = range(0, count * 5000, 5000)
     series = [Series(name, steps, values) for name in names[:3]]
+    margin = Threshold("Non-inferiority margin", 100 if count > 3 else 40)
     return [
-        Forest("f", "", "", "Agreement with human grades (%)", bars, 70, (names[0], "Judge")),
+        Forest(
+            "f", "", "", "Agreement with human grades (%)", bars, 70, (names[0], "Judge"), margin
+        ),
         Scatter("s", "", "", "Cost (US$, log scale)", "Agreement (%)", points, log_x=True),
         LineChart("l", "", "", "Training step", [Subplot("Reward", series)] * 2),
     ]
@@ -80,6 +92,12 @@ class Geometry(unittest.TestCase):
         [[reference, _]] = paths(svg, "guide")
         found = [x for x, _ in (low, estimate, second, high, reference)]
         self.assertAt(found, [tick(svg, label)[0] for label in ("10", "20", "30", "50", "70")])
+
+    def test_a_threshold_extends_the_axis_and_is_labelled(self):
+        bars = [Bar("judge", 20, 10, 50, "note")]
+        svg = parsed(Forest("f", "", "", "x", bars, threshold=Threshold("Margin", -10)))
+        [[(x, _), _]] = paths(svg, "threshold")
+        self.assertAt([x, tick(svg, "Margin")[0]], [tick(svg, "-10")[0]] * 2)
 
     def test_a_scatter_plot_draws_points_and_intervals_at_their_ticks(self):
         points = [Point("a", 0.1, 60), Point("b", 10, 80, (70, 90))]

@@ -39,7 +39,11 @@ class ThePapersScores(Reports):
             "2 pair * 89.7 [80, 95] -0.4 [-5.9, +4.9] 84.1 78.8 $0.65 4",
             "4 majority 87.3",
             "always fail 71.5 [57, 83] -18.6 [-32.3, -5.6]",
-            "ranks first, with 90.1% agreement, but no ranked system is significantly worse.",
+            "ranks first, with 90.1% agreement, but is not significantly better than the other 8.",
+            "all-three-pass (3/3) and majority (2/3) from gpt-oss-120b, deepseek-v4-flash and",
+            "gemma-4-31b; pair (2/2) from gpt-oss-120b and deepseek-v4-flash.",
+            "means over runs (some incomplete).",  # Opus's second run has 20 proofs.
+            "with early stopping in panels",
             "accepts 5.4% of 143 wrong proofs and rejects 21.2% of 57 correct proofs.",
             "* Panel chosen after seeing these data",
             "Table 1 has only the first runs, in which gpt-oss-120b was the best judge (87.5%).",
@@ -48,6 +52,16 @@ class ThePapersScores(Reports):
         screen = self.screen("scores")
         self.assertIn("Only gemma-4-31b@high is significantly worse.", screen)
         self.assertNotIn("Table 1", screen)
+
+    def test_every_sample_fits_the_screen(self):
+        for sample in ("prior", "remaining", "all"):
+            self.assertIn("ranks first", self.screen("--sample", sample))
+
+    def test_calling_orders_are_left_to_the_files(self):
+        everything = run("report", "--all", "--out", "o").out
+        self.assertNotIn(" > ", everything)
+        self.assertIn("writes it as tables/cost_replay.md", everything)
+        self.assertIn("gpt-oss-120b \\> ", Path("o/tables/cost_replay.md").read_text("utf-8"))
 
     def test_the_panel_search_waits_for_all(self):
         self.assertNotIn("cross-validated", self.screen())
@@ -180,6 +194,30 @@ class Sheets(Reports):
         self.assertIn("a and b tie for first", report["findings"][0])
         self.assertEqual([row["rank"] for row in report["tables"]["ranking"]["rows"]], [1, 1, 3])
 
+    def test_after_a_tie_the_system_that_was_tested_is_named(self):
+        human = [7, 0] * 20
+        for c, claim in (
+            ([0, 7] * 20, "Only c is significantly worse than a."),
+            ([0, *human[1:]], "but a is not significantly better than the other 2."),
+        ):
+            self.assertIn(
+                claim, self.findings(self.sheet(human_score=human, a=human, b=human, c=c))
+            )
+
+    def test_model_labelled_grades_are_never_called_human_in_a_title_or_headline(self):
+        for sources, name in (
+            (["model"] * 4, "model-labelled grades"),
+            (["model", "", "", ""], "partly model-labelled grades"),
+        ):
+            self.sheet(human_score=[7, 0] * 2, labelled_by=sources, a=[7, 0] * 2)
+            report = self.report("s.csv", "--out", "o")
+            self.assertEqual(report["title"], f"Judges vs {name}")
+            self.assertIn(f"a agrees with the {name} on", report["findings"][0])
+            for path in ("o/figures/ranking.svg", "o/tables/ranking.tex"):
+                self.assertNotIn("human", Path(path).read_text("utf-8"))
+            self.sheet(human_score=[7, 0] * 2, labelled_by=sources, a=[7, 0] * 2, b=[7] * 4)
+            self.assertIn(name, self.report("s.csv", "--baseline", "a")["title"])
+
     def test_the_best_system_is_compared_with_a_constant_rule(self):
         for false_passes, verdict in ((3, "not significantly better"), (8, "significantly worse")):
             judge = [7] * (1 + false_passes) + [0] * (19 - false_passes)
@@ -227,7 +265,9 @@ class Sheets(Reports):
     def test_a_lead_that_other_proofs_overturn_is_not_significant(self):
         a, b, c = [7] * 70 + [0] * 30, [0] * 15 + [7] * 85, [7] * 50 + [0] * 20 + [""] * 30
         report = self.report(self.sheet(human_score=[7] * 100, a=a, b=b, c=c))
-        self.assertRegex(report["findings"][0], "^a ranks first.* no ranked system is signif")
+        self.assertRegex(
+            report["findings"][0], "^a ranks first on 70 shared.* not significantly better"
+        )
         row = report["tables"]["ranking"]["rows"][1]
         self.assertEqual((row["system"], row["compared"], row["vs_best"]), ("b", 70, -15 / 70))
         self.assertGreater(row["vs_best_high"], 0.15)  # b is 15 points ahead on all 100 proofs.
@@ -373,7 +413,8 @@ class Files(Reports):
         run("report", "--out", "o/paper")
         captions = [path.read_text(encoding="utf-8") for path in Path("o").rglob("*.tex")]
         self.assertGreater(len(captions), 30)
-        self.assertEqual([text for text in captions if re.search(r"-\{\}-[a-z]|`", text)], [])
+        option_or_code = re.compile(r"-\{\}-[a-z]|(?<!`)`(?!`)")  # Two backticks open a quotation.
+        self.assertEqual(list(filter(option_or_code.search, captions)), [])
 
     def test_the_rankings_csv_keeps_its_columns(self):
         run("report", "--out", "o")

@@ -4,17 +4,32 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from judge_lib.render.figure import Forest
+from judge_lib.render.figure import Forest, Threshold
 from judge_lib.render.table import Column, Row, Table, format_value, percent, text_column
 from judge_lib.reports.judges.baseline import BaselineResult, Families
 from judge_lib.reports.judges.comparisons import Comparison
 from judge_lib.reports.judges.findings import partial_grading_notes
 from judge_lib.reports.judges.measures import accuracy
-from judge_lib.reports.judges.screen import ROWS_ON_SCREEN, percent_bar, post_hoc_panels
+from judge_lib.reports.judges.screen import (
+    ROWS_ON_SCREEN,
+    percent_bar,
+    post_hoc_note,
+    post_hoc_panels,
+)
 from judge_lib.reports.screen import Report
 from judge_lib.reports.study.columns import SYSTEM, count_column, shown_if, with_interval
 from judge_lib.reports.study.systems import Study, System
-from judge_lib.reports.study.wording import interval_note, name_list, names_and_verb, subtitle
+from judge_lib.reports.study.wording import (
+    HUMAN_GRADES,
+    grades_name,
+    interval_note,
+    name_list,
+    names_and_verb,
+    runs_note,
+    simulated_panel_notes,
+    subtitle,
+)
+from judge_lib.stats.intervals import Interval
 from judge_lib.text import counted
 
 _KINDS = ("fixed", "broken", "changed")
@@ -38,19 +53,19 @@ def baseline_screen(study: Study, families: Families, margin: float, sampled: in
         findings = _findings_on_one(results[0], results[0].agreement, margin)
     else:
         findings = _findings_on_several(graded, margin)
-    agreement = accuracy(shared, shared.systems[0]).pass_agree
-    about_baseline = [] if agreement is None else [f"baseline's agreement {percent(agreement)}"]
+    grades = grades_name(shared)
+    on_grades = "" if grades == HUMAN_GRADES else f", on {grades}"
     notes = list(_notes(shared, families, margin))
     return Report(
-        title=f"Judges vs the baseline {baseline.name}",
-        subtitle=f"{subtitle(shared, *about_baseline)} Rates in %.",
+        title=f"Judges vs the baseline {baseline.name}{on_grades}",
+        subtitle=f"{subtitle(shared, *_baselines_agreement(shared))} Rates in %.",
         table=_table(results, margin, " ".join(["Rates are in %.", *notes]), len(shared.ids)),
         findings=findings,
         warnings=list(partial_grading_notes(shared, sampled)),
         notes=notes,
         more="--all to list the changed verdicts, --html FILE to read both judges' reasons",
         details=[_changes_table(results)],
-        figures=[_figure(shared, results)],
+        figures=[_figure(shared, families, margin)],
         baseline=baseline.name,
         changes={each.system: {kind: each.ids(kind) for kind in _KINDS} for each in results},
     )
@@ -63,6 +78,14 @@ def _shared_proofs(study: Study, baseline: System, results: Sequence[BaselineRes
     given = zip(baseline.ever_given, given_to_any, strict=True)
     rows = [row for row, to_each in enumerate(given) if all(to_each)]
     return replace(study, systems=[baseline, *systems]).subset(rows)
+
+
+def _baselines_agreement(shared: Study) -> Iterator[str]:
+    """Yield a phrase for the subtitle, with its own count if that is not the subtitle's."""
+    counts = accuracy(shared, shared.systems[0])
+    if counts.pass_agree is not None:
+        scope = f" on {counts.n:,}" if counts.n < len(shared.ids) else ""
+        yield f"baseline's agreement {percent(counts.pass_agree)}{scope}"
 
 
 def _table(results: Sequence[BaselineResult], margin: float, caption: str, proofs: int) -> Table:
@@ -143,17 +166,23 @@ def _findings_on_one(result: BaselineResult, test: Comparison, margin: float) ->
         f"{result.system} is {_significance(result)} {result.baseline}: {percent(own)} agreement "
         f"against {percent(base)}, on {counted(test.n, 'proof')}."
     )
-    limit = f"a margin of {100 * margin:g} points"
-    if result.is_non_inferior(margin):
-        on_margin = f"It is non-inferior at {limit}."
-    else:
-        worst = f"it could be {format_value(-test.interval.low, '.1%')} points worse"
-        on_margin = f"Non-inferiority at {limit} is not established: {worst}."
     fixed, broken = result.ids("fixed"), result.ids("broken")
     on_changes = f"It fixed {_proof_list(fixed)} and broke {_proof_list(broken)}."
     if ungraded := len(result.changes) - len(fixed) - len(broken):
         on_changes += f" It also changed the verdict on {counted(ungraded, 'ungraded proof')}."
-    return [headline, on_margin, on_changes]
+    return [headline, _margin_finding(test.interval, margin), on_changes]
+
+
+def _margin_finding(difference: Interval, margin: float) -> str:
+    """Return whether the interval lies above minus the margin, below it, or across it."""
+    limit = f"a margin of {100 * margin:g} points"
+    most_lost, least_lost = (format_value(-end, ".1%") for end in difference)
+    if difference.low > -margin:
+        at_worst = f": it is at most {most_lost} points worse" if difference.low < 0 else ""
+        return f"It is non-inferior at {limit}{at_worst}."
+    if difference.high < -margin:
+        return f"It is inferior at {limit}: it is at least {least_lost} points worse."
+    return f"Non-inferiority at {limit} is not established: it could be {most_lost} points worse."
 
 
 def _significance(result: BaselineResult) -> str:
@@ -199,21 +228,34 @@ def _pass_rate_findings(results: Sequence[BaselineResult]) -> list[str]:
 
 def _notes(shared: Study, families: Families, margin: float) -> Iterator[str]:
     results = list(chain(*families))
+    has_grades = any(result.agreement for result in results)
     if panels := post_hoc_panels(shared.systems):
-        yield f"Chosen after seeing these data, so optimistic: {name_list(panels)}."
-    corrected = " and Holm-corrected" if len(results) > len(families) else ""
-    yield f"{interval_note(shared)} Differences are paired{corrected}."
-    if any(result.agreement for result in results):
+        yield post_hoc_note(panels)
+    yield from simulated_panel_notes(shared.systems)
+    yield _method_note(shared, families)
+    if has_grades:
         yield (
-            f"Non-inf.: the CI lies above {-100 * margin:g} points. FP, FN: change in the count of "
+            f"Non-inferior: the CI lies above {-100 * margin:g} points. FP, FN: the change in "
             "false passes and false fails."
         )
     if any(result.cost_ratio is not None for result in results):
         yield "Cost is a multiple of the baseline's, on the proofs for which both have a price."
-    if any(system.repeats for system in shared.systems):
-        yield "Rates are means over runs. Changed verdicts are those of the majority of runs."
+    if note := runs_note(shared.systems, "Rates, FP and FN" if has_grades else "Rates"):
+        counts = "Fixed and Broken count" if has_grades else "Changed counts"
+        yield f"{note} {counts} majority verdicts."
     if any(map(_has_undecided, shared.systems)):
-        yield "Undecided proofs are left out, but the CI covers any outcome of them."
+        yield "A row is on the n proofs that both decided. Its CI covers any outcome of the rest."
+
+
+def _method_note(shared: Study, families: Families) -> str:
+    """Return how the intervals were made. A family of one comparison needs no correction."""
+    note = f"{interval_note(shared)} Differences are paired"
+    if all(len(family) == 1 for family in families):
+        return f"{note}."
+    if len(families) == 1:
+        return f"{note} and Holm-corrected."
+    first = name_list([result.system for result in families[0]])
+    return f"{note} and Holm-corrected, with {first} as a separate family."
 
 
 def _has_undecided(system: System) -> bool:
@@ -221,12 +263,14 @@ def _has_undecided(system: System) -> bool:
     return any(given and share is None for given, share in proofs)
 
 
-def _figure(shared: Study, results: Sequence[BaselineResult]) -> Forest:
+def _figure(shared: Study, families: Families, margin: float) -> Forest:
+    results = list(chain(*families))
     tests = [result.agreement for result in results if result.agreement]
     what = "agreement" if tests else "pass rate"
+    threshold = Threshold("Non-inferiority margin", -100 * margin) if tests else None
     tests = tests or [result.pass_rates for result in results]
     bars = [percent_bar(test.a, test.difference, test.interval, "+.1%") for test in tests]
     title = f"Difference in {what} from {results[0].baseline}"
-    caption = f"Paired on the proofs that both decided. {interval_note(shared)}"
-    axis = f"Difference in {what} (percentage points)"
-    return Forest("vs_baseline", title, caption, axis, bars, reference=0)
+    caption = f"On the proofs that both decided. {_method_note(shared, families)}"
+    axis = f"{title} (percentage points)"
+    return Forest("vs_baseline", title, caption, axis, bars, reference=0, threshold=threshold)

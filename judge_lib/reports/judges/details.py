@@ -138,7 +138,7 @@ def _false_pass_table(study: Study, rows: Sequence[Row]) -> Table:
         false_pass_column(rows),
         *with_interval("false_pass_rate", "Rate", "false_pass"),
         text_column("worst_problem", "Worst problem"),
-        Column("false_pass_on_worst", "On it", "g", link=link),
+        Column("false_pass_on_worst", "Its false passes", "g", link=link),
     ]
     caption = (
         "A false pass is a proof that the human failed and the system passed. The rate is their "

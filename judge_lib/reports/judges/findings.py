@@ -10,13 +10,18 @@ from judge_lib.render.table import percent
 from judge_lib.reports.judges.measures import SystemMetrics, accuracy
 from judge_lib.reports.judges.ranking import Ranking
 from judge_lib.reports.study.systems import Study
-from judge_lib.reports.study.wording import name_list, names_and_verb, proofs_and_problems
+from judge_lib.reports.study.wording import (
+    grades_name,
+    name_list,
+    names_and_verb,
+    proofs_and_problems,
+)
 from judge_lib.text import counted
 
 
 def ranking_findings(study: Study, ranking: Ranking) -> list[str]:
     """Return who ranks first, how often it errs, and a caution if a constant rule rivals it."""
-    findings = [_headline(ranking), _error_rates(study, ranking)]
+    findings = [_headline(study, ranking), _error_rates(study, ranking)]
     constant = ranking.constant
     if not constant or not constant.vs_best:
         return findings
@@ -28,26 +33,32 @@ def ranking_findings(study: Study, ranking: Ranking) -> list[str]:
     return findings
 
 
-def _headline(ranking: Ranking) -> str:
+def _headline(study: Study, ranking: Ranking) -> str:
+    """Return who ranks first and whom it beats, saying so if that is on only some proofs."""
     best, *others = ranking.ranked
     agreement = percent(best.agreement)
+    ranked_proofs = len(ranking.study.ids)
+    is_partial = ranked_proofs < len(study.ids) - study.human.count(None)
     if not others:
-        return f"{best.name} agrees with the human grades on {agreement} of the proofs."
+        proofs = f"the {counted(ranked_proofs, 'proof')} it decided" if is_partial else "the proofs"
+        return f"{best.name} agrees with the {grades_name(study)} on {agreement} of {proofs}."
+
     tied = [row.name for row in others if row.rank == 1]
+    first = f"{name_list([best.name, *tied])} tie for first" if tied else f"{best.name} ranks first"
+    scope = f" on {counted(ranked_proofs, 'shared proof')}" if is_partial else ""
+    opening = f"{first}{scope}, with {agreement} agreement"
+    # Only the first row is tested against the others, so after a tie it is named.
     worse = [row.name for row in others if row.vs_best and row.vs_best.differs]
-    if tied:
-        opening = f"{name_list([best.name, *tied])} tie for first, with {agreement} agreement"
-    else:
-        opening = f"{best.name} ranks first, with {agreement} agreement"
     if len(worse) == len(others):
         return f"{opening}, and is significantly better than {name_list(worse)}."
     if worse:
-        return f"{opening}. Only {names_and_verb(worse)} significantly worse."
+        than = f" than {best.name}" if tied else ""
+        return f"{opening}. Only {names_and_verb(worse)} significantly worse{than}."
     if len(tied) == len(others):
         return f"{opening}."
-    if len(others) == 1:
-        return f"{opening}, but is not significantly better than {others[0].name}."
-    return f"{opening}, but no ranked system is significantly worse."
+    subject = f"{best.name} is" if tied else "is"
+    rest = others[0].name if len(others) == 1 else f"the other {len(others)}"
+    return f"{opening}, but {subject} not significantly better than {rest}."
 
 
 def _error_rates(study: Study, ranking: Ranking) -> str:
@@ -89,7 +100,7 @@ def coverage_warnings(study: Study, ranking: Ranking) -> Iterator[str]:
     ]
     if absent:
         names = [system.name for system in sorted(absent, key=lambda system: system.sort_key)]
-        yield f"Not in this ranking, since they cover other proofs: {name_list(names)}."
+        yield f"Not in this ranking, for lack of verdicts on these proofs: {name_list(names)}."
 
 
 def partial_grading_notes(study: Study, sampled: int) -> Iterator[str]:

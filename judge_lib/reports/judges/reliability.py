@@ -161,7 +161,7 @@ def false_passes_in_k_table(study: Study, systems: Iterable[System]) -> Table:
         SYSTEM,
         Column("k", "k", "int"),
         N,
-        Column("passed", "Passed once", "int"),
+        Column("passed", "Passed at least once", "int"),
         percent_column("share", "Share (%)"),
     ]
     caption = (

@@ -22,19 +22,23 @@ from judge_lib.reports.study.columns import (
 from judge_lib.reports.study.loading import is_paper_folder, own_systems
 from judge_lib.reports.study.systems import Study, System, deciding_systems
 from judge_lib.reports.study.wording import (
+    grades_name,
     interval_note,
+    name_list,
     pass_note,
     proofs_and_problems,
+    runs_note,
     simulated_panel_notes,
     subtitle,
 )
 from judge_lib.stats.consensus import PASS_MARK
 from judge_lib.text import counted
 
-ROWS_ON_SCREEN = 10
+ROWS_ON_SCREEN = 9
 _MAX_DRAWN = 26  # More names than this do not fit in a scatter plot.
-_TOO_FEW_GRADES = "Most of these proofs have no human grade. --all ranks the judges on the others."
-_AGREEMENT_AXIS = "Agreement with human grades (%)"
+_TOO_FEW_GRADES = (
+    "Most of these proofs have no human grade. --all ranks the judges on the graded ones."
+)
 _MORE = (
     "--baseline NAME to compare with one system, --all for every table, --html FILE for the proofs"
 )
@@ -44,7 +48,7 @@ def ranking_screen(study: Study, ranking: Ranking, sampled: int) -> Report:
     """Return the report on a ranking. `sampled` of the human grades are a random sample."""
     correct = ranking.study.human.count(True)
     return Report(
-        title="Judges vs human grades",
+        title=f"Judges vs {grades_name(study)}",
         subtitle=f"{subtitle(ranking.study, f'{correct:,} correct')} Rates in %.",
         table=ranking_table(ranking, "ranking"),
         findings=findings.ranking_findings(study, ranking),
@@ -88,7 +92,7 @@ def ranking_table(ranking: Ranking, name: str) -> Table:
         *shown_if(has_costs, COST),
         *shown_if(has_repeats, Column("runs", "Runs", "int", optional=True)),
     ]
-    title = f"Agreement with human grades on {_proofs(ranking)}"
+    title = f"Agreement with {grades_name(ranking.study)} on {_proofs(ranking)}"
     caption = " ".join(["Rates are in %.", pass_note(ranking.study), *_ranking_notes(ranking)])
     return Table(name, title, caption, columns, rows, ROWS_ON_SCREEN, footer)
 
@@ -119,22 +123,36 @@ def post_hoc_panels(systems: Iterable[System]) -> list[str]:
     ]
 
 
+def post_hoc_note(panels: Sequence[str]) -> str:
+    """Return the caution on `post_hoc_panels`, for where no asterisk marks them."""
+    return f"Chosen after seeing these data, so scores are optimistic: {name_list(panels)}."
+
+
 def _ranking_notes(ranking: Ranking) -> Iterator[str]:
     if post_hoc_panels(ranking.systems):
         yield "* Panel chosen after seeing these data, so its score is optimistic."
     yield from simulated_panel_notes(ranking.systems)
     corrected = " and Holm-corrected" if len(ranking.ranked) > 2 else ""
-    yield f"{interval_note(ranking.study)} Differences are paired{corrected}."
-    metrics = [row.metrics for row in ranking.ranked]
-    sentences = []
-    if any(each.runs > 1 for each in metrics):
-        sentences.append("Rates are means over runs.")
-    if costs := [each.spend for each in metrics if each.spend.cost is not None]:
-        unpriced = ", without unpriced calls" * any(cost.calls_without_cost for cost in costs)
-        proofs = counted(len(ranking.study.ids), "proof")
-        sentences.append(f"Cost is for one run on {proofs}{unpriced}.")
-    if sentences:
-        yield " ".join(sentences)
+    undecided = ", and cover any outcome of undecided proofs" if ranking.bounds else ""
+    sentences = [
+        interval_note(ranking.study),
+        f"Differences are paired{corrected}{undecided}.",
+        runs_note(ranking.systems),
+        _cost_note(ranking),
+    ]
+    yield " ".join(filter(None, sentences))
+
+
+def _cost_note(ranking: Ranking) -> str:
+    spent = [row.metrics.spend for row in ranking.ranked if row.metrics.spend.cost is not None]
+    if not spent:
+        return ""
+    note = f"Cost is for one run on {counted(len(ranking.study.ids), 'proof')}"
+    if any(system.is_simulated for system in ranking.systems):
+        note += ", with early stopping in panels"
+    if any(each.calls_without_cost for each in spent):
+        note += ", and omits calls of unknown cost"
+    return f"{note}."
 
 
 def _table_1_notes(ranking: Ranking) -> Iterator[str]:
@@ -164,7 +182,11 @@ def _ranking_figures(ranking: Ranking) -> Iterator[Figure]:
     if ranking.constant:
         bars.append(_agreement_bar(ranking.constant)._replace(muted=True))
     caption = f"Agreement on pass or fail, on {_proofs(ranking)}. {interval_note(ranking.study)}"
-    yield Forest("ranking", "Agreement with human grades", caption, _AGREEMENT_AXIS, bars)
+    if panels := post_hoc_panels(ranking.study.systems):
+        caption += f" {post_hoc_note(panels)}"
+    agreement = f"Agreement with {grades_name(ranking.study)}"
+    axis = f"{agreement} (%)"
+    yield Forest("ranking", agreement, caption, axis, bars)
 
     points = []
     for row, system, bar in zip(ranking.ranked, ranking.study.systems, bars, strict=False):
@@ -175,7 +197,7 @@ def _ranking_figures(ranking: Ranking) -> Iterator[Figure]:
         cost_axis = f"Cost per {len(ranking.study.ids):,} proofs (US$, log scale)"
         title = "Agreement against cost"
         drawn = points[:_MAX_DRAWN]
-        yield Scatter("cost", title, caption, cost_axis, _AGREEMENT_AXIS, drawn, log_x=True)
+        yield Scatter("cost", title, caption, cost_axis, axis, drawn, log_x=True)
 
 
 def _agreement_bar(row: RankedSystem) -> Bar:
@@ -230,7 +252,7 @@ def pass_rate_table(study: Study, rows: Sequence[Row]) -> Table:
 
 
 def _pass_rate_notes(study: Study, rows: Sequence[Row]) -> Iterator[str]:
-    yield interval_note(study)
+    yield f"{interval_note(study)} {runs_note(study.systems)}".strip()
     if any(row["undecided"] for row in rows):
         yield 'Undecided proofs count as failed, but as passed in "At most". The CI covers both.'
 

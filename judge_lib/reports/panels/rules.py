@@ -152,7 +152,7 @@ def search_tables(study: Study, also_named: Sequence[System]) -> list[Table]:
     tables = [_best_rules_table(rules, study.systems[0].name, selection)]
     if selection:
         tables.append(cross_validation_table(selection))
-    return [*tables, asking_order_table(rules)]
+    return [*tables, replace(asking_order_table(rules), in_terminal=False)]
 
 
 def _best_rules_table(

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 
-from judge_lib.reports.study.systems import Study, System
+from judge_lib.reports.study.systems import LABELLED_BY, Study, System
 from judge_lib.scores import out_of_seven
 from judge_lib.text import counted
 
 MAX_NAMED = 4
+HUMAN_GRADES = "human grades"
 
 
 def name_list(names: Sequence[str], conjunction: str = "and") -> str:
@@ -74,7 +75,33 @@ def interval_note(study: Study) -> str:
     return f"95% CIs treat proofs as independent, since {cause}."
 
 
+def grades_name(study: Study) -> str:
+    """Return what to call the grades that judges are measured against."""
+    proofs = zip(study.human, study.label(LABELLED_BY), strict=True)
+    sources = {source for passed, source in proofs if passed is not None}
+    if "model" not in sources:
+        return HUMAN_GRADES
+    return "model-labelled grades" if len(sources) == 1 else "partly model-labelled grades"
+
+
 def simulated_panel_notes(systems: Iterable[System]) -> Iterator[str]:
-    """Yield a note that names the panels which were never run, if there are any."""
-    if names := [system.name for system in systems if system.is_simulated]:
-        yield f"Panels simulated from the cheap judges' stored votes: {name_list(names)}."
+    """Yield a note with the rule and the members of each panel that was never run, if any."""
+    panels_of: dict[str, list[str]] = {}
+    for system in systems:
+        if system.is_simulated:
+            members = name_list([member.base_name for member in system.members])
+            rule = f"{system.needed}/{len(system.members)}"
+            panels_of.setdefault(members, []).append(f"{system.name} ({rule})")
+    if panels_of:
+        parts = [f"{name_list(panels)} from {members}" for members, panels in panels_of.items()]
+        yield f"Simulated panels (passes needed): {'; '.join(parts)}."
+
+
+def runs_note(systems: Iterable[System], figures: str = "Rates") -> str:
+    """Return the sentence that says how repeats are counted, or "" if there are none."""
+    repeated = [system for system in systems if system.repeats]
+    if not repeated:
+        return ""
+    are_whole = all(run.given == system.given for system in repeated for run in system.repeats)
+    incomplete = "" if are_whole else " (some incomplete)"
+    return f"{figures} are means over runs{incomplete}."

@@ -39,7 +39,26 @@ class TwoPrompts(Reports):
         ):
             self.assertIn(part, screen)
         wider = self.screen("s.csv", "--baseline", "old", "--margin", 0.1)
-        self.assertIn("It is non-inferior at a margin of 10 points.", wider)
+        self.assertIn(
+            "non-inferior at a margin of 10 points: it is at most 8.2 points worse.", wider
+        )
+
+    def test_a_loss_beyond_the_margin_is_called_inferior(self):
+        self.sheet(human_score=[7] * 40, old=[7] * 40, new=[7, 0] * 20)
+        least = -100 * tango_ci(0, 20, 40)[1]
+        self.assertIn(
+            f"It is inferior at a margin of 5 points: it is at least {least:.1f} points worse.",
+            self.screen("s.csv", "--baseline", "old"),
+        )
+        unclear = self.screen("s.csv", "--baseline", "old", "--margin", 0.5)
+        self.assertIn("50 points is not established", unclear)
+        self.assertIn("margin of 5 points. It fixed", self.screen("s.csv", "--baseline", "new"))
+
+    def test_the_baselines_agreement_says_how_many_proofs_it_covers(self):
+        self.assertIn("baseline's agreement 85.0%. ", self.screen("s.csv", "--baseline", "old"))
+        self.sheet(human_score=[7] * 5, old=[7, 7, "", "", ""], new=[7] * 5)
+        screen = self.screen("s.csv", "--baseline", "old")
+        self.assertIn("5 proofs, baseline's agreement 100.0% on 2.", screen)
 
     def test_out_lists_the_proofs(self):
         run("report", "s.csv", "--baseline", "old", "--out", "o")
@@ -48,7 +67,13 @@ class TwoPrompts(Reports):
         self.assertEqual(changes, [(n, "fixed") for n in "012346"] + [(n, "broken") for n in "578"])
         verdicts = [rows[0][key] for key in ("human", "baseline_verdict", "verdict")]
         self.assertEqual(verdicts, ["fail", "pass", "fail"])
-        self.assertIn("new", Path("o/figures/vs_baseline.svg").read_text(encoding="utf-8"))
+        figure = Path("o/figures/vs_baseline.svg").read_text(encoding="utf-8")
+        for text in (
+            ">new<",
+            ">Non-inferiority margin<",
+            "agreement from old (percentage points)<",
+        ):
+            self.assertIn(text, figure)
 
     def test_without_human_grades_the_changed_verdicts_are_listed(self):
         run("report", "s.csv", "--baseline", "old", "--out", "graded")
@@ -119,7 +144,7 @@ class RunFolders(Reports):
             self.screen("run", "scores"), "^Judges vs the baseline all-three-pass.* 38 pr"
         )
         report = self.report("scores", "run")
-        self.assertIn("so optimistic: all-three-pass.", report["notes"][0])
+        self.assertIn("optimistic: all-three-pass.", report["notes"][0])
         result = report["systems"]["mine"]["vs_baseline"]
         correct = sum(int(row["human_score"]) >= 6 for row in rows)
         self.assertEqual((result["n"], result["pass_agree"]), (38, correct / 38))
@@ -128,7 +153,9 @@ class RunFolders(Reports):
         )
 
         # Naming the panel adds the paper's judges, which leave the user's interval as it was.
-        named = self.report("scores", "run", "--baseline", "all-three-pass")["systems"]
+        with_papers = self.report("scores", "run", "--baseline", "all-three-pass")
+        self.assertIn("with mine as a separate family.", " ".join(with_papers["notes"]))
+        named = with_papers["systems"]
         self.assertEqual(named["mine"]["vs_baseline"], result)
         self.assertEqual(named["pair"]["vs_baseline"]["n"], 1000)
         other = self.report("scores", "run", "--baseline", "majority")["systems"]

@@ -189,6 +189,9 @@ class Properties(RandomStudies):
             is_beyond = report["systems"][best["system"]]["n"] > best["n"]
             self.assertEqual(report["findings"][1].startswith("On all"), is_beyond, seed)
             beyond_the_table += is_beyond
+            is_partial = best["n"] < len(study.human) - study.human.count(None)
+            scope = re.search(r"(\d+) (shared proof|proofs? it decided)", report["findings"][0])
+            self.assertEqual(int(scope[1]) if scope else None, best["n"] if is_partial else None)
         self.assertGreater(beyond_the_table, 5)
 
     def test_prompts_of_one_model_never_share_a_panel(self):
