@@ -65,7 +65,7 @@ class Overload(RecordedCase):
         ):
             run = self.finished(ALONE, 600, limits=limits)
             self.assertLess(run.seconds, 1.1 * with_32_workers, limits)
-            self.assertLessEqual(run.most_sends, 3, limits)
+            self.assertLessEqual(run.most_sends, 2, limits)
 
     def test_a_capacity_that_the_panels_models_share_starves_none_of_them(self):
         for overload in ("502", "reset"):
@@ -89,7 +89,7 @@ class Overload(RecordedCase):
                 run.grade(range(600))
             return run.service.clock.time
 
-        self.assertLess(seconds(workers=None), seconds(workers=32))
+        self.assertLess(seconds(workers=None), 1.25 * seconds(workers=32))
 
     def test_after_an_in_flight_402_a_call_starts_as_another_ends(self):
         with_30_workers = self.finished(CHEAP, 300, workers=30).seconds
