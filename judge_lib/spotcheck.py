@@ -10,14 +10,14 @@ from pathlib import Path
 from judge_lib import cli
 from judge_lib.annotation.annotators import latest_annotations
 from judge_lib.annotation.labels import SHEET, sheets_in, write_sheet
-from judge_lib.annotation.page import PageItem, annotation_page
+from judge_lib.annotation.matching import matched_record
+from judge_lib.annotation.page import PAGE, PageItem, annotation_page
 from judge_lib.annotation.record import (
     KEY_FILE,
     ProofIdentity,
     SampledItem,
     SampleRecord,
     is_spot_check,
-    read_record,
     write_record,
 )
 from judge_lib.annotation.sampling import extended_sample
@@ -32,8 +32,6 @@ from judge_lib.reports.study.stored import stored_proofs
 from judge_lib.reports.study.systems import Study
 from judge_lib.reports.study.wording import name_list
 from judge_lib.text import counted
-
-PAGE = "proofs.html"
 
 
 def main(argv: cli.Arguments = None) -> int:
@@ -106,7 +104,7 @@ def _earlier_record(
     """Return the record that is in the folder, or an empty one for a new spot check."""
     if not is_spot_check(folder) and not (folder / SHEET).exists():
         return SampleRecord("", seed or 0, {}, {})
-    record = read_record(folder, proofs, max_points)
+    record = matched_record(folder, proofs, max_points)
     if seed not in (None, record.seed):
         raise InputError(
             f"{folder} was sampled with --seed {record.seed}; leave --seed out to add to it, or "

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from judge_lib.annotation.labels import GradeFile, read_grade_file, sheets_in
+from judge_lib.annotation.matching import matched_record
 from judge_lib.annotation.record import (
     ProofIdentity,
     SampleRecord,
     find_spot_checks,
     is_spot_check,
-    read_record,
 )
 from judge_lib.errors import InputError
 
@@ -61,13 +61,13 @@ def load_spot_checks(
     """
     checks = {}
     for folder in folders:
-        record = read_record(folder, proofs, max_points)
+        record = matched_record(folder, proofs, max_points)
         checks[folder.resolve()] = SpotCheck(folder, record, *sheets_in(folder))
     named = list(checks.values())
     for sheet in sheets:
         folder = _folder_of(sheet, named, sources)
         if folder.resolve() not in checks:
-            checks[folder.resolve()] = SpotCheck(folder, read_record(folder, proofs, max_points))
+            checks[folder.resolve()] = SpotCheck(folder, matched_record(folder, proofs, max_points))
         check = checks[folder.resolve()]
         if not check.has(sheet):
             check.sheets.append(sheet)

@@ -3,10 +3,13 @@
 Its behaviour is in `render/assets/annotation.js` and `annotation-store.js`.
 """
 
+import html
 import json
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from string import Template
 
 from judge_lib.data.proofs import Category
@@ -15,6 +18,8 @@ from judge_lib.scores import DEFAULT_MAX_POINTS, out_of_seven
 from judge_lib.stats.consensus import PASS_MARK
 from judge_lib.text import counted
 
+PAGE = "proofs.html"  # its name in the spot check's folder
+_PROBLEM_PASSAGE = re.compile('<summary>Problem</summary><div class="prose">([^<]*)</div>')
 _SCRIPTS = ("annotation-store.js", "annotation.js")
 _MAX_BUTTONS = 21  # On a longer scale, scores can only be typed.
 _TASK = (
@@ -77,6 +82,14 @@ def annotation_page(check_id: str, items: Iterable[PageItem]) -> Iterator[str]:
     )
     title = f"Spot check: {counted(len(items), 'proof')}"
     return document(title, [content], "annotation.css", _SCRIPTS)
+
+
+def problems_shown(path: Path) -> list[str]:
+    """Return the problem of each item on the page at `path`, or none if there is no such file."""
+    if not path.is_file():
+        return []
+    source = path.read_text(encoding="utf-8", errors="replace")
+    return [html.unescape(problem) for problem in _PROBLEM_PASSAGE.findall(source)]
 
 
 def _instructions(items: Sequence[PageItem]) -> Iterator[str]:

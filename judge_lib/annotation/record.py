@@ -15,7 +15,7 @@ from judge_lib.data import values
 from judge_lib.data.records import read_records
 from judge_lib.errors import InputError, row_error
 from judge_lib.files import open_text, write_text
-from judge_lib.text import csv_line, unescape_formula
+from judge_lib.text import csv_line, digest, unescape_formula
 
 KEY_FILE = "key.csv"
 RECORD_FILE = "draw.json"
@@ -45,6 +45,11 @@ class ProofIdentity(NamedTuple):
     def completed_by(self, other: "ProofIdentity") -> "ProofIdentity":
         """Return this identity, with its unknown parts taken from `other`."""
         return ProofIdentity(*(own or theirs for own, theirs in zip(self, other, strict=True)))
+
+
+def text_hash(text: str) -> str:
+    """Return the hash by which an identity knows a problem or scheme, however it is spaced."""
+    return digest(*text.split())[:10] if text else ""
 
 
 def _overlap_or_unknown(ours: list[str], theirs: list[str]) -> bool:
@@ -129,29 +134,22 @@ def is_spot_check(folder: Path) -> bool:
 def read_record(
     folder: Path, proofs: Mapping[str, ProofIdentity], max_points: Mapping[str, float]
 ) -> SampleRecord:
-    """Read a spot check's record. It is an error if none of `proofs` is in its sampling frame.
+    """Read a spot check's record as it was stored.
 
-    Format 1 does not store its items' scales, so they are taken from `max_points`, by proof id.
+    `proofs` and `max_points`, by proof id, supply what format 1 did not store.
     """
     path = folder / RECORD_FILE
     try:
         stored = _read_json(path) if path.is_file() else None
         if stored is None or "format" not in stored:
-            record = _from_format_1(folder, stored, proofs, max_points)
-        elif stored["format"] == FORMAT:
-            record = _from_json(stored)
-        else:
-            raise InputError(f"{path}: made by a newer judge_lib; upgrade this one")
+            return _from_format_1(folder, stored, proofs, max_points)
+        if stored["format"] == FORMAT:
+            return _from_json(stored)
+        raise InputError(f"{path}: made by a newer judge_lib; upgrade this one")
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise InputError(f"{path}: damaged; restore the file that spotcheck wrote") from None
-    if not any(record.covers(name, identity) for name, identity in proofs.items()):
-        raise InputError(
-            f"{folder} was sampled from other proofs: none of these has the same id, text and "
-            "problem. Give the paths that it was sampled from, or sample into a new folder"
-        )
-    return record
 
 
 def _read_json(path: Path) -> Any:

@@ -90,7 +90,7 @@ class Growth(Project):
         self.assertEqual(self.grade(), [])
         self.assertEqual(self.figures("covered"), {"A-final": 20, "B-final": 20})
 
-    def test_an_edited_proof_or_problem_alone_has_grade_again(self):
+    def test_an_edited_proof_or_problem_alone_is_graded_again(self):
         for number, field in ((3, "candidate"), (5, "problem")):
             name, new_number = item_key()[number], max(item_key()) + 1
             [row] = [row for row in self.rows if row["id"] == name]

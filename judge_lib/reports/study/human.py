@@ -22,13 +22,12 @@ from judge_lib.annotation.labels import (
     is_same_grade,
     sheets_in,
 )
-from judge_lib.annotation.record import ProofIdentity, SampleRecord
+from judge_lib.annotation.record import ProofIdentity, SampleRecord, text_hash
 from judge_lib.data.journal import JOURNAL, read_journal
 from judge_lib.errors import InputError
 from judge_lib.reports.study.systems import LABELLED_BY, Study
 from judge_lib.scores import out_of_seven
 from judge_lib.stats.intervals import Interval, wilson_ci
-from judge_lib.text import digest
 
 
 @dataclass(frozen=True)
@@ -110,11 +109,7 @@ def proof_identities(study: Study, folders: Iterable[Path]) -> dict[str, ProofId
 
 def _problem_hashes(folder: Path) -> dict[str, tuple[str, str]]:
     """Return the hashes of each proof's latest problem and marking scheme."""
-
-    @cache
-    def hash_of(text: str) -> str:
-        return digest(*text.split())[:10] if text else ""
-
+    hash_of = cache(text_hash)  # Many proofs share a problem.
     hashes = {}
     if (folder / JOURNAL).is_file():
         for _, record in read_journal(folder / JOURNAL, only="instance"):
