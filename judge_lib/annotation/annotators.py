@@ -52,6 +52,7 @@ _NAME_AFFIXES = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_COPY_NUMBER = re.compile(r"[ -]\d{1,2}$")  # Finder's grades 2.csv, and Safari's grades-2.csv
 
 
 class Label(NamedTuple):
@@ -102,7 +103,9 @@ class _Entry(NamedTuple):
 
 def latest_annotations(sheets: Sequence[GradeFile], record: SampleRecord) -> Annotations:
     """Return each annotator's latest grade and note of each item."""
-    sheets = sorted(sheets, key=lambda sheet: (len(sheet.path.name), sheet.path))  # copies last
+    # A grade that is in several files is credited to the first: the latest save, and not a copy.
+    sheets = sorted(sheets, key=lambda sheet: (len(sheet.path.name), sheet.path))
+    sheets.sort(key=_last_change, reverse=True)
     annotators = _Annotators(sheets)
     annotations = Annotations()
     entries: dict[tuple[int, str], list[_Entry]] = {}
@@ -123,6 +126,13 @@ def latest_annotations(sheets: Sequence[GradeFile], record: SampleRecord) -> Ann
         for text in _latest_notes(own):
             annotations.notes.setdefault(item, []).append(Note(annotator, text))
     return annotations
+
+
+def _last_change(sheet: GradeFile) -> str:
+    """Return the latest time in a sheet, or "" for a typed one."""
+    columns = ("saved", "note_saved")
+    recencies = [_recency(fields, column) for _, fields in sheet.rows for column in columns]
+    return max((recency.time for recency in recencies if recency), default="")
 
 
 def _latest_grade(item: int, entries: Sequence[_Entry]) -> _Entry:
@@ -197,9 +207,14 @@ class _Annotators:
 def _file_keys(paths: Sequence[Path]) -> dict[Path, str]:
     """Return the annotator that each file's name stands for. A copy has its original's.
 
+    A number marks a copy only beside its original, since "rater 1" and "rater 2" are two people.
     Files with the very same name, such as ann/grades.csv and bo/grades.csv, differ by folder.
     """
     stems = {path: _key(_NAME_AFFIXES.sub("", path.name)) for path in paths}
+    originals = set(stems.values())
+    for path, stem in stems.items():
+        if (unnumbered := _COPY_NUMBER.sub("", stem)) in originals:
+            stems[path] = unnumbered
     name_counts = Counter(path.name for path in paths)
     ambiguous = {stems[path] for path in paths if name_counts[path.name] > 1}
     return {

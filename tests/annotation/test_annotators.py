@@ -102,11 +102,20 @@ class TwoAnnotators(Browsers):
         self.browser.press("1", "Enter")
         self.sample(4)
         self.open("Bo's laptop")
+        self.assertEqual(self.grade_all(1), [4])  # He had stopped at item 2, which Ann has graded.
+        self.go_to(2)
         self.assertEqual(self.browser.each("[aria-pressed=true], #clear"), [])
         self.assertIn("Already graded", *self.browser.each("#scale"))
-        self.assertEqual(self.grade_all(1), [2, 4])
         self.save()
-        self.assertEqual(scores_by_item(), {1: 3.625, 2: 3.625, 3: 6.25, 4: 1})
+        self.assertEqual(scores_by_item(), {1: 3.625, 2: 6.25, 3: 6.25, 4: 1})
+
+    def test_the_report_names_only_the_latest_of_several_saves(self):
+        self.sample(4)
+        self.open("Ann's laptop")
+        self.grade_all(7)
+        latest = self.save()
+        _, provenance = read_grades()
+        self.assertEqual(provenance.files, {latest: 4})
 
     def test_a_correction_from_a_new_browser_replaces_only_that_annotators_grade(self):
         self.open("Bo's laptop", "Bo")

@@ -212,6 +212,8 @@ class TypedSheets(Sheets):
     COPIES = (
         "grades copy.csv",
         "grades copy 2.csv",
+        "grades 2.csv",
+        "grades-2.csv",
         "grades (1).csv",
         "grades(1).csv",
         "grades - Copy.csv",

@@ -169,6 +169,14 @@ class InBrowser(BrowserCase):
         self.assertEqual(self.saved(), ["", ""])
         self.assertIn("gap in step 3", self.saved("note")[0])
 
+    def test_words_that_begin_with_a_number_are_kept_as_a_note_and_are_no_score(self):
+        self.open(items(1, 2))
+        self.give("2 is wrong", "", "3rd step too")
+        self.assertEqual(self.where(), "Item 1 0 of 2 graded")
+        self.give(1)
+        self.assertEqual(self.saved(), ["1", ""])
+        self.assertEqual(self.saved("note"), ["2 is wrong 3rd step too", ""])
+
     def test_a_rejected_score_is_explained_and_replaced_by_the_next_one_typed(self):
         browser = self.open(items(1, 2))
         self.give(77)

@@ -163,11 +163,12 @@ function moveBy(steps) {
   if (target !== undefined) moveTo(target);
 }
 
-// Open at `address`, or else where the annotator left off. One who had reached the closing screen
-// goes on with the first item to do, since the spot check may have grown.
+// Open at `address`, or else where the annotator left off. The spot check may have grown since, so
+// the first item to do replaces the closing screen, or an item that someone else has graded.
 function resume(address) {
   const last = loadOwn("place");
-  const item = itemAt(address || last?.address) ?? items.find(isToDo) ?? null;
+  const wanted = itemAt(address || last?.address);
+  const item = wanted && !isSkipped(wanted) ? wanted : (items.find(isToDo) ?? null);
   const isSameScreen = last?.address === addressOf(item);
   one("#help").open = !last || (isSameScreen && last.help);
   history.replaceState(null, "", addressOf(item));
@@ -228,6 +229,14 @@ function boxFor(key) {
   return /^\d$/.test(key) ? scoreBox : noteBox;
 }
 
+// Words that begin with a number, such as "2 is wrong", are a note too.
+function moveScoreToNote() {
+  setEntry(current.dataset.number, "note", `${noteBox.value} ${scoreBox.value}`.trimStart());
+  scoreBox.value = "";
+  refresh();
+  noteBox.focus();
+}
+
 function onKey(event) {
   const { key, target } = event;
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
@@ -254,7 +263,10 @@ function onKey(event) {
 }
 
 addEventListener("keydown", onKey);
-scoreBox.addEventListener("input", showChoice);
+scoreBox.addEventListener("input", () => {
+  if (/\p{L}/u.test(scoreBox.value)) moveScoreToNote();
+  else showChoice();
+});
 noteBox.addEventListener("input", () => {
   setEntry(current.dataset.number, "note", noteBox.value);
   showProgress();
