@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 from pathlib import Path
 
 from tests.annotation.project import Project
@@ -72,12 +73,13 @@ class SameFiles(Project):
         self.write("check/draw.json", json.dumps(record))
 
     def test_a_grade_that_030_gave_to_several_problems_counts_for_the_one_that_was_shown(self):
-        self.sample_as_030_did()
         for paths in ("pq", "qp"):
+            self.sample_as_030_did()
             self.assertEqual(self.graded_and_rate(paths), (2, 1))
-        self.sample(4, paths="qp")
-        self.assertEqual([problem for problem, _ in self.grade()], [PROBLEMS["q"]] * 2)
-        self.assertEqual([self.graded_and_rate(path) for path in "pq"], [(2, 1), (2, 0)])
+            self.sample(4, paths=paths)
+            self.assertEqual([problem for problem, _ in self.grade()], [PROBLEMS["q"]] * 2)
+            self.assertEqual([self.graded_and_rate(path) for path in "pq"], [(2, 1), (2, 0)])
+            shutil.rmtree("check")
 
     def test_without_its_page_that_problem_must_be_given_alone(self):
         self.sample_as_030_did()
