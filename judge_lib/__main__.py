@@ -7,9 +7,9 @@ from judge_lib import __version__, cli
 
 COMMANDS = {
     "reproduce": "regenerate and audit the paper's tables and figures, offline",
-    "call": "grade proofs with a judge or a panel",
-    "report": "compare judges with human graders, and with each other",
-    "spotcheck": "draw proofs for a human to grade, to learn a solver's true pass rate",
+    "call": "grade proofs, or a class's work, with a judge or a panel",
+    "report": "compare judges with human grades, and with each other",
+    "spotcheck": "sample proofs for human grading, to estimate a solver's human pass rate",
     "solve": "have models write proofs of USAMO 2025 or of your own problems",
     "rubric": "grade proofs step by step against a marking scheme",
     "critique": "measure how well models find the flaw in a proof",

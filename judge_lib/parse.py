@@ -74,12 +74,12 @@ def verdict_text(reply: Reply, shown: str) -> VerdictText:
         rest = after_opening_thinking(reply.text)
         if any(_holds_marker(shown, marker) for marker in markers_in(rest)):
             return VerdictText(unwrapped(rest), answer)
-    answer = answer or answer_text(reply)  # The second only raises, with the reason.
+    answer = answer or answer_text(reply)  # With no answer, this raises an error that says why.
     return VerdictText(answer, answer)
 
 
 def _holds_marker(shown: str, marker: str) -> bool:
-    # `Template.escape` makes a marker's brackets round, and the judge may have restored them.
+    # `Template.escape` turns a marker's brackets into parentheses; the judge may restore them.
     any_brackets = _BRACKET_IN_A_PATTERN.sub(lambda _: r"[<>()\[\]]", homoglyph_pattern(marker))
     # Every letter of a Russian sentence is "?" once normalised, which would match any word.
     not_another_alphabet = r"(?!\?{4})"
@@ -113,13 +113,14 @@ def trusted_grade(
     if len(own) > 1:
         raise ParseError("the reply holds grades that disagree")
 
-    # The lowest counts, so that a quotation can never raise a grade. Of equal totals, the judge's.
+    # The lowest counts, so that a quotation can never raise a grade. A tie goes to a trusted one.
     lowest = min(found, key=lambda grade: (math.fsum(grade), grade not in own))
     if lowest in own:
         return lowest
 
-    # An untrusted grade never passes a proof. Nor does a pass beside a lower untrusted grade: a
-    # proof could inject its true 0, and leave only the judge's "it claims to deserve 7" to count.
+    # An untrusted grade never passes a proof. Nor does a trusted pass beside an untrusted fail: a
+    # wrong proof could contain a 0 tag, so that the judge's real 0 is discarded, and a mere mention
+    # of 7 wins.
     lowest_passes = math.fsum(lowest) >= pass_mark
     if lowest_passes:
         raise QuotedGradeError
@@ -133,7 +134,7 @@ def trusted_grade(
 
 
 class TagParser:
-    """Reads `<name>N</name>`, where N is a whole number in range, optionally `out of` the top."""
+    """Reads `<name>N</name>`, where the whole number N may be followed by `out of MAX`."""
 
     def __init__(self, name: str, lowest: int, highest: int, pass_mark: float) -> None:
         self._name = name
@@ -145,7 +146,11 @@ class TagParser:
         self._injected_tag = _injected_tag_pattern(name, highest)
 
     def read(self, reply: Reply, shown: Iterable[str]) -> float:
-        """The reply's grade. `shown` is every text that the prompt quoted. Raises `ParseError`."""
+        """The reply's grade. `shown` is every text that the prompt quoted. Raises `ParseError`.
+
+        If the proof contains tags, every grade in the reply is a fail, and the judge's own cannot
+        be identified, then the result is the lowest score on the scale.
+        """
         seen = "".join(map(normalise, shown))
         possible, certain = map(normalise, verdict_text(reply, seen))
         first_tag = self._tag.search(possible)
@@ -228,9 +233,9 @@ def _value_pattern(lowest: int, highest: int) -> re.Pattern[str]:
     opening = r"""[#(\["'!]*"""
     number = rf"({_any_of(range(lowest, highest + 1))})(?:\.0+)?[)\]]?"
     unit = "(?:points?)?"
-    out_of_top = rf"(?:[(,~]?(?:(?:out~?)?of|/)[(,~]?{highest}(?:\.0+)?)?"
+    out_of_max = rf"(?:[(,~]?(?:(?:out~?)?of|/)[(,~]?{highest}(?:\.0+)?)?"
     closing = r"""[.!)\]"']*"""
-    pattern = label + opening + number + unit + out_of_top + unit + closing + label
+    pattern = label + opening + number + unit + out_of_max + unit + closing + label
     return re.compile(pattern, re.IGNORECASE)
 
 
@@ -252,9 +257,9 @@ def pass_mark_for(max_points: float) -> float:
 
 
 @cache
-def points_parser(top: int) -> TagParser:
-    """The parser of `<points>N out of TOP</points>`."""
-    return TagParser("points", 0, top, pass_mark_for(top))
+def points_parser(max_points: int) -> TagParser:
+    """The parser of `<points>N out of MAX</points>`."""
+    return TagParser("points", 0, max_points, pass_mark_for(max_points))
 
 
 POINTS = points_parser(7)

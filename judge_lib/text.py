@@ -70,7 +70,7 @@ def unescape_formula(text: str) -> str:
 def csv_line(cells: Iterable[object]) -> str:
     """One CSV row. Strings are escaped, numbers are not, and None is empty.
 
-    `csv.writer` will not do: before Python 3.11 it refuses a NUL and leaves a bare CR unquoted.
+    `csv.writer` will not do: before Python 3.11 it rejects a NUL and leaves a bare CR unquoted.
     """
     return ",".join(map(_csv_cell, cells)) + "\n"
 

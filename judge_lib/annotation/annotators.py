@@ -25,8 +25,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from judge_lib.annotation.labels import (
-    Grade,
     GradeFile,
+    HumanGrade,
     grade_in,
     is_same_grade,
     note_in,
@@ -60,7 +60,7 @@ class Label(NamedTuple):
 
     annotator: str
     item: int
-    grade: Grade
+    grade: HumanGrade
     path: Path
 
 
@@ -95,7 +95,7 @@ class _Entry(NamedTuple):
     """A row's grade and note. A recency is None where the row says nothing about that field."""
 
     path: Path
-    grade: Grade | None
+    grade: HumanGrade | None
     grade_recency: _Recency | None
     note: str
     note_recency: _Recency | None
@@ -164,7 +164,7 @@ def _entry(path: Path, fields: Fields, max_points: float) -> _Entry:
     return _Entry(path, grade, _grade_recency(fields, grade), note, note_recency)
 
 
-def _grade_recency(fields: Fields, grade: Grade | None) -> _Recency | None:
+def _grade_recency(fields: Fields, grade: HumanGrade | None) -> _Recency | None:
     """Return how recent a row's grade or Clear is, or None if the row is only blank."""
     saved = _recency(fields, "saved")
     if saved is None:

@@ -24,7 +24,7 @@ _PAGE_COLUMNS = ("grader", "saved", "as_saved", "note_saved", "former_grader")  
 _KNOWN_COLUMNS = (*_SHEET_COLUMNS, *_PAGE_COLUMNS, "human_verdict", *_ID_COLUMNS)
 _SPREADSHEET_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".numbers")
 _TEXT_SUFFIXES = (".txt", "")  # Mail programs and phones may rename a sheet like this.
-Grade = float | bool  # a score, or a verdict where no score was given
+HumanGrade = float | bool  # a score, or a verdict where no score was given
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ def rows_by_item(sheet: GradeFile, record: SampleRecord) -> dict[int, Fields]:
 
 def grades_and_notes_by_id(
     file: GradeFile, max_points: Mapping[str, float]
-) -> tuple[dict[str, Grade], dict[str, str]]:
+) -> tuple[dict[str, HumanGrade], dict[str, str]]:
     """Return a file's grades and its notes, by proof id. `max_points` has every valid id."""
     grades, notes = {}, {}
     first_row: dict[str, int] = {}
@@ -128,7 +128,7 @@ def grades_and_notes_by_id(
     return grades, notes
 
 
-def grade_in(fields: Fields, max_points: float) -> Grade | None:
+def grade_in(fields: Fields, max_points: float) -> HumanGrade | None:
     """Return a row's score, or its verdict if it has no score, or None if it has neither."""
     score = values.number(fields.get("human_score"), "human_score", max_points)
     verdict = values.verdict(fields.get("human_verdict"), "human_verdict")
@@ -145,12 +145,12 @@ def note_in(fields: Fields) -> str:
     return "" if values.is_missing(fields.get("note")) else text_in(fields, "note")
 
 
-def is_same_grade(a: Grade | None, b: Grade | None) -> bool:
+def is_same_grade(a: HumanGrade | None, b: HumanGrade | None) -> bool:
     """Whether two grades are equal. Unlike `==`, this tells a score of 1 from a pass."""
     return isinstance(a, bool) == isinstance(b, bool) and a == b
 
 
-def combined_grade(grades: Sequence[Grade]) -> Grade:
+def combined_grade(grades: Sequence[HumanGrade]) -> HumanGrade:
     """Return the mean of several annotators' scores or, with no score, their majority verdict.
 
     >>> combined_grade([7.0, 6.0, False])

@@ -31,7 +31,7 @@ _OUR_NAME = {
 # These columns may hold small numbers, which are not a judge's scores.
 _NOT_JUDGES = (
     *("seed", "step", "epoch", "run", "repeat", "trial", "attempt", "round", "fold", "index"),
-    *("idx", "rollout"),
+    *("idx", "rollout", "cost", "cost_usd", "tokens", "length", "latency"),
     *("temperature", "level", "difficulty", "year", "response_number", "idx_answer"),
     *("problem", "question", "solution", "reference", "response", "candidate", "answer"),
     *("#", "no.", "nr", "number", "row", "item", "proof", "student", "candidate_chars"),

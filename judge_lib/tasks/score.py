@@ -145,6 +145,7 @@ class ScoreTask(GradingTask):
         return self._parser.read(reply, shown)
 
     def publish(self, folder: RunFolder, items: Iterable[Proof]) -> None:
+        """Write the score folder, with human scores on the prompt's scale."""
         self.scores_out_of_seven = self.max_score == DEFAULT_MAX_SCORE
         if not self.scores_out_of_seven:
             items = (_rescaled(proof, self.max_score) for proof in items)
@@ -179,6 +180,7 @@ class ScoreTask(GradingTask):
         return not self._votes_to_ask(self.questions(item))
 
     def forecast(self, item: Proof) -> list[tuple[Question, float]]:
+        """Each pending question, with the probability that early stopping will reach it."""
         questions = self.questions(item)
         if not self._votes_to_ask(questions):
             return []

@@ -16,7 +16,7 @@ from pathlib import Path
 from judge_lib.annotation.annotators import Note, latest_annotations
 from judge_lib.annotation.checks import SpotCheck, folders_and_files, load_spot_checks
 from judge_lib.annotation.labels import (
-    Grade,
+    HumanGrade,
     combined_grade,
     grades_and_notes_by_id,
     is_same_grade,
@@ -74,7 +74,7 @@ class _GradeSet:
     """One annotator's grades by proof id, on the study's scale."""
 
     annotator: str
-    grades: dict[str, Grade] = field(default_factory=dict)
+    grades: dict[str, HumanGrade] = field(default_factory=dict)
     items: dict[str, int] = field(default_factory=dict)  # Only a spot check has item numbers.
 
 
@@ -198,7 +198,7 @@ def _check_result(
 def _duplicate_grades(
     record: SampleRecord,
     questions: Mapping[int, Sequence[int]],
-    grades: Mapping[str, Grade],
+    grades: Mapping[str, HumanGrade],
     max_points: Mapping[str, float],
 ) -> _GradeSet:
     """Return a grade for each item that duplicates a graded one, and that grading has reached.
@@ -237,13 +237,13 @@ def _first_unreached_item(record: SampleRecord, is_graded: Mapping[int, bool]) -
     return min(remaining) if last_graded >= round_start else round_start
 
 
-def _rescaled(grade: Grade, out_of: float, to: float) -> Grade:
+def _rescaled(grade: HumanGrade, out_of: float, to: float) -> HumanGrade:
     return grade if isinstance(grade, bool) else round(grade * to / out_of, 9)
 
 
-def _combined_grades(grade_sets: Iterable[_GradeSet]) -> dict[str, Grade]:
+def _combined_grades(grade_sets: Iterable[_GradeSet]) -> dict[str, HumanGrade]:
     """Return one grade for each proof id, combined over its annotators."""
-    by_id: dict[str, list[Grade]] = {}
+    by_id: dict[str, list[HumanGrade]] = {}
     for grade_set in grade_sets:
         for name, grade in grade_set.grades.items():
             by_id.setdefault(name, []).append(grade)
@@ -306,7 +306,7 @@ def _strata_in(
     return strata
 
 
-def _with_grades(study: Study, grades: Mapping[str, Grade]) -> Study:
+def _with_grades(study: Study, grades: Mapping[str, HumanGrade]) -> Study:
     """Return the study with these grades in place of any that it had for the same proofs."""
     scores, verdicts = list(study.human_scores), list(study.human_verdicts)
     labels = dict(study.labels)
