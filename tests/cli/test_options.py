@@ -26,23 +26,23 @@ def parser_of(command):
 
 
 class Twice(Case):
-    def test_every_single_option_of_every_command_is_refused_the_second_time(self):
-        refused = set()
+    def test_every_single_option_of_every_command_is_rejected_the_second_time(self):
+        rejected = set()
         for command in COMMANDS:
             for action in parser_of(command)._actions:
-                is_repeatable = re.search("Append|Extend", type(action).__name__)
+                is_repeatable = re.search("Append|Extend|Column", type(action).__name__)
                 if action.option_strings and action.dest != "help" and not is_repeatable:
                     option = action.option_strings[0]
                     once = [option] if action.nargs == 0 else [option, VALUES.get(option, "1")]
                     self.assertRejected(run(command, *once, *once), f"{option} is given twice")
-                    refused.add(option)
-        self.assertLessEqual({"--problem", "--out", "--dry-run", "--table", "--seed"}, refused)
+                    rejected.add(option)
+        self.assertLessEqual({"--problem", "--out", "--dry-run", "--table", "--seed"}, rejected)
         self.assertEqual(os.listdir(), [])
 
     def test_another_spelling_is_the_same_option(self):
-        for second in (("--problem=p2.tex",), ("--probl", "p2.tex")):
-            ran = run("call", "--problem", "p1.tex", "alice.tex", *second)
-            self.assertRejected(ran, "--problem is given twice")
+        for second in (("--reference=r2.tex",), ("--refer", "r2.tex")):
+            ran = run("call", "--reference", "r1.tex", "alice.tex", *second)
+            self.assertRejected(ran, "--reference is given twice")
 
     def test_a_repeatable_option_gathers_its_values_and_a_parser_can_be_used_again(self):
         parser = parser_of("call")
