@@ -200,7 +200,10 @@ def _kind_and_hint(error: _ErrorBody, key_env: str) -> tuple[FailureKind, str]:
 
 
 def _seconds_to_wait(fields: Mapping[str, Any]) -> float | None:
-    """The requested wait: from `retry_after` (seconds or a date), or OpenRouter's reset time."""
+    """The requested wait: from `retry_after` (seconds or a date), or OpenRouter's reset time.
+
+    `ChatClient` copies the Retry-After header into that field.
+    """
     value = fields.get("retry_after", fields.get("retry_after_seconds"))
     try:
         if value is None:

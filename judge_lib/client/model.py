@@ -254,7 +254,7 @@ class Model:
             body["reasoning"] = {"enabled": True}  # Opus thinks only when it is asked to.
         if self.provider:
             body["provider"] = {"order": [self.provider], "allow_fallbacks": False}
-        # By default, providers with a small context cut the middle out of a long proof.
+        # By default, providers with a small context truncate the middle of a long proof.
         return body | {"plugins": [{"id": "context-compression", "enabled": False}]}
 
     def _openai_body(self, live: bool) -> dict[str, Any]:

@@ -30,7 +30,7 @@ class Reply:
     finish_reason: str = ""
     native_finish_reason: str = ""  # the provider's own, before a proxy normalised it
     model: str = ""
-    weights: str = ""  # as in `ServerInfo`
+    weights: str = ""  # what the model's name stands for: a path, a digest or an upstream model
     provider: str = ""
     generation_id: str = ""
     prompt_tokens: float | None = None
