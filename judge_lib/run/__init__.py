@@ -1,13 +1,14 @@
 """Makes the model calls of a run: concurrently, within a budget, and resumably.
 
-Start with `runner`, the event loop. It starts a call when `congestion` has room for it, `health`
-trusts the model and `budget` can pay. It stores the result in the `ledger`, and `retries` decides
-what follows a failure. This package knows nothing about the task that the calls serve.
+Start with `runner`, the event loop. It starts a call when `congestion` has room for it, the model's
+circuit breaker in `health` is closed, and `budget` can pay. It stores the result in the `ledger`,
+and `retries` decides what follows a failure. This package knows nothing about the calls' task.
 
-After a 429, for example, `Runner._on_failure` does two things. `congestion` pauses that model for
-the server's Retry-After, and lowers its concurrency to the calls that are still in flight; other
-models carry on. `retries` puts the request back at the front of the model's queue, up to 12 times.
-Each answer then raises the concurrency again.
+After a 429, for example, `Runner._on_failure` does two things. It has `congestion` pause that model
+for the server's Retry-After, and lower its concurrency to the calls that are still in flight; other
+models carry on. It then puts the request back at the front of the model's queue, and `retries`
+allows 12 attempts. Each answer raises the concurrency again. A 429 for a daily cap or for no
+credit, or one that asks for a wait of over 10 minutes, is a fatal error instead.
 
 What is asked:
 

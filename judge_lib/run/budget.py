@@ -167,7 +167,7 @@ class Budget:
             return ""
         if self.reservation(question) != UNPRICED_CALL_COST:
             return ""
-        cause = "its bills reveal no price, so few calls run at once"
+        cause = "its bills reveal no price, so its concurrency stays low"
         return f"{cause}. Give it a price, or a price of 0,0 if it is free."
 
 

@@ -1,4 +1,4 @@
-"""Congestion control: how many calls each model gets at once, and when it gets none.
+"""Congestion control: each model's concurrency limit, and its pauses.
 
 The controller is AIMD (additive increase, multiplicative decrease) with slow start, as in TCP:
 
@@ -60,12 +60,12 @@ class CongestionController:
         return clock.now() < self.paused_until
 
     def start_call(self) -> bool:
-        """Count a call. Return whether it raises the concurrency, or only replaces an answer."""
+        """Count a call. Return whether more calls are now in flight than at the last answer."""
         self.in_flight += 1
         return self.in_flight > self._in_flight_at_last_answer
 
     def increase(self) -> None:
-        """Take in an answer, whose call has already left `in_flight`."""
+        """Raise the limit after an answer. The call has already left `in_flight`."""
         self._in_flight_at_last_answer = self.in_flight + 1
         if not self._is_paused:
             self._threshold = min(self._threshold + _INCREASE_PER_ANSWER, self._maximum)
@@ -77,7 +77,7 @@ class CongestionController:
             self.slowed_by = ""
 
     def decrease(self, cause: str, raised_concurrency: bool) -> None:
-        """Take in a transient failure, whose call has already left `in_flight`."""
+        """Lower the limit after a transient failure. The call has already left `in_flight`."""
         self.slowed_by = cause
         if raised_concurrency:
             self._lower_threshold(self._threshold * self.in_flight / (self.in_flight + 1))
@@ -105,7 +105,7 @@ class CongestionController:
         self.paused_until = max(self.paused_until, clock.now() + wait)
 
     def restart(self) -> None:
-        """Begin a new batch with at least the initial concurrency, as far as it is known to fit."""
+        """Raise the limit to the initial concurrency, but not above the threshold."""
         self._limit = min(max(self._limit, self._initial), self._threshold)
 
 
@@ -115,11 +115,12 @@ class ServerLoad:
 
     controller: CongestionController
     was_reached: bool = False
-    caps: list[int] = field(default_factory=list)  # those of the calls in flight that have one
+    # The concurrency caps set by calls in flight that are on their last attempt.
+    caps: list[int] = field(default_factory=list)
 
 
 class Ticket(NamedTuple):
-    """The traffic in which one call started."""
+    """The load when one call started, which decides how its failure changes the limit."""
 
     raised_model_concurrency: bool
     raised_server_concurrency: bool
@@ -146,9 +147,10 @@ class Traffic:
         return max(self._model.paused_until, self._server.paused_until)
 
     def obstacle(self, cap: int | None) -> str | None:
-        """Why a call cannot start now: None if it can, and "" at the ordinary limit.
+        """Return None if a call can start, and otherwise the cause for the progress line.
 
-        A call's `cap` limits the server's concurrency for as long as that call runs.
+        The cause is empty if the limit is merely reached. A call's `cap` limits the server's
+        concurrency for as long as that call runs.
         """
         for controller in (self._model, self._server):
             if not controller.has_room:
@@ -190,7 +192,7 @@ class Traffic:
         if cause == RATE_LIMIT:
             self._model.pause(cause, failure.retry_after)
         elif cause == BALANCE and not self._server.in_flight:
-            # Otherwise the next call to end frees its share of the balance, sooner than that.
+            # With calls in flight there is no pause: the next to end frees part of the balance.
             self._server.pause(cause, failure.retry_after)
         elif cause == SERVER_ERRORS:
             self.end_backoff()

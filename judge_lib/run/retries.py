@@ -1,6 +1,6 @@
 """The retry policy: how often a failed request is sent again, and after how long.
 
-    Failure                                  Attempts   If it reduced the concurrency
+    Failure                                  Attempts   Attempts under load
     rate limit                               12         12
     transient and free, such as a 502        5          12
     time-out or dropped stream, billed       2          3
@@ -9,7 +9,8 @@
     reply truncated at the token limit       2
     any other error, such as a 400           1
 
-No failure is final: the next command, or the next `Grader`, starts the count again.
+Under load means that the failure lowered the concurrency limit. No failure is final: the next
+command, or the next `Grader`, starts the count again.
 """
 
 import math
@@ -76,7 +77,8 @@ class Retries:
     failures: int = 0  # Rate limits are not among them.
     billed_failures: int = 0
     rate_limits: int = 0
-    fixed_attempts: int | None = None  # This replaces the table, except for rate limits.
+    # If set, this overrides the attempt limits above, except for rate limits.
+    fixed_attempts: int | None = None
     is_probe: bool = False  # It is a circuit breaker's half-open probe.
 
     def should_retry(self, failure: Failure, model: Model, reduced_concurrency: bool) -> bool:
@@ -88,8 +90,8 @@ class Retries:
         self.billed_failures += failure.may_be_billed
         if self.fixed_attempts is not None:
             # Health checks go out together, and may themselves overload a small server.
-            is_spared = reduced_concurrency and not failure.may_be_billed
-            return self.failures < self.fixed_attempts + is_spared
+            extra_attempts = int(reduced_concurrency and not failure.may_be_billed)
+            return self.failures < self.fixed_attempts + extra_attempts
         free_failures = self.failures - self.billed_failures
         used = self.billed_failures if failure.may_be_billed else free_failures
         return used < self._allowed_attempts(failure, model, reduced_concurrency)
@@ -104,7 +106,8 @@ class Retries:
     def _allowed_attempts(self, failure: Failure, model: Model, is_under_load: bool) -> int:
         if failure.kind in TRANSIENT and not failure.may_be_billed:
             return _ATTEMPTS_UNDER_LOAD if is_under_load else _ATTEMPTS_IF_FREE
-        # Each attempt of a probe has another text. One text suffices to confirm a fatal error.
+        # Each attempt of a probe sends a different proof, in case one proof causes the failure.
+        # One fatal error is conclusive.
         if self.is_probe and failure.kind is not FailureKind.FATAL:
             return MAX_BILLED_ATTEMPTS
         if failure.kind is FailureKind.TRUNCATED or is_users_timeout(failure, model):

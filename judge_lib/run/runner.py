@@ -510,7 +510,8 @@ class Runner:
         self._servers.traffic[request.queue.model].end_call(call.ticket)
         call.server_queue.leave(call.position)
         if isinstance(reply, Reply) and reply.failure and not reply.provider:
-            # It may be charged its reservation. The last bill is a fair sample of the routing.
+            # A failed call may be charged its reservation. Its provider is unknown, so assume
+            # that of the last billed call.
             call.lower_reservation(self._budget.latest_provider(request.question))
         self._budget.release(call.reserved)
         if isinstance(reply, Exception):

@@ -125,8 +125,8 @@ class Servers:
         discoveries: dict[tuple[str, str], Discovery] = {}
         results = {}
         for model in models:
-            account = (model.base_url, self._keys[model])
-            discovery = discoveries.setdefault(account, Discovery(*account))
+            address_and_key = (model.base_url, self._keys[model])
+            discovery = discoveries.setdefault(address_and_key, Discovery(*address_and_key))
             results[model] = discovery.server_info(model)
         return results
 

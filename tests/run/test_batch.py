@@ -126,13 +126,13 @@ class Batches(Case):
         self.write(
             "proofs.jsonl", [*map(proof, "abcde"), proof("f", candidate="[[new]]"), proof("g")]
         )
-        refusal = {"status_code": 400, "body": {"error": {"message": "maximum context length"}}}
+        rejection = {"status_code": 400, "body": {"error": {"message": "maximum context length"}}}
         lines = [
             result(a, scored(0, cost=0.5)),
             result(a, scored(7, cost=0.5), id="again"),
             result(b, completion("No tag.", cost=0.25)),
             result(c, None, response=None, error={"code": "batch_expired", "message": "Late."}),
-            result(d, None, response=refusal),
+            result(d, None, response=rejection),
             result(e, None, error="vLLM says no"),
             result(f, scored(0)),
             result({"custom_id": "someone-elses"}, scored(0)),

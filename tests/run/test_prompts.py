@@ -90,8 +90,8 @@ class Wording(Case):
     def test_a_reworded_judges_prompt_is_remembered(self):
         uses = itertools.product((True, False), repeat=2)
         hashes = [digest(judge_template(None, *use).text) for use in uses]
-        cure = "If the wording that had these hashes was released, add them to EARLIER_WORDINGS."
-        self.assertEqual(hashes, HASHES_OF_THE_JUDGES_PROMPT, cure)
+        fix = "If the wording that had these hashes was released, add them to EARLIER_WORDINGS."
+        self.assertEqual(hashes, HASHES_OF_THE_JUDGES_PROMPT, fix)
 
 
 class Framing(Case):
