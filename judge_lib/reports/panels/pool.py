@@ -11,7 +11,7 @@ from judge_lib.stats.consensus import majority_threshold
 
 MAX_JUDGES = 5
 SEARCH_NOTE = (
-    f"The panels are formed from the {MAX_JUDGES} judges that agree most: each pair (both must "
+    f"The panels are formed from up to {MAX_JUDGES} of the best judges: each pair (both must "
     "pass), and each trio (a majority, or all), of different models."
 )
 AskingOrder = tuple[System, ...]  # judges, in the order in which they are called

@@ -310,7 +310,7 @@ class Study:
         return self.renamed_ids.get(folder, {}).get(stored_id, stored_id)
 
     def system_named(self, name: str, option: str = "--judge") -> System:
-        """Return the system of that name. An error blames the command's `option`."""
+        """Return the system of that name. An error names the command's `option`."""
         for system in self.systems:
             if system.name == name:
                 return system
