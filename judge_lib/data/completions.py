@@ -43,6 +43,8 @@ def from_chat_row(fields: Fields) -> Fields:
         completion = _messages_or_text(fields["completion"])
     else:
         prompt, completion = _split_at_last_reply(decoded(fields["messages"]))
+    if _is_chat(completion) and not _contents(completion, "assistant"):
+        raise ValueError("no message has the role assistant, so there is no proof to grade")
     replaced = (*CHAT_COLUMNS, *REFERENCE_COLUMNS)
     others = {name: cell for name, cell in fields.items() if name not in replaced}
     return others | proof_fields(prompt, completion, fields)
@@ -114,9 +116,8 @@ def _split_at_last_reply(messages: Any) -> tuple[object, object]:
     if not _is_chat(messages):
         raise ValueError('messages must be a JSON list of {"role": ..., "content": ...}')
     replies = [index for index, each in enumerate(messages) if each.get("role") == "assistant"]
-    if not replies:
-        raise ValueError("messages has no assistant's reply, so there is no proof to grade")
-    return messages[: replies[-1]], messages[replies[-1] :]
+    start = replies[-1] if replies else len(messages)
+    return messages[:start], messages[start:]
 
 
 def _contents(messages: Any, role: str) -> list[str]:

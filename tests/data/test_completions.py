@@ -95,6 +95,11 @@ class WhatTheJudgeSees(Case):
         self.assertNotIn("endoftext", prompt)
         self.assertEqual(self.rewards, [0, 1, 0])
 
+    def test_a_marker_that_ends_like_a_token_is_removed_whole(self):
+        text = "So a < b.<|close|>response<|sep|><|endoftext|>"
+        [prompt] = self.prompts([{"prompt": "P", "completion": text, "reference": "R"}])
+        self.assertIn("So a < b.\n</attempt>", prompt)
+
     def test_the_problem_is_shown_whichever_user_turn_has_it(self):
         retry = [user("Prove the lemma."), assistant("Obvious."), user("Try again.")]
         few_shot = [user("An example."), assistant("Obvious."), user("Prove the lemma.")]
@@ -131,7 +136,8 @@ class ChatRows(Case):
 
     def test_what_holds_no_proof_is_rejected_and_never_graded_as_empty(self):
         for row, cause in (
-            ({"messages": [user("P")]}, "no assistant's reply"),
+            ({"messages": [user("P")]}, "the role assistant"),
+            ({"prompt": "P", "completion": [{"role": "model", "content": "C"}]}, "role assistant"),
             ({"messages": [{"from": "gpt", "value": "C"}]}, "must be a JSON list"),
             ({"messages": "[{'role': 'user'}]"}, "must be a JSON list"),
             ({"prompt": "P", "completion": [{"text": "C"}]}, "must be text"),

@@ -90,6 +90,10 @@ class Counters(Case):
             rows = [{"problem_id": n // 2, "a": chance.choice(scale)} for n in range(60)]
             self.assertEqual(self.judges(rows), ["a"])
 
+    def test_one_proof_for_each_problem_makes_no_judge_a_counter(self):
+        rows = [{"problem_id": n, "a": n // 3} for n in range(24)]
+        self.assertEqual(self.judges(rows), ["a"])
+
     def test_the_column_option_makes_a_counter_a_judge(self):
         rows = [{"id": n, "a": n} for n in range(8)]
         with self.assertRaisesRegex(InputError, "--column JUDGE=PATH"):
