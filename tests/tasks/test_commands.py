@@ -79,7 +79,7 @@ class Rubric(Evaluation):
         self.rubric(*((name, n, "[[3+4]]", n * len(name)) for name in ("A", "BB") for n in (1, 2)))
         screen = run("report", "run", "--by", "solver").out
         self.assertRegex(screen, r"BB +2 +2 +6.0 +14.0 +\+8.0 ")
-        self.assertIn("Human grades give BB the most points, 6.0 of 21.", screen)
+        self.assertIn("Human grades give BB the most points, 6.0 of 21. The lead is not", screen)
 
     def test_six_solvers_graded_both_ways_fit_one_screen(self):
         self.rubric(

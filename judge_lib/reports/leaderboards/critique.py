@@ -12,6 +12,7 @@ from judge_lib.render.figure import Forest
 from judge_lib.render.table import Column, Row, Table, interval_cells, percent, text_column
 from judge_lib.reports.judges.breakdown import percent_bar
 from judge_lib.reports.screen import Report
+from judge_lib.reports.solvers.findings import LEAD_NOT_TESTED
 from judge_lib.reports.study.columns import shown_if, with_interval
 from judge_lib.reports.study.wording import name_list
 from judge_lib.stats.consensus import PASS_MARK
@@ -95,6 +96,8 @@ def _findings(best_first: Sequence[Row]) -> list[str]:
     ]
     if best["rejected_correct"]:
         findings.append(f"It also fails {percent(best['rejected_correct'])} of the correct proofs.")
+    if len(best_first) > 1:
+        findings.append(LEAD_NOT_TESTED)
     return findings
 
 

@@ -15,10 +15,12 @@ from judge_lib.reports.solvers.samples import EVERY_PROOF
 from judge_lib.reports.solvers.totals import HumanTotal, RubricTotal
 from judge_lib.reports.study.wording import name_list
 from judge_lib.stats.intervals import Interval
+from judge_lib.text import counted
 
 SPOT_CHECK_ADVICE = (
     "A judge's grades can be far from a human's. To measure the gap, grade a `spotcheck` sample."
 )
+LEAD_NOT_TESTED = "The lead is not tested for significance."
 _UNCONFIRMED = "no human grades confirm it"
 
 
@@ -48,7 +50,8 @@ def pair_finding(
     basis = "Between the top two, by" if is_top_two else "By"
     basis += " human grades" if pair.is_human else " the judge"
     if not shares_every_problem:
-        basis += " on their shared problems"
+        rates = f"{percent(pair.rate_a)} against {percent(pair.rate_b)}"
+        basis += f" on their {counted(pair.problems or 0, 'shared problem')} ({rates})"
     points = format_value(pair.difference, ".1%") + " points"
     if pair.ci is None:
         return (
@@ -69,17 +72,23 @@ def pair_finding(
     return f"{basis}, {claim}, by {gap}{ending}."
 
 
-def bias_finding(estimates: Mapping[str, HumanEstimate]) -> str:
-    """Give the judge's agreement with the humans, and say where its bias is significant."""
+def bias_finding(estimates: Mapping[str, HumanEstimate], *, covers_all: bool) -> str:
+    """Give the judge's agreement with the humans, and say where its bias is significant.
+
+    Without `covers_all`, some solvers have no estimate, so the sentence names those that do.
+    """
     every = list(estimates.values())
     overall = overall_bias(every)
     size = f"{format_value(overall.value, '+.1%')} points {_bracketed(overall.ci, '+.1%')}"
+    scope = "" if covers_all else f" for {name_list(list(estimates))}"
     sentences = []
     if (agreement := overall_agreement(every)) is not None:
-        sentences.append(f"The judge agrees with the humans on {percent(agreement)} of proofs.")
+        is_estimate = any(each.graded.total() < each.proofs for each in every)
+        share = f"{'an estimated ' if is_estimate else ''}{percent(agreement)}"
+        sentences.append(f"The judge agrees with the humans on {share} of proofs{scope}.")
     subject = "Its" if sentences else "The judge's"
     subject += " overall pass rate" if len(every) > 1 else " pass rate"
-    sentences.append(f"{subject} is {_bias_verdict(overall)}: {size}.")
+    sentences.append(f"{subject}{scope} is {_bias_verdict(overall)}: {size}.")
     return " ".join(sentences + _solvers_with_bias(estimates))
 
 
@@ -154,8 +163,8 @@ def judge_total_findings(totals: Sequence[RubricTotal]) -> list[str]:
     if len(points_by_judge) > 1:
         findings = [_leaders_finding(points_by_judge, "the most points")]
     else:
-        leaders = name_list(_leaders(points_by_judge[best.judge]))
-        findings = [f"The judge gives {leaders} the most points, {score}; {_UNCONFIRMED}."]
+        gives = f"{name_list(_leaders(points_by_judge[best.judge]))} the most points, {score}"
+        findings = [f"The judge gives {gives}; no human grades or significance test confirm it."]
 
     def could_lead(total: RubricTotal) -> bool:
         return total.points < max(points_by_judge[total.judge].values()) <= total.at_most
@@ -183,4 +192,7 @@ def human_total_findings(totals: Sequence[HumanTotal]) -> list[str]:
     verdict = _bias_verdict(overall_bias(list(estimates.values())))
     overall = "Overall, the" if len(estimates) > 1 else "The"
     bias = [f"{overall} judge's total is {verdict}.", *_solvers_with_bias(estimates)]
-    return [f"Human grades give {gives} {points} of {best.out_of:g}.", " ".join(bias)]
+    lead = f"Human grades give {gives} {points} of {best.out_of:g}."
+    if len(leaders) == 1 < len(estimates):
+        lead += f" {LEAD_NOT_TESTED}"
+    return [lead, " ".join(bias)]

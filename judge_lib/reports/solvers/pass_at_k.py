@@ -1,13 +1,13 @@
 """pass@k: the probability that at least one of k samples of a problem passes."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from statistics import fmean, median_low
+from typing import NamedTuple
 
 from judge_lib.reports.solvers.samples import Solver, SolverProof, by_problem
-from judge_lib.stats import rates
-from judge_lib.stats.consensus import Vote
+from judge_lib.stats.rates import pass_at_k
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,15 @@ class PassAtK:
     human: float | None  # known only if every proof has a human grade
 
 
+class _Passes(NamedTuple):
+    """How many of one problem's samples pass."""
+
+    samples: int
+    judge: tuple[int, ...]  # in each of the judge's runs
+    at_most: tuple[int, ...]  # the same, if every undecided proof passed
+    human: int | None
+
+
 def pass_at_each_k(solver: Solver) -> list[PassAtK]:
     """Return pass@k for k = 1, 2, 4 and so on, up to the median number of samples of a problem.
 
@@ -36,32 +45,39 @@ def pass_at_each_k(solver: Solver) -> list[PassAtK]:
     median = median_low(size for size in sizes if size > 1)
     powers_of_two = {2**power for power in range(median.bit_length())}
     ks = sorted(powers_of_two | {min(sizes), median})
-    return [_pass_at(k, solver.name, list(problems.values())) for k in ks]
+    counts = Counter(map(_passes, problems.values()))
+    return [_pass_at(k, solver.name, counts) for k in ks]
 
 
-def _pass_at(k: int, solver: str, all_problems: Sequence[Sequence[SolverProof]]) -> PassAtK:
-    problems = [samples for samples in all_problems if len(samples) >= k]
-    probability = cache(lambda samples, passes: rates.pass_at_k(samples, passes, k))
+def _passes(samples: Sequence[SolverProof]) -> _Passes:
+    runs = list(zip(*(sample.votes for sample in samples), strict=False))
+    grades = [sample.human for sample in samples]
+    return _Passes(
+        samples=len(samples),
+        judge=tuple(votes.count(True) for votes in runs),
+        at_most=tuple(len(votes) - votes.count(False) for votes in runs),
+        human=None if None in grades else grades.count(True),
+    )
 
-    def by_judge(count_passes: Callable[[Sequence[Vote]], int]) -> float:
-        """Average over the judge's runs, and then over problems."""
-        means = []
-        for samples in problems:
-            runs = zip(*(sample.votes for sample in samples), strict=False)
-            means.append(fmean([probability(len(votes), count_passes(votes)) for votes in runs]))
-        return fmean(means)
 
-    human_grades = [[sample.human for sample in samples] for samples in problems]
-    human = None
-    if not any(None in grades for grades in human_grades):
-        human = fmean([probability(len(grades), grades.count(True)) for grades in human_grades])
+def _pass_at(k: int, solver: str, all_problems: Counter[_Passes]) -> PassAtK:
+    judge, at_most, human = [], [], []
+    proofs = 0
+    for (samples, by_judge, if_all_pass, by_humans), problems in all_problems.items():
+        if samples < k:
+            continue
+        proofs += samples * problems
+        judge += [fmean(pass_at_k(samples, passes, k) for passes in by_judge)] * problems
+        at_most += [fmean(pass_at_k(samples, passes, k) for passes in if_all_pass)] * problems
+        if by_humans is not None:
+            human += [pass_at_k(samples, by_humans, k)] * problems
     return PassAtK(
         solver=solver,
         k=k,
-        problems=len(problems),
-        all_problems=len(all_problems),
-        proofs=sum(map(len, problems)),
-        judge=by_judge(lambda votes: votes.count(True)),
-        at_most=by_judge(lambda votes: len(votes) - votes.count(False)),
-        human=human,
+        problems=len(judge),
+        all_problems=all_problems.total(),
+        proofs=proofs,
+        judge=fmean(judge),
+        at_most=fmean(at_most),
+        human=fmean(human) if len(human) == len(judge) else None,
     )

@@ -211,7 +211,11 @@ def _bias(graded: Counter[GradedProof], bounds: Interval, level: float) -> Bias:
     squares = math.fsum(proof.weight**2 * n for proof, n in graded.items())
     counts = [(proof, proof.weight * n * total / squares) for proof, n in graded.items()]
     lower = paired_difference((each.problem, each.judge_min - each.human, n) for each, n in counts)
-    upper = paired_difference((each.problem, each.judge_max - each.human, n) for each, n in counts)
+    upper = lower
+    if any(proof.judge_max > proof.judge_min for proof in graded):
+        upper = paired_difference(
+            (each.problem, each.judge_max - each.human, n) for each, n in counts
+        )
     low = min(lower.interval(level).low, bounds.low)
     high = max(upper.interval(level).high, bounds.high)
     return Bias(round(bounds.low, 9), Interval(round(low, 9), round(high, 9)))

@@ -5,6 +5,7 @@ to choose between them, give each one's pass rates. Otherwise it has one judge's
 the humans' where those can be estimated.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -27,7 +28,7 @@ from judge_lib.reports.solvers.spot_check_status import annotator_table, spot_ch
 from judge_lib.reports.study.default_judge import equally_good_judges, main_judge
 from judge_lib.reports.study.human import HumanGrades
 from judge_lib.reports.study.systems import Study, System
-from judge_lib.reports.study.wording import interval_note, name_list, subtitle
+from judge_lib.reports.study.wording import interval_note, name_list
 from judge_lib.scores import STEP
 
 MAX_SCREEN_LINES = 30
@@ -47,6 +48,10 @@ class _Results:
     @property
     def noun(self) -> str:
         return "range" if self.by_step else "solver"
+
+    @property
+    def title(self) -> str:
+        return "Pass rate by training step" if self.by_step else "Solvers"
 
     @cached_property
     def groups(self) -> dict[str, list[int]]:
@@ -177,11 +182,6 @@ def solver_screen(
     return report
 
 
-def _subtitle(study: Study, judges: Sequence[str], units: str) -> str:
-    judged_by = f" Judge: {judges[0]}." if len(set(judges)) == 1 else ""
-    return f"{subtitle(study, breakdown.graded_count(study))}{judged_by} {units}"
-
-
 def _more(results: _Results) -> str:
     options = ["--all for pairs, problems and pass@k"]
     if len(results.study.systems) > 1 and not results.judge:
@@ -192,9 +192,10 @@ def _more(results: _Results) -> str:
 
 
 def _pass_rate_screen(results: _Results) -> Report:
+    judges = [solver.judge for solver in results.solvers]
     return Report(
-        title="Pass rate by training step" if results.by_step else "Solvers",
-        subtitle=_subtitle(results.study, [row["judge"] for row in results.rows], "Rates in %."),
+        title=results.title,
+        subtitle=breakdown.judged_subtitle(results.study, judges, "Rates in %."),
         table=results.table,
         extra_tables=[results.tied_judges_table] if results.rates_by_tied_judges else [],
         findings=_pass_rate_findings(results),
@@ -209,7 +210,7 @@ def _pass_rate_findings(results: _Results) -> list[str]:
     comparison = _comparison_finding(results)
     if not estimates:
         return [comparison, findings.SPOT_CHECK_ADVICE]
-    bias = findings.bias_finding(estimates)
+    bias = findings.bias_finding(estimates, covers_all=len(estimates) == len(results.solvers))
     false_passes = findings.false_pass_findings(results.false_pass_pairs, results.by_step)
     return [comparison, bias, *false_passes]
 
@@ -229,7 +230,11 @@ def _comparison_finding(results: _Results) -> str:
                 shares_every_problem=pair.problems == first.problems == second.problems,
                 is_top_two=not results.by_step and len(named) > 2,
             )
-    return findings.pass_rate_finding(first)
+    sentence = findings.pass_rate_finding(first)
+    problems_a, problems_b = (samples.by_problem(each.solver.proofs) for each in (first, second))
+    if problems_a.keys().isdisjoint(problems_b):
+        sentence += f" It has no problem in common with {second.solver.name}, so no gap is tested."
+    return sentence
 
 
 def _last_and_first_range(ranges: Sequence[SolverRates]) -> tuple[SolverRates, SolverRates]:
@@ -250,13 +255,22 @@ def _pass_rate_warnings(results: _Results) -> Iterator[str]:
         yield "Different judges gave these rates, so a gap between them may be due to the judges."
     if any(rates.graded for rates in without):
         yield "Grades that are not from a random sample are not extrapolated to other proofs."
+    if not results.by_step and any(map(_has_unequal_samples, results.solvers)):
+        yield (
+            "Problems with more proofs weigh more in these rates. For equal weights, see k = 1 "
+            "in the pass@k table of --all."
+        )
+
+
+def _has_unequal_samples(solver: samples.Solver) -> bool:
+    return len(set(Counter(proof.problem for proof in solver.proofs).values())) > 1
 
 
 def _tied_judges_screen(results: _Results) -> Report:
     table = results.tied_judges_table
     return Report(
-        title="Pass rate by training step" if results.by_step else "Solvers",
-        subtitle=_subtitle(results.study, [], "Rates in %, with 95% CIs."),
+        title=results.title,
+        subtitle=breakdown.judged_subtitle(results.study, [], "Rates in %, with 95% CIs."),
         table=table,
         findings=[
             *findings.several_judges_findings(results.rates_by_tied_judges),
@@ -284,9 +298,10 @@ def _totals_screen(results: _Results) -> Report:
         pass_rate_tables.append(results.tied_judges_table if has_tie else results.table)
     table = tables.totals_table(shown)
     judges = [total.by_judge.judge for total in shown]
+    units = f"Points out of {shown[0].by_judge.out_of:g}."
     return Report(
         title="Rubric totals",
-        subtitle=_subtitle(study, judges, f"Points out of {shown[0].by_judge.out_of:g}."),
+        subtitle=breakdown.judged_subtitle(study, judges, units),
         table=table,
         extra_tables=pass_rate_tables,
         findings=sentences,
@@ -309,8 +324,8 @@ def _grid(results: _Results) -> Table:
                 grades = [each.best_known if is_all_graded else each.judge_min for each in proofs]
                 own[problem] = fmean(grades)
     judges = list(dict.fromkeys(solver.judge for solver in results.solvers))
-    graders = "humans" if is_all_graded else name_list(judges)
-    return tables.grid_table(cells, f"Pass rate in % by problem, graded by {graders}", ".0%")
+    graded_by = "humans" if is_all_graded else name_list(judges)
+    return tables.grid_table(cells, f"Pass rate in % by problem, graded by {graded_by}", ".0%")
 
 
 def _with_grid_if_it_fits(report: Report, results: _Results) -> Report:

@@ -7,24 +7,25 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from judge_lib.render.table import Column, Row, Table, interval_cells, text_column
-from judge_lib.reports.judges.breakdown import LENGTH_NOTE, MEAN_LENGTH
+from judge_lib.reports.judges.breakdown import LENGTH_NOTE, MEAN_LENGTH, UNDECIDED_NOTE
 from judge_lib.reports.solvers.pairs import MAX_SOLVERS_IN_ALL_PAIRS, FalsePassPair, SolverPair
 from judge_lib.reports.solvers.pass_at_k import PassAtK
 from judge_lib.reports.solvers.pass_rates import HumanEstimate, SolverRates
 from judge_lib.reports.solvers.totals import PROBLEM_KEY, HumanTotal
-from judge_lib.reports.study.columns import A_AND_B, shown_if, with_interval
+from judge_lib.reports.study.columns import A_AND_B, PROOFS, shown_if, with_interval
 from judge_lib.reports.study.systems import natural_sort_key
 from judge_lib.stats.rates import grades_to_halve
 
 ROWS_ON_SCREEN = 12
 _MAX_GRID_COLUMNS = 200  # With more problems, only the CSV file and --json have the grid's cells.
 _PROBLEMS = Column("problems", "Problems", "int")
+_JUDGED_BY = text_column("judge", "Judged by")
 _GRADED = Column("graded", "Graded", "int")
 _HUMAN_KEYS = (
     *("true_low", "true_high", "covered", "covered_problems", "covered_grades"),
     *("judge_error", "judge_error_low", "judge_error_high", "judge_is", "grades_to_halve"),
 )
-_UNDECIDED_NOTE = "Undecided proofs count as failed; At most counts them as passed."
+_AT_MOST_NOTE = "Undecided proofs count as failed; At most counts them as passed."
 _BIAS_NOTE = "Those of Judge - human are corrected for multiple comparisons."
 
 
@@ -134,7 +135,7 @@ def solver_table(rows: Sequence[Row], noun: str, interval_note: str) -> Table:
     sizes_differ = len({row[key] for row in rows for key in ("n", "compared")}) > 1
     columns = [
         _name_column(noun),
-        *shown_if(len(judges) > 1, Column("judge", "Judged by", "text")),
+        *shown_if(len(judges) > 1, _JUDGED_BY),
         *shown_if(not has_human, _count_column("n", "Proofs")),
         *shown_if(not has_human and has_ids, _PROBLEMS),
         *shown_if(not has_human, *with_interval("pass_rate", "Judge", "ci")),
@@ -158,10 +159,10 @@ def solver_table(rows: Sequence[Row], noun: str, interval_note: str) -> Table:
     caption = [interval_note]
     if has_human:
         caption.append(_BIAS_NOTE)
-    if has_human and is_partly_graded:
+    if any(row["covered_grades"] != row["covered"] for row in rows):
         caption.append("Human is estimated from a random sample, by post-stratification.")
     if has_undecided:
-        caption.append(_UNDECIDED_NOTE)
+        caption.append(_AT_MOST_NOTE)
     if has_lengths:
         caption.append(LENGTH_NOTE)
     title = f"Pass rates in %, judged by {judges[0] if len(judges) == 1 else 'different judges'}"
@@ -184,7 +185,7 @@ def solver_by_judge_table(cells: Sequence[Row], noun: str, interval_note: str) -
         columns += [Column(key, judge, ".1%"), Column(key, "", ".0%", interval=True)]
     caption = interval_note
     if any(cell["undecided"] for cell in cells):
-        caption += " Undecided proofs count as failed, but the CI covers their passing."
+        caption += f" {UNDECIDED_NOTE}"
     title = "Pass rates in % by each judge, with 95% CIs"
     in_order = list(rows.values())
     return Table(
@@ -368,7 +369,7 @@ def pass_at_k_table(figures: Sequence[PassAtK], noun: str) -> Table:
     columns = [
         _name_column(noun),
         Column("k", "k", "int"),
-        Column("proofs", "Proofs", "int"),
+        PROOFS,
         _PROBLEMS,
         Column("all_problems", "of", "int"),
         Column("pass_at_k", "Judge", ".1%"),
@@ -380,7 +381,7 @@ def pass_at_k_table(figures: Sequence[PassAtK], noun: str) -> Table:
         "problems with k or more samples, so compare only rows that cover the same problems."
     ]
     if has_undecided:
-        caption.append(_UNDECIDED_NOTE)
+        caption.append(_AT_MOST_NOTE)
     if any(each.human is None for each in figures):
         caption.append("False passes inflate the judge's figure as k grows.")
     return Table("pass_at_k", "pass@k", " ".join(caption), columns, rows)
@@ -420,8 +421,8 @@ def totals_table(totals: Sequence[HumanTotal]) -> Table:
     is_estimate = any(row["covered_grades"] < row["covered"] for row in with_human)
     columns = [
         _name_column("solver"),
-        *shown_if(len(judges) > 1, Column("judge", "Judged by", "text")),
-        *shown_if(not has_human, Column("proofs", "Proofs", "int")),
+        *shown_if(len(judges) > 1, _JUDGED_BY),
+        *shown_if(not has_human, PROOFS),
         *shown_if(any(row["missing"] for row in rows), Column("missing", "Missing", "int")),
         *_points_columns("proof_points", "Points", "ci", not has_human, has_ci),
         *shown_if(not has_human and has_gaps, Column("points_at_most", "At most", ".1f")),

@@ -72,6 +72,7 @@ class Leaderboard(unittest.TestCase):
         self.assertLessEqual(len(lines), 30)
         self.assertRegex(lines[3], r"^Solver +Points +Out of +P1 +P2")
         self.assertIn("gives s5 the most points, 10.0 of 14; no human grades", report.headline)
+        self.assertIn("or significance test", report.headline)
 
     def test_a_lead_that_gaps_could_overturn_is_qualified(self):
         report = self.screen(("j", "A", "1", 5), ("j", "A", "2", 5), ("j", "B", "1", 7))
@@ -160,6 +161,7 @@ class Critics(unittest.TestCase):
         report = critics_screen([*critiques, critique("a", 2, critic="other")], "rater")
         self.assertIn("c has the highest mean rating, 4.00 of 4", report.headline)
         self.assertIn("fails 100.0% of the correct proofs", report.findings[1])
+        self.assertIn("not tested for significance", report.findings[2])
 
     def test_tied_or_unrated_critics_have_no_single_leader(self):
         for rating, words in ((3, "x and y share the highest"), (None, "not ranked")):

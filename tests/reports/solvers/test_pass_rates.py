@@ -71,7 +71,7 @@ class JudgesRates(unittest.TestCase):
         self.assertEqual(
             cells(pair, "a", "problems", "difference", "differs"), ["B", 10, 0.8, True]
         )
-        self.assertIn("on their shared problems, B is significantly ahead", said(screen(rows)))
+        self.assertIn("(80.0% against 0.0%), B is significantly ahead", said(screen(rows)))
         apart = screen(graded("A", "FF") + graded("B", "PP", first=50))
         self.assertEqual(apart.json["solver_pairs"], [])
         self.assertNotRegex(said(apart), "ahead|different")
@@ -160,7 +160,7 @@ class JudgesRates(unittest.TestCase):
         found = screen(rows)
         self.assertEqual(list(found.json["solvers"]), ["v1", "v2"])
         self.assertIn(
-            "shared problems, v2 and v1 are not significantly different: 25.0", said(found)
+            "(50.0% against 25.0%), v2 and v1 are not significantly different: 25.0", said(found)
         )
 
 
@@ -227,7 +227,9 @@ class HumanRates(unittest.TestCase):
         study = study_of_rows(solver("A", "P" * 90, "PPP") + solver("B", "P" * 10, "F" * 10))
         grades = spot_check_of(100, [0, 1, 2, *range(90, 100)])
         grades = replace(grades, strata={row: row < 90 for row in range(100)})
-        self.assertIn("agrees with the humans on 90.0%", said(solver_screen(study, grades)))
+        self.assertIn(
+            "agrees with the humans on an estimated 90.0%", said(solver_screen(study, grades))
+        )
 
     def test_one_problem_gives_no_significance_test(self):
         found = screen(graded("A", "PPPP", samples=4) + graded("B", "FFFF", samples=4), True)

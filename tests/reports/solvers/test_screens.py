@@ -49,6 +49,31 @@ class BySolver(Screens):
         self.assertEqual([float(row["problem_40"]) for row in grid], [1, 0.3])
         self.assertIn("Pass rate (%)", Path("out/figures/solvers.svg").read_text(encoding="utf-8"))
 
+    def by_solver(self, rows, header="id,problem_id,solver,score"):
+        return " ".join(self.screen(self.sheet(header, rows), "--by", "solver").split())
+
+    def test_solvers_with_no_problem_in_common_are_said_to_be_untested(self):
+        screen = self.by_solver([(n, n, "AB"[n % 2], 7 * (n % 2)) for n in range(60)])
+        self.assertIn("no problem in common with A, so no gap is tested", screen)
+
+    def test_a_lead_on_shared_problems_gives_the_rates_on_those(self):
+        rows = [(f"a{n}", n, "A", 7 * (n < 30)) for n in range(50)]
+        rows += [(f"b{n}", n, "B", 7 * (n < 45)) for n in range(25, 100)]
+        finding = "on their 25 shared problems (80.0% against 20.0%), B is ahead of A"
+        self.assertIn(finding, self.by_solver(rows))
+
+    def test_unequal_weights_of_problems_are_stated(self):
+        rows = [(n, n, "A", 0) for n in range(30)]
+        self.assertNotIn("weigh more", self.by_solver(rows))
+        self.assertIn("weigh more", self.by_solver([*rows, ("again", 0, "A", 7)]))
+
+    def test_a_bias_measured_on_one_solver_is_not_claimed_for_the_other(self):
+        rows = [(f"a{n}", n, "A", 7, "") for n in range(30)]
+        rows += [(f"b{n}", n, "B", 7, 7) for n in range(30)]
+        screen = self.by_solver(rows, "id,problem_id,solver,score,human_score")
+        self.assertIn("on 100.0% of proofs for B. Its pass rate for B is not", screen)
+        self.assertNotIn("estimated", screen)
+
     def test_thirteen_false_passes_against_twelve_false_fails_are_no_bias(self):
         folder = shared("data/putnam-like")
         screen = self.screen(folder, "--by", "solver")
@@ -97,6 +122,24 @@ class ByStep(Screens):
         self.assertEqual(self.lengths("--human", "grades.csv"), [11, 21, 31])
         self.assertIn("Mean length", self.screen("run", "--by", "step", "--human", "grades.csv"))
 
+    def test_a_sheet_with_the_proofs_has_their_lengths(self):
+        sheet = self.sheet("id,step,candidate,score", [(1, 0, "x" * 5, 0), (2, 1, "x" * 9, 7)])
+        self.assertIn("length goes from 5 to 9", self.screen(sheet, "--by", "step"))
+
+    def test_an_evaluation_set_is_not_pooled_with_training(self):
+        for steps in (4, 200):
+            rows = [(n, "train", n, 7) for n in range(steps)] + [("e", "eval", steps - 1, 0)]
+            sheet = self.sheet("id,solver,step,score", rows)
+            screen = self.screen(sheet, "--by", "step", "--out", f"out{steps}")
+            self.assertRegex(screen, r"\neval .* 0.0 +\[")
+            self.assertRegex(screen, r"rate of train goes from 100.0% \(.*\) to 100.0%")
+            figure = Path(f"out{steps}/figures/reward_by_step.svg").read_text(encoding="utf-8")
+            self.assertIn("Pass rate (eval)", figure)
+
+    def test_checkpoints_named_as_solvers_form_one_run(self):
+        sheet = self.sheet("id,solver,step,score", [(1, "early", 0, 0), (2, "late", 9, 7)])
+        self.assertIn("from 0.0% (step 0) to 100.0% (step 9)", self.screen(sheet, "--by", "step"))
+
     def test_a_long_run_fits_the_screen_from_end_to_end(self):
         for steps in (12, 17, 20, 39, 500):
             rows = [(n, n, 100 + n, 7 * (n % 2)) for n in range(1, steps + 1)]
@@ -124,6 +167,11 @@ class ByOtherColumns(Screens):
         sheet = self.sheet("id,topic,human_score,j", [(1, "x", 7, 7), (2, "x", "", 0)])
         screen = " ".join(self.screen(sheet, "--by", "topic").split())
         self.assertIn("cover only the graded proofs", screen)
+        self.assertNotIn("Human rate", screen)  # Its 100% beside 50% would look like a bias.
+
+    def test_numbered_problems_are_not_merged_into_ranges(self):
+        sheet = self.sheet("id,problem_id,j", [(n, n, 7 * (n == 20)) for n in range(30)])
+        self.assertIn("to 100.0% (problem 20).", self.screen(sheet, "--by", "problem"))
 
     def test_the_papers_scores_fit_the_screen_by_any_column(self):
         for column in ("problem", "problem_source", "human_score", "sample"):
