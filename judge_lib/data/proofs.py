@@ -106,7 +106,7 @@ def read_proofs(path: Path, check: ProofValidator, columns: Columns | None = Non
     """Every proof of a file of rows. `check` completes a proof, or rejects it with a ValueError."""
     if path.suffix.lower() in (".tex", ".md") or path.is_dir():
         raise InputError(
-            f"{path}: not a file of rows; to grade proofs in files of their own, "
+            f"{path}: --input takes one file of rows. To grade proofs in files of their own, "
             f"run call --problem FILE --reference FILE {path}"
         )
     proofs = []

@@ -6,11 +6,11 @@ skips the members whose votes could no longer change the decision.
 
 from collections.abc import Sequence
 
-Vote = bool | None  # pass, fail, or no vote
+Ballot = bool | None  # pass, fail, or no vote
 PASS_MARK = 6.0  # A score out of 7 is a pass if it is at least this.
 
 
-def decide(votes: Sequence[Vote], needed: int) -> Vote:
+def decide(votes: Sequence[Ballot], needed: int) -> Ballot:
     """Return True if `needed` votes are passes, and False if that many are no longer possible.
 
     The result is None, undecided, while the missing votes could still change it.
@@ -33,7 +33,7 @@ def majority_threshold(members: int) -> int:
     return members // 2 + 1
 
 
-def votes_to_ask(votes: Sequence[Vote], needed: int) -> int:
+def votes_to_ask(votes: Sequence[Ballot], needed: int) -> int:
     """Return how many more votes are certain to be needed, whatever they turn out to be.
 
     That many can be requested concurrently without waste. It is 0 once the panel has decided.
@@ -55,13 +55,13 @@ def min_votes_to_decide(members: int, needed: int) -> int:
     return votes_to_ask([None] * members, needed)
 
 
-def positions_asked(votes: Sequence[Vote], needed: int) -> list[int]:
+def positions_asked(votes: Sequence[Ballot], needed: int) -> list[int]:
     """Return the positions of the members that a panel calls, in order, with early stopping.
 
     >>> positions_asked([True, False, True], 3)
     [0, 1]
     """
-    so_far: list[Vote] = [None] * len(votes)
+    so_far: list[Ballot] = [None] * len(votes)
     asked = []
     for position, vote in enumerate(votes):
         if votes_to_ask(so_far, needed):

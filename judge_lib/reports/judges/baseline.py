@@ -13,7 +13,7 @@ from judge_lib.reports.judges.measures import Accuracy, accuracy, rounded_count
 from judge_lib.reports.study.loading import own_systems
 from judge_lib.reports.study.systems import Study, System, deciding_systems, pick
 from judge_lib.stats import metrics
-from judge_lib.stats.consensus import Vote
+from judge_lib.stats.consensus import Ballot
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class VerdictChange:
     proof_id: str
     problem_id: str
     passed: bool  # by the system
-    human: Vote
+    human: Ballot
 
     @property
     def kind(self) -> str:
@@ -190,7 +190,7 @@ def _changes(shared: Study, system: System, baseline: System) -> list[VerdictCha
     return changes
 
 
-def _majority_verdict(share_passing: float | None) -> Vote:
+def _majority_verdict(share_passing: float | None) -> Ballot:
     if share_passing is None or share_passing == 0.5:
         return None
     return share_passing > 0.5

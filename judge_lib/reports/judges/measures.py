@@ -12,11 +12,11 @@ from dataclasses import dataclass
 from judge_lib.render.table import Row, interval_cells
 from judge_lib.reports.study.systems import Study, System
 from judge_lib.stats import metrics
-from judge_lib.stats.consensus import Vote
+from judge_lib.stats.consensus import Ballot
 from judge_lib.stats.intervals import Interval, clustered_rate_ci
 
 # Proofs, counted by problem, the human's verdict, `System.passes` and `System.undecided`.
-ProofCounts = Mapping[tuple[Hashable, Vote, float | None, float | None], int]
+ProofCounts = Mapping[tuple[Hashable, Ballot, float | None, float | None], int]
 # This is divisible by 1 to 16, so means over runs are counted in integers and ties are exact.
 _UNITS_PER_PROOF = 720_720
 
@@ -145,7 +145,7 @@ def accuracy(study: Study, system: System) -> Accuracy:
     return accuracy_of((human, share, n) for (human, share), n in counts.items())
 
 
-def accuracy_of(verdicts: Iterable[tuple[Vote, float | None, int]]) -> Accuracy:
+def accuracy_of(verdicts: Iterable[tuple[Ballot, float | None, int]]) -> Accuracy:
     """Return the metrics, given (human verdict, share of runs that passed, number of proofs)."""
     graded, passed = Counter[bool](), Counter[bool]()  # in units, by the human's verdict
     for human, share, proofs in verdicts:

@@ -9,7 +9,7 @@ from judge_lib.reports.study.default_judge import systems_best_first, with_most_
 from judge_lib.reports.study.human import HumanGrades
 from judge_lib.reports.study.systems import Study, System, natural_sort_key, pick, rows_by
 from judge_lib.scores import STEP
-from judge_lib.stats.consensus import Vote
+from judge_lib.stats.consensus import Ballot
 from judge_lib.stats.rates import Observation
 
 EVERY_PROOF = "(all)"  # the solver's name when no proof has one
@@ -28,7 +28,7 @@ class SolverProof(NamedTuple):
     post_stratum: str  # the judge's verdict, such as "pass" or "fail, split"
     stratum: Hashable  # Proofs of one stratum had the same probability of being sampled.
     is_sampled: bool  # A spot check chose it at random for a human grade.
-    votes: Sequence[Vote] = ()  # one for each of the judge's runs
+    votes: Sequence[Ballot] = ()  # one for each of the judge's runs
 
     @property
     def best_known(self) -> float:
@@ -129,7 +129,7 @@ def _proofs(
 
 
 @cache
-def _verdict(votes: tuple[Vote, ...], is_split: bool) -> tuple[float, float, str]:
+def _verdict(votes: tuple[Ballot, ...], is_split: bool) -> tuple[float, float, str]:
     """Return a proof's `judge_min`, `judge_max` and post-stratum.
 
     Proofs on which the judges disagree are misjudged more often, so they get their own post-strata.

@@ -77,8 +77,8 @@ def study_of(
             biased.append(_name_with_effort(group, groups) + suffix)
     if biased:
         notes.append(
-            f"No results for {', '.join(biased)}: early stopping (at pass mark 6) left a biased "
-            "sample of votes. `call --every-vote` collects the rest."
+            "Not shown alone, since early stopping (at pass mark 6) skipped some of their votes: "
+            f"{', '.join(biased)}. `call --every-vote` collects the rest."
         )
     for source in sources:
         notes += _reading_notes(source)

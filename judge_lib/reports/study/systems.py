@@ -17,13 +17,13 @@ from typing import Any, TypeVar
 
 from judge_lib.errors import InputError
 from judge_lib.scores import RunKey, out_of_seven
-from judge_lib.stats.consensus import PASS_MARK, Vote, decide, positions_asked
+from judge_lib.stats.consensus import PASS_MARK, Ballot, decide, positions_asked
 from judge_lib.stats.intervals import IdenticalProblems
 from judge_lib.stats.metrics import ratio
 
 LABELLED_BY = "labelled_by"  # This label is "model" where the "human" grade is a model's.
 T = TypeVar("T")
-Votes = tuple[Vote, ...]  # several votes on one proof
+Votes = tuple[Ballot, ...]  # several votes on one proof
 VoteSortKey = tuple[list[bytes], float]
 
 
@@ -54,7 +54,7 @@ class System:
 
     name: str
     given: list[bool]  # whether it was meant to grade the proof; if so, no vote means undecided
-    votes: list[Vote]
+    votes: list[Ballot]
     scores: list[float | None]  # out of 7; a panel has none
     calls: list[int]
     costs: list[float]  # what was recorded, in dollars
@@ -155,7 +155,7 @@ def _mean_vote(scores: tuple[float | None, ...]) -> float:
     return math.fsum(taken) / len(taken) / 7 if taken else 0.0
 
 
-def system_from_verdicts(name: str, votes: list[Vote]) -> System:
+def system_from_verdicts(name: str, votes: list[Ballot]) -> System:
     """Return a system of which only the verdicts are known."""
     n = len(votes)
     return System(
@@ -204,7 +204,7 @@ def _panel_run(
     given = list(map(all, zip(*(member.given for member in members), strict=True)))
 
     @cache
-    def vote(was_given: bool, votes: Votes) -> Vote:
+    def vote(was_given: bool, votes: Votes) -> Ballot:
         is_incomplete = needs_every_vote and None in votes
         return decide(votes, needed) if was_given and not is_incomplete else None
 
@@ -258,7 +258,7 @@ class Study:
 
     ids: list[str]
     human_scores: list[float | None]  # out of `max_points`
-    human_verdicts: list[Vote]  # for proofs that people passed or failed without points
+    human_verdicts: list[Ballot]  # for proofs that people passed or failed without points
     max_points: list[float]
     labels: Mapping[str, list[str]]  # the other columns, such as solver; empty cells are ""
     systems: Sequence[System] = ()
@@ -274,7 +274,7 @@ class Study:
         return [None if score is None else out_of_seven(score, top) for score, top in scores]
 
     @cached_property
-    def human(self) -> list[Vote]:
+    def human(self) -> list[Ballot]:
         """Whether the human passed each proof."""
         grades = zip(self.points, self.human_verdicts, strict=True)
         return [passed if points is None else points >= self.pass_mark for points, passed in grades]

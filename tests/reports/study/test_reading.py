@@ -228,7 +228,9 @@ class TrainingRuns(Reports):
 
 class Folders(Reports):
     def test_a_judge_without_figures_is_not_taken_for_its_namesake(self):
-        self.assertIn("No results for a@high,", self.findings(ROOT / "tests/fixtures/format1/call"))
+        self.assertIn(
+            "of their votes: a@high,", self.findings(ROOT / "tests/fixtures/format1/call")
+        )
 
     def test_out_writes_the_leaderboards(self):
         for task, names in (("rubric", ["totals"]), ("critique", ["summary", "by_solver"])):
