@@ -22,7 +22,11 @@ from judge_lib.reports.study.wording import name_list
 from judge_lib.scores import JudgeEntry, ScoreFolder
 from judge_lib.stats.consensus import PASS_MARK, majority_threshold
 
-_USUAL_COLUMNS = {*scores.INSTANCE_COLUMNS, *scores.OPTIONAL_COLUMNS, "problem"}
+_USUAL_COLUMNS = {
+    *scores.INSTANCE_COLUMNS,
+    *scores.OPTIONAL_COLUMNS,
+    *("problem", "step", "candidate", "candidate_chars"),
+}
 
 
 def load_study(
