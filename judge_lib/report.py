@@ -10,8 +10,8 @@ from judge_lib import cli
 from judge_lib.cli.reading import up_to_date
 from judge_lib.errors import InputError
 from judge_lib.files import bundled, write_text
-from judge_lib.reports.judges.breakdown import find_column
 from judge_lib.reports.judges.comparisons import MARGIN
+from judge_lib.reports.judges.groups import find_column
 from judge_lib.reports.overview import ReportOptions, build_report
 from judge_lib.reports.screen import Report, screen_text
 from judge_lib.reports.study.loading import load_study, with_paper_panels
@@ -112,7 +112,6 @@ def _write_page(
 
     cases = cases_of(
         study,
-        study.systems,
         report.filters,
         baseline=report.baseline,
         changes=report.changes,

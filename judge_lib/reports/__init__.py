@@ -1,7 +1,7 @@
 """Reports on stored scores: how good a judge is, and how good a solver is.
 
 Start with `overview`, which chooses the report that answers the user's options, and `screen`, which
-defines a report and prints it.
+defines a report and prints it. `columns` and `bars` have what several tables and figures share.
 
 study/         reads score folders and sheets into one `Study`
 judges/        judges against human grades, and against each other

@@ -111,7 +111,7 @@ def _is_about_solvers(study: Study, options: ReportOptions) -> bool:
         return False
     if options.judge is not None:
         return True
-    if any(passed is not None for passed in study.human):
+    if study.graded_rows:
         return False
     has_totals = any(system.task == "rubric" for system in study.systems)
     return has_totals or len(set(study.label("solver"))) > 1
@@ -138,7 +138,7 @@ def _judge_report(study: Study, families: Families, options: ReportOptions) -> R
         report = pass_rate_screen(study)
     else:
         report = ranking_screen(study, ranked[0], options.sampled)
-        is_mostly_graded = study.human.count(None) <= len(study.ids) / 2
+        is_mostly_graded = len(study.graded_rows) >= len(study.ids) / 2
         ranks_the_users = not first or not set(first).isdisjoint(ranked[0].names)
         if not (is_mostly_graded and ranks_the_users):
             report = _attached(pass_rate_screen(study), report, on_screen=False)

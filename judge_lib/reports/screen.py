@@ -30,11 +30,6 @@ class Report:
     changes: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)
 
     @property
-    def headline(self) -> str:
-        """The main result, in a sentence."""
-        return self.findings[0] if self.findings else ""
-
-    @property
     def tables(self) -> list[Table]:
         """Every table once, starting with those of the screen. Empty details are left out."""
         by_name = {table.name: table for table in (self.table, *self.extra_tables)}

@@ -202,7 +202,7 @@ def post_stratified_mean(post_strata: Sequence[PostStratum]) -> RateEstimate:
     return estimate_from_interval(_point_estimate(post_strata), post_stratified_ci(post_strata))
 
 
-def post_stratified_ci(post_strata: Sequence[PostStratum], level: float = LEVEL) -> Interval:
+def post_stratified_ci(post_strata: Sequence[PostStratum]) -> Interval:
     """Return the interval of `post_stratified_mean`. It has no width once all proofs are graded.
 
     The ungraded proofs of a post-stratum are beta-binomial under Jeffreys' prior, so the interval
@@ -225,9 +225,9 @@ def post_stratified_ci(post_strata: Sequence[PostStratum], level: float = LEVEL)
     variance = math.fsum(variances) / total**2
     if not variance:
         return Interval(value, value)
-    margin = t_critical(level, math.inf) * math.sqrt(variance)
+    margin = t_critical(LEVEL, math.inf) * math.sqrt(variance)
     trials = centre * (1 - centre) / variance
-    wilson = wilson_ci(value * trials, trials, level) or Interval(0.0, 1.0)
+    wilson = wilson_ci(value * trials, trials, LEVEL) or Interval(0.0, 1.0)
     low = min(centre - margin, wilson.low)
     high = max(centre + margin, wilson.high)
     return Interval(max(low, 0.0), min(high, 1.0))

@@ -58,20 +58,23 @@ class BaselineResult:
     def as_json(self, margin: float) -> Row:
         """Return the result as `--json` has it under `vs_baseline`."""
         test, own, base = self.agreement, self.accuracy, self.baseline_accuracy
-        false_passes = rounded_count(float(own.false_pass - base.false_pass))
-        false_fails = rounded_count(float(own.false_fail - base.false_fail))
+        difference = interval = differs = false_passes = false_fails = None
+        if test:
+            difference, interval, differs = test.difference, test.interval, test.differs
+            false_passes = rounded_count(float(own.false_pass - base.false_pass))
+            false_fails = rounded_count(float(own.false_fail - base.false_fail))
         return {
             "baseline": self.baseline,
             "n": own.n,
             "pass_agree": own.pass_agree,
             "baseline_pass_agree": base.pass_agree,
-            "difference": test.difference if test else None,
-            **interval_cells("ci", test.interval if test else None),
-            "differs": test.differs if test else None,
+            "difference": difference,
+            **interval_cells("ci", interval),
+            "differs": differs,
             "margin": margin,
             "non_inferior": self.is_non_inferior(margin),
-            "false_pass_change": false_passes if test else None,
-            "false_fail_change": false_fails if test else None,
+            "false_pass_change": false_passes,
+            "false_fail_change": false_fails,
             "cost_ratio": self.cost_ratio,
             "proofs": self.pass_rates.n,
             "pass_rate": self.pass_rate,
@@ -119,7 +122,8 @@ def _baseline_named(study: Study, name: str) -> System:
         for system in deciding_systems(study.systems)
         if Path(name) in map(study.display_path, system.folders)
     ]
-    if len(in_folder) == 1 and all(system.name != name for system in study.systems):
+    names_a_system = any(system.name == name for system in study.systems)
+    if len(in_folder) == 1 and not names_a_system:
         return in_folder[0]
     return study.system_named(name, "--baseline")
 

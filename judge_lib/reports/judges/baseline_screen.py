@@ -6,18 +6,14 @@ from itertools import chain
 
 from judge_lib.render.figure import Forest, Threshold
 from judge_lib.render.table import Column, Row, Table, format_value, percent, text_column
+from judge_lib.reports.bars import percent_bar
+from judge_lib.reports.columns import SYSTEM, count_column, shown_if, with_interval
 from judge_lib.reports.judges.baseline import BaselineResult, Families
 from judge_lib.reports.judges.comparisons import Comparison
 from judge_lib.reports.judges.findings import partial_grading_notes
 from judge_lib.reports.judges.measures import accuracy
-from judge_lib.reports.judges.screen import (
-    ROWS_ON_SCREEN,
-    percent_bar,
-    post_hoc_note,
-    post_hoc_panels,
-)
+from judge_lib.reports.judges.screen import ROWS_ON_SCREEN, post_hoc_note, post_hoc_panels
 from judge_lib.reports.screen import Report
-from judge_lib.reports.study.columns import SYSTEM, count_column, shown_if, with_interval
 from judge_lib.reports.study.systems import Study, System
 from judge_lib.reports.study.wording import (
     HUMAN_GRADES,

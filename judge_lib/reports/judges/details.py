@@ -4,13 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 
 from judge_lib.render.table import Column, Row, Table, text_column
-from judge_lib.reports.judges import measures, reliability
-from judge_lib.reports.judges.comparisons import mcnemar_p
-from judge_lib.reports.judges.ranking import Ranking, compare_every_pair
-from judge_lib.reports.judges.screen import pass_rate_table, ranking_table
-from judge_lib.reports.screen import Report
-from judge_lib.reports.study.columns import (
+from judge_lib.reports.columns import (
     A_AND_B,
+    GRADED,
     SYSTEM,
     UNDECIDED,
     N,
@@ -18,6 +14,11 @@ from judge_lib.reports.study.columns import (
     percent_column,
     with_interval,
 )
+from judge_lib.reports.judges import measures, reliability
+from judge_lib.reports.judges.comparisons import mcnemar_p
+from judge_lib.reports.judges.ranking import Ranking, compare_every_pair
+from judge_lib.reports.judges.screen import pass_rate_table, ranking_table
+from judge_lib.reports.screen import Report
 from judge_lib.reports.study.systems import Study, System
 from judge_lib.reports.study.wording import interval_note
 
@@ -76,12 +77,10 @@ def _best_first(study: Study, rankings: Sequence[Ranking]) -> list[System]:
 
 def _system_row(study: Study, system: System) -> Row:
     """Return every metric of a system, on all the proofs that it was given."""
-    worst = measures.worst_problem(study, system)
     return {
         **measures.measure(study, system).as_row(),
-        **asdict(measures.score_metrics(study, system)),
-        "worst_problem": worst.problem if worst else None,
-        "false_pass_on_worst": worst.false_passes if worst else None,
+        **measures.score_metrics(study, system),
+        **measures.worst_problem(study, system),
     }
 
 
@@ -97,7 +96,7 @@ def _undecided_table(ranking: Ranking) -> Table:
     rows = [{"system": name, **asdict(bounds)} for name, bounds in ranking.bounds.items()]
     columns = [
         SYSTEM,
-        Column("graded", "Graded", "int"),
+        GRADED,
         Column("undecided", "Undecided", "int"),
         percent_column("least", "Agreement if all wrong"),
         percent_column("most", "If all right"),

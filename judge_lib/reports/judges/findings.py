@@ -38,7 +38,7 @@ def _headline(study: Study, ranking: Ranking) -> str:
     best, *others = ranking.ranked
     agreement = percent(best.agreement)
     ranked_proofs = len(ranking.study.ids)
-    is_partial = ranked_proofs < len(study.ids) - study.human.count(None)
+    is_partial = ranked_proofs < len(study.graded_rows)
     if not others:
         proofs = f"the {counted(ranked_proofs, 'proof')} it decided" if is_partial else "the proofs"
         return f"{best.name} agrees with the {grades_name(study)} on {agreement} of {proofs}."
@@ -81,7 +81,7 @@ def _error_rates(study: Study, ranking: Ranking) -> str:
 def coverage_warnings(study: Study, ranking: Ranking) -> Iterator[str]:
     """Yield a warning for the graded proofs, and one for the systems, that a ranking leaves out."""
     best = ranking.best.name
-    graded = len(study.ids) - study.human.count(None)
+    graded = len(study.graded_rows)
     if left_out := graded - len(ranking.study.ids):
         warning = (
             f"The table leaves out {left_out:,} of the {graded:,} graded proofs, on which some "
@@ -93,19 +93,15 @@ def coverage_warnings(study: Study, ranking: Ranking) -> Iterator[str]:
                 f"be from {percent(bounds.least)} to {percent(bounds.most)}."
             )
         yield warning
-    absent = [
-        system
-        for system in study.systems
-        if system.name not in ranking.names and not (system.is_simulated or system.is_critic)
-    ]
-    if absent:
+    expected = [system for system in study.systems if not (system.is_simulated or system.is_critic)]
+    if absent := [system for system in expected if system.name not in ranking.names]:
         names = [system.name for system in sorted(absent, key=lambda system: system.sort_key)]
         yield f"Not in this ranking, for lack of verdicts on these proofs: {name_list(names)}."
 
 
 def partial_grading_notes(study: Study, sampled: int) -> Iterator[str]:
     """Yield a warning if only some proofs have a human grade, and not all are a random sample."""
-    graded = len(study.ids) - study.human.count(None)
+    graded = len(study.graded_rows)
     if sampled < graded < len(study.ids):
         yield (
             f"Only {graded:,} of the {len(study.ids):,} proofs have a human grade. Unless they are "

@@ -112,23 +112,6 @@ class AgreementBounds:
     most: float
 
 
-@dataclass(frozen=True)
-class ScoreMetrics:
-    """A judge's scores against the humans' points, out of 7. A panel has no scores."""
-
-    mae: float | None
-    bias: float | None
-    spearman: float | None
-
-
-@dataclass(frozen=True)
-class WorstProblem:
-    """The problem with most of a system's false passes."""
-
-    problem: str
-    false_passes: float
-
-
 def rounded_count(count: float) -> float:
     """Return a count as a whole number if it is one, and otherwise to two decimals."""
     return int(count) if count.is_integer() else round(count, 2)
@@ -238,8 +221,11 @@ def agreement_bounds(study: Study, system: System) -> AgreementBounds:
     return AgreementBounds(graded, undecided, right / graded, (right + undecided) / graded)
 
 
-def score_metrics(study: Study, system: System) -> ScoreMetrics:
-    """Return each metric's mean over a judge's runs, weighted by their numbers of scores."""
+def score_metrics(study: Study, system: System) -> Row:
+    """Compare a judge's scores with the humans' points, out of 7. A panel has no scores.
+
+    Each metric is the mean over the judge's runs, weighted by their numbers of scores.
+    """
     runs = [_complete_pairs(run.scores, study.points) for run in system.runs]
 
     def over_runs(metric: Callable[[list[float], list[float]], float | None]) -> float | None:
@@ -248,11 +234,11 @@ def score_metrics(study: Study, system: System) -> ScoreMetrics:
         total = sum(n for _, n in defined)
         return math.fsum(figure * (n / total) for figure, n in defined) if defined else None
 
-    return ScoreMetrics(
-        mae=over_runs(metrics.mean_absolute_error),
-        bias=over_runs(metrics.bias),
-        spearman=over_runs(metrics.spearman),
-    )
+    return {
+        "mae": over_runs(metrics.mean_absolute_error),
+        "bias": over_runs(metrics.bias),
+        "spearman": over_runs(metrics.spearman),
+    }
 
 
 def _complete_pairs(
@@ -267,15 +253,13 @@ def _complete_pairs(
     return kept_scores, kept_points
 
 
-def worst_problem(study: Study, system: System) -> WorstProblem | None:
-    """Return the problem with most false passes, or None if no problem with an id has one."""
+def worst_problem(study: Study, system: System) -> Row:
+    """Return the problem with most false passes and their number, if one with an id has any."""
     shares_of: dict[str, list[float]] = {}
     proofs = zip(study.label("problem_id"), study.human, system.passes, strict=True)
     for problem, human, share in proofs:
         if problem and share and human is False:
             shares_of.setdefault(problem, []).append(share)
-    if not shares_of:
-        return None
     totals = {problem: rounded_count(math.fsum(shares)) for problem, shares in shares_of.items()}
-    worst = max(sorted(totals), key=totals.__getitem__)
-    return WorstProblem(worst, totals[worst])
+    worst = max(sorted(totals), key=totals.__getitem__, default="")
+    return {"worst_problem": worst or None, "false_pass_on_worst": totals.get(worst)}

@@ -21,8 +21,8 @@ from judge_lib.reports.study.systems import (
     Study,
     System,
     VoteSortKey,
+    grouped,
     pick,
-    rows_by,
     system_from_verdicts,
 )
 
@@ -96,7 +96,7 @@ def rankings(study: Study, first: Collection[str], *, rank_simulated: bool) -> I
     A system that covers several groups' proofs is in each. Rankings of the systems named in `first`
     come first, and then the largest. Critics are not ranked, since their task is another.
     """
-    graded = [row for row, passed in enumerate(study.human) if passed is not None]
+    graded = study.graded_rows
     decided = {system: _decided(system, graded) for system in study.systems if not system.is_critic}
     ran = {system: rows for system, rows in decided.items() if not system.is_simulated}
     for group in _groups(ran, first)[:MAX_RANKINGS]:
@@ -214,8 +214,8 @@ def _compare_in_families(
     study: Study, pairs: Sequence[SystemPair], left_out: Sequence[bool] | None = None
 ) -> list[Comparison]:
     """Compare the pairs. Those with a simulated panel are corrected apart from the others."""
-    families = rows_by(a.is_simulated or b.is_simulated for a, b in pairs)
+    families = grouped(pairs, lambda pair: any(system.is_simulated for system in pair))
     comparisons = []
     for has_simulated in sorted(families):
-        comparisons += compare(study, pick(pairs, families[has_simulated]), left_out)
+        comparisons += compare(study, families[has_simulated], left_out)
     return comparisons

@@ -1,111 +1,21 @@
 """A system's failed calls, its consistency across repeats, and its agreement with other systems."""
 
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import combinations, compress
 
 from judge_lib.render.table import Column, Row, Table, interval_cells
+from judge_lib.reports.columns import A_AND_B, SYSTEM, N, percent_column, with_interval
 from judge_lib.reports.judges.measures import accuracy, measure
-from judge_lib.reports.study.columns import A_AND_B, SYSTEM, N, percent_column, with_interval
 from judge_lib.reports.study.systems import Study, System, panel
 from judge_lib.reports.study.wording import interval_note
 from judge_lib.stats import metrics
-from judge_lib.stats.intervals import Interval, clustered_rate_ci
-
-
-@dataclass(frozen=True)
-class FailedCalls:
-    """The calls of a judge's first run that gave no score at the first attempt."""
-
-    calls: int
-    first_attempt_failures: int
-    failure_rate: float | None
-    undecided: int  # These never got a score.
-    pass_agree_failures_wrong: float | None  # the agreement, were each failure a wrong verdict
-
-
-@dataclass(frozen=True)
-class Consistency:
-    """How often all of a system's runs give one verdict, on the `n` proofs that all decided."""
-
-    runs: int
-    n: int
-    self_consistency: float | None
-    interval: Interval | None
-    run_range: Interval | None  # the lowest and the highest of the runs' agreements
-
-
-@dataclass(frozen=True)
-class FalsePassesInK:
-    """Of `n` wrong proofs that every run decided, those that pass in one of the first `k` runs."""
-
-    k: int
-    n: int
-    passed: int
-    share: float
-
-
-def failed_calls(study: Study, judge: System) -> FailedCalls:
-    """Count a judge's failures, and what they would cost it without retries."""
-    right = []
-    proofs = zip(study.human, judge.votes, judge.failed_first_attempt, strict=True)
-    for human, vote, failed in compress(proofs, judge.given):
-        if human is not None:
-            right.append(vote == human and not failed)
-    calls, failures = sum(judge.calls), sum(judge.failed_first_attempt)
-    return FailedCalls(
-        calls=calls,
-        first_attempt_failures=failures,
-        failure_rate=metrics.ratio(failures, calls),
-        undecided=list(compress(judge.votes, judge.given)).count(None),
-        pass_agree_failures_wrong=metrics.mean(right),
-    )
-
-
-def _decided_by_every_run(study: Study, system: System) -> Study:
-    """Return the study of those proofs, with each of the system's runs as a system of its own."""
-    runs = [run.first_run for run in system.runs]
-    ballots = zip(*(run.votes for run in runs), strict=True)
-    rows = [row for row, ballot in enumerate(ballots) if None not in ballot]
-    return replace(study, systems=runs).subset(rows)
-
-
-def consistency(study: Study, system: System) -> Consistency:
-    """Return how often the runs of a system with repeats give the same verdict."""
-    decided = _decided_by_every_run(study, system)
-    ballots = zip(*(run.votes for run in decided.systems), strict=True)
-    consistent = [len(set(ballot)) == 1 for ballot in ballots]
-    observations = [
-        (problem, same, 1) for problem, same in zip(decided.problems, consistent, strict=True)
-    ]
-    each_run = [accuracy(decided, run).pass_agree for run in decided.systems]
-    agreements = [agreement for agreement in each_run if agreement is not None]
-    return Consistency(
-        runs=len(decided.systems),
-        n=len(consistent),
-        self_consistency=metrics.mean(consistent),
-        interval=clustered_rate_ci(observations),
-        run_range=Interval(min(agreements), max(agreements)) if agreements else None,
-    )
-
-
-def false_passes_in_k(study: Study, system: System) -> list[FalsePassesInK]:
-    """Count, for each k, the wrong proofs that would pass if they were submitted k times."""
-    decided = _decided_by_every_run(study, system)
-    wrong = decided.human.count(False)
-    if not wrong:
-        return []
-    counts = []
-    for k in range(1, len(decided.systems) + 1):
-        any_of_k = panel("", decided.systems[:k], 1)
-        passed = round(accuracy(decided, any_of_k).false_pass)
-        counts.append(FalsePassesInK(k, wrong, passed, passed / wrong))
-    return counts
+from judge_lib.stats.intervals import clustered_rate_ci
 
 
 def failure_table(study: Study, judges: Iterable[System]) -> Table:
-    """Return the table of each judge's `failed_calls`."""
-    rows = [{"system": judge.name, **asdict(failed_calls(study, judge))} for judge in judges]
+    """Return the table of each judge's calls that gave no score at the first attempt."""
+    rows = [_failure_row(study, judge) for judge in judges]
     columns = [
         SYSTEM,
         Column("calls", "Calls", "int"),
@@ -121,21 +31,27 @@ def failure_table(study: Study, judges: Iterable[System]) -> Table:
     return Table("failures", "Failed calls", caption, columns, rows)
 
 
+def _failure_row(study: Study, judge: System) -> Row:
+    """Count the failures of a judge's first run, and what they would cost it without retries."""
+    right = []
+    proofs = zip(study.human, judge.votes, judge.failed_first_attempt, strict=True)
+    for human, vote, failed in compress(proofs, judge.given):
+        if human is not None:
+            right.append(vote == human and not failed)
+    calls, failures = sum(judge.calls), sum(judge.failed_first_attempt)
+    return {
+        "system": judge.name,
+        "calls": calls,
+        "first_attempt_failures": failures,
+        "failure_rate": metrics.ratio(failures, calls),
+        "undecided": list(compress(judge.votes, judge.given)).count(None),
+        "pass_agree_failures_wrong": metrics.mean(right),
+    }
+
+
 def consistency_table(study: Study, systems: Iterable[System]) -> Table:
-    """Return the table of the `consistency` of systems with repeats."""
-    rows: list[Row] = []
-    for system in systems:
-        consistent = consistency(study, system)
-        rows.append(
-            {
-                "system": system.name,
-                "runs": consistent.runs,
-                "n": consistent.n,
-                "self_consistency": consistent.self_consistency,
-                **interval_cells("ci", consistent.interval),
-                **interval_cells("run", consistent.run_range),
-            }
-        )
+    """Return the table of how consistent the runs of systems with repeats are."""
+    rows = [_consistency_row(study, system) for system in systems]
     columns = [
         SYSTEM,
         Column("runs", "Runs", "int"),
@@ -150,13 +66,30 @@ def consistency_table(study: Study, systems: Iterable[System]) -> Table:
     return Table("self_consistency", "Consistency across repeats", caption, columns, rows)
 
 
-def false_passes_in_k_table(study: Study, systems: Iterable[System]) -> Table:
-    """Return the table of the `false_passes_in_k` of systems with repeats."""
-    rows = [
-        {"system": system.name, **asdict(count)}
-        for system in systems
-        for count in false_passes_in_k(study, system)
+def _consistency_row(study: Study, system: System) -> Row:
+    """Return how often the runs of a system with repeats give the same verdict."""
+    decided = _decided_by_every_run(study, system)
+    ballots = zip(*(run.votes for run in decided.systems), strict=True)
+    consistent = [len(set(ballot)) == 1 for ballot in ballots]
+    observations = [
+        (problem, same, 1) for problem, same in zip(decided.problems, consistent, strict=True)
     ]
+    each_run = [accuracy(decided, run).pass_agree for run in decided.systems]
+    agreements = [agreement for agreement in each_run if agreement is not None]
+    run_range = (min(agreements), max(agreements)) if agreements else None
+    return {
+        "system": system.name,
+        "runs": len(decided.systems),
+        "n": len(consistent),
+        "self_consistency": metrics.mean(consistent),
+        **interval_cells("ci", clustered_rate_ci(observations)),
+        **interval_cells("run", run_range),
+    }
+
+
+def false_passes_in_k_table(study: Study, systems: Iterable[System]) -> Table:
+    """Return the table of the wrong proofs that systems with repeats pass in k tries."""
+    rows = [row for system in systems for row in _false_passes_in_k_rows(study, system)]
     columns = [
         SYSTEM,
         Column("k", "k", "int"),
@@ -169,6 +102,26 @@ def false_passes_in_k_table(study: Study, systems: Iterable[System]) -> Table:
         "one of the first k runs. This is the risk of resubmitting a proof until it passes."
     )
     return Table("false_passes_in_k", "False passes in k tries", caption, columns, rows)
+
+
+def _false_passes_in_k_rows(study: Study, system: System) -> Iterator[Row]:
+    """Count, for each k, the wrong proofs that would pass if they were submitted k times."""
+    decided = _decided_by_every_run(study, system)
+    wrong = decided.human.count(False)
+    if not wrong:
+        return
+    for k in range(1, len(decided.systems) + 1):
+        any_of_k = panel("", decided.systems[:k], 1)
+        passed = round(accuracy(decided, any_of_k).false_pass)
+        yield {"system": system.name, "k": k, "n": wrong, "passed": passed, "share": passed / wrong}
+
+
+def _decided_by_every_run(study: Study, system: System) -> Study:
+    """Return the study of those proofs, with each of the system's runs as a system of its own."""
+    runs = [run.first_run for run in system.runs]
+    ballots = zip(*(run.votes for run in runs), strict=True)
+    rows = [row for row, ballot in enumerate(ballots) if None not in ballot]
+    return replace(study, systems=runs).subset(rows)
 
 
 def between_judges_table(study: Study) -> Table:

@@ -4,12 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from judge_lib.presets import ALL_THREE, PAIR
 from judge_lib.render.figure import Bar, Figure, Forest, Point, Scatter
-from judge_lib.render.table import Column, Row, Table, format_value, interval_cells, percent
-from judge_lib.reports.judges import findings
-from judge_lib.reports.judges.measures import SystemMetrics, accuracy, measure
-from judge_lib.reports.judges.ranking import RankedSystem, Ranking
-from judge_lib.reports.screen import Report
-from judge_lib.reports.study.columns import (
+from judge_lib.render.table import Column, Row, Table, interval_cells, percent
+from judge_lib.reports.bars import percent_bar
+from judge_lib.reports.columns import (
     COST,
     PROBLEMS,
     PROOFS,
@@ -19,6 +16,10 @@ from judge_lib.reports.study.columns import (
     shown_if,
     with_interval,
 )
+from judge_lib.reports.judges import findings
+from judge_lib.reports.judges.measures import SystemMetrics, accuracy, measure
+from judge_lib.reports.judges.ranking import RankedSystem, Ranking
+from judge_lib.reports.screen import Report
 from judge_lib.reports.study.loading import is_paper_folder, own_systems
 from judge_lib.reports.study.systems import Study, System, deciding_systems
 from judge_lib.reports.study.wording import (
@@ -39,9 +40,8 @@ _MAX_DRAWN = 26  # More names than this do not fit in a scatter plot.
 _TOO_FEW_GRADES = (
     "Most of these proofs have no human grade. --all ranks the judges on the graded ones."
 )
-_MORE = (
-    "--baseline NAME to compare with one system, --all for every table, --html FILE for the proofs"
-)
+_MORE_ON_ONE_SYSTEM = "--all for every table, --html FILE for the proofs"
+_MORE = f"--baseline NAME to compare with one system, {_MORE_ON_ONE_SYSTEM}"
 
 
 def ranking_screen(study: Study, ranking: Ranking, sampled: int) -> Report:
@@ -158,11 +158,8 @@ def _cost_note(ranking: Ranking) -> str:
 def _table_1_notes(ranking: Ranking) -> Iterator[str]:
     """Yield why the order is not that of the paper's Table 1, if the data are that table's."""
     study = ranking.study
-    is_table_1 = (
-        set(study.label("sample")) == {"validation"}
-        and study.pass_mark == PASS_MARK
-        and all(is_paper_folder(system.folders[0]) for system in study.systems)
-    )
+    is_validation = set(study.label("sample")) == {"validation"}
+    is_table_1 = is_validation and study.pass_mark == PASS_MARK and not own_systems(study)
     judges = [system for system in study.systems if not system.members]
     if not is_table_1 or not any(judge.repeats for judge in judges):
         return
@@ -204,29 +201,22 @@ def _agreement_bar(row: RankedSystem) -> Bar:
     return percent_bar(row.name, row.agreement, row.metrics.agreement_interval or (0, 1))
 
 
-def percent_bar(label: str, value: float, interval: tuple[float, float], style: str = ".1%") -> Bar:
-    """Return a forest plot's row, in percent, for a fraction and its interval."""
-    low, high = interval
-    return Bar(label, 100 * value, 100 * low, 100 * high, format_value(value, style))
-
-
 def pass_rate_screen(study: Study) -> Report:
     """Return the report on each system's pass rate, which needs no human grades."""
     deciding = deciding_systems(own_systems(study) or study.systems)
     others = [system for system in study.systems if system not in deciding]
     metrics = _by_pass_rate(study, deciding) + _by_pass_rate(study, others)
     rows = [each.as_row() for each in metrics]
-    graded = len(study.ids) - study.human.count(None)
+    graded = len(study.graded_rows)
+    has_few_grades = 0 < graded < len(study.ids) / 2
     return Report(
         title="Pass rates by judge",
         subtitle=f"{subtitle(study, f'{graded:,} human-graded')} Rates in %.",
         table=pass_rate_table(study, rows),
         findings=findings.pass_rate_findings(metrics[: len(deciding)]),
-        warnings=[_TOO_FEW_GRADES] if 0 < graded < len(study.ids) / 2 else [],
+        warnings=[_TOO_FEW_GRADES] if has_few_grades else [],
         notes=[*simulated_panel_notes(study.systems), *_pass_rate_notes(study, rows)],
-        more=_MORE
-        if len(study.systems) > 1
-        else "--all for every table, --html FILE for the proofs",
+        more=_MORE if len(study.systems) > 1 else _MORE_ON_ONE_SYSTEM,
         figures=[_pass_rate_figure(study, metrics)],
     )
 

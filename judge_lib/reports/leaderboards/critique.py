@@ -3,18 +3,18 @@
 A critique with no score or rating counts as the worst outcome, so failing cannot help a critic.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
 from statistics import fmean
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from judge_lib.render.figure import Forest
 from judge_lib.render.table import Column, Row, Table, interval_cells, percent, text_column
-from judge_lib.reports.judges.breakdown import percent_bar
+from judge_lib.reports.bars import row_bar
+from judge_lib.reports.columns import shown_if, with_interval
 from judge_lib.reports.screen import Report
-from judge_lib.reports.solvers.findings import LEAD_NOT_TESTED
-from judge_lib.reports.study.columns import shown_if, with_interval
-from judge_lib.reports.study.wording import name_list
+from judge_lib.reports.study.systems import grouped
+from judge_lib.reports.study.wording import LEAD_NOT_TESTED, name_list
 from judge_lib.stats.consensus import PASS_MARK
 from judge_lib.stats.intervals import Interval, clustered_rate_ci
 from judge_lib.stats.metrics import mean
@@ -25,7 +25,6 @@ FOUND_RATING = 3  # the lowest rating that counts as having found the flaw
 _CRITIC = text_column("critic", "Critic")
 _FLAWED = Column("n", "Flawed", "int")
 _PASSED_FLAWED = Column("passed_flawed", "Passed flawed", ".1%")
-Key = TypeVar("Key", bound=Hashable)
 
 
 class Critique(NamedTuple):
@@ -102,15 +101,17 @@ def _findings(best_first: Sequence[Row]) -> list[str]:
 
 
 def _figure(rows: Sequence[Row], rater: str) -> Forest:
-    bars = [percent_bar(row["critic"], row, "found_rate", "found") for row in rows]
+    bars = [row_bar(row["critic"], row, "found_rate", "found") for row in rows]
     caption = f"Critiques were rated by {rater}. Bars are 95% CIs."
     return Forest("critics", "Flaws found by each critic", caption, "Flaws found (%)", bars)
 
 
 def critic_table(critiques: Sequence[Critique], rater: str) -> Table:
     """Return the table that `critique` saves as summary.csv, with the best critic first."""
-    by_critic = _grouped(critiques, lambda critique: critique.critic)
-    rows = [{"critic": name, "rater": rater, **_figures(own)} for name, own in by_critic.items()]
+    by_critic = grouped(critiques, lambda critique: critique.critic)
+    rows = [
+        {"critic": name, "rater": rater, **_critic_cells(own)} for name, own in by_critic.items()
+    ]
     rows.sort(key=lambda row: -(row["mean_rating"] or 0))
     has_unscored = any(row["unscored"] for row in rows)
     has_correct = any(row["n_correct"] for row in rows)
@@ -146,12 +147,12 @@ def critic_table(critiques: Sequence[Critique], rater: str) -> Table:
 def solver_by_critic_table(critiques: Sequence[Critique]) -> Table:
     """Return each critic's results on each solver's flawed proofs, to show self-preference."""
     with_solver = [critique for critique in critiques if critique.solver and critique.is_flawed]
-    by_pair = _grouped(with_solver, lambda critique: (critique.solver, critique.critic))
+    by_pair = grouped(with_solver, lambda critique: (critique.solver, critique.critic))
     rows = []
     for solver, critic in sorted(by_pair):
         is_own = _bare_model_name(solver) == _bare_model_name(critic)
         names = {"solver": solver, "critic": critic, "own": is_own}
-        rows.append({**names, **_figures(by_pair[solver, critic])})
+        rows.append({**names, **_critic_cells(by_pair[solver, critic])})
     columns = [
         text_column("solver", "Solver"),
         _CRITIC,
@@ -168,13 +169,15 @@ def solver_by_critic_table(critiques: Sequence[Critique]) -> Table:
     return Table("by_solver", "Solver by critic", caption, columns, rows)
 
 
-def _figures(critiques: Sequence[Critique]) -> Row:
+def _critic_cells(critiques: Sequence[Critique]) -> Row:
     """Return one critic's figures. Each proof's samples are averaged first."""
     flawed = [critique for critique in critiques if critique.is_flawed]
     correct = [critique for critique in critiques if not critique.is_flawed]
     # With no rating at all, as when the rater is down, there is nothing to average.
     rated = flawed if any(critique.rating for critique in flawed) else []
     with_full_key = [critique for critique in rated if not critique.has_short_key]
+    with_short_key = [critique for critique in rated if critique.has_short_key]
+    found_ci = _interval(rated, lambda rating: rating >= FOUND_RATING)
     span = BEST_RATING - WORST_RATING
     rating_ci = None
     if shares := _interval(rated, lambda rating: (rating - WORST_RATING) / span):
@@ -184,9 +187,9 @@ def _figures(critiques: Sequence[Critique]) -> Row:
         "mean_rating": _mean(rated, attrgetter("rating_or_worst")),
         **interval_cells("rating", rating_ci),
         "found_rate": _mean(rated, attrgetter("found_the_flaw")),
-        **interval_cells("found", _interval(rated, lambda rating: rating >= FOUND_RATING)),
+        **interval_cells("found", found_ci),
         "found_rate_full_keys": _mean(with_full_key, attrgetter("found_the_flaw")),
-        "short_keys": _count_proofs(critique for critique in rated if critique.has_short_key),
+        "short_keys": _count_proofs(with_short_key),
         "passed_flawed": _mean(flawed, attrgetter("has_wrong_verdict")),
         "n_correct": _count_proofs(correct),
         "rejected_correct": _mean(correct, attrgetter("has_wrong_verdict")),
@@ -202,7 +205,7 @@ def _proof_means(
     critiques: Sequence[Critique], value: Callable[[Critique], float]
 ) -> list[tuple[str, float, int]]:
     """Return each proof's problem, its mean over samples, and a count of 1."""
-    proofs = _grouped(critiques, lambda critique: critique.proof_id).values()
+    proofs = grouped(critiques, lambda critique: critique.proof_id).values()
     return [(samples[0].problem_id, fmean(map(value, samples)), 1) for samples in proofs]
 
 
@@ -216,15 +219,6 @@ def _interval(critiques: Sequence[Critique], share: Callable[[float], float]) ->
     best = _proof_means(critiques, lambda critique: share(critique.rating or BEST_RATING))
     lower, upper = clustered_rate_ci(worst), clustered_rate_ci(best)
     return Interval(lower.low, upper.high) if lower and upper else None
-
-
-def _grouped(
-    critiques: Sequence[Critique], key: Callable[[Critique], Key]
-) -> dict[Key, list[Critique]]:
-    groups: dict[Key, list[Critique]] = {}
-    for critique in critiques:
-        groups.setdefault(key(critique), []).append(critique)
-    return groups
 
 
 def _bare_model_name(name: str) -> str:

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from judge_lib.render.table import Column, Row, Table, interval_cells, text_column
+from judge_lib.reports.columns import shown_if
 from judge_lib.reports.screen import Report
 from judge_lib.reports.solvers.findings import judge_total_findings
 from judge_lib.reports.solvers.tables import problem_column
 from judge_lib.reports.solvers.totals import PROBLEM_KEY, ProofPoints, RubricTotal, rubric_totals
-from judge_lib.reports.study.columns import shown_if
 from judge_lib.text import counted
 
 _MAX_PROBLEM_COLUMNS = 20  # With more problems than this, only the CSV file has a column for each.
@@ -35,6 +35,8 @@ def leaderboard(points: Iterable[ProofPoints], max_points: Mapping[str, float]) 
 def _table(totals: Sequence[RubricTotal], max_points: Mapping[str, float]) -> Table:
     has_missing = any(total.missing for total in totals)
     has_ungraded = any(total.ungraded for total in totals)
+    has_gaps = has_missing or has_ungraded
+    has_several_judges = len({total.judge for total in totals}) > 1
     has_ci = any(total.ci for total in totals)
     of_problems = [
         replace(problem_column(problem, ".1f"), placeholder="missing", optional=True)
@@ -42,9 +44,9 @@ def _table(totals: Sequence[RubricTotal], max_points: Mapping[str, float]) -> Ta
     ]
     columns = [
         text_column("solver", "Solver"),
-        *shown_if(len({total.judge for total in totals}) > 1, text_column("judge", "Judge")),
+        *shown_if(has_several_judges, text_column("judge", "Judge")),
         Column("proof_points", "Points", ".1f"),
-        *shown_if(has_missing or has_ungraded, Column("points_at_most", "At most", ".1f")),
+        *shown_if(has_gaps, Column("points_at_most", "At most", ".1f")),
         Column("max_points", "Out of", "g"),
         *shown_if(has_ci, Column("ci", "95% CI", ".1f", interval=True)),
         *shown_if(len(max_points) <= _MAX_PROBLEM_COLUMNS, *of_problems),
@@ -55,7 +57,7 @@ def _table(totals: Sequence[RubricTotal], max_points: Mapping[str, float]) -> Ta
     caption = ["Points are the sum over problems of the mean over samples."]
     if has_ci:
         caption.append("The CI is over samples (Welch's t), and leaves out the judge's errors.")
-    if has_missing or has_ungraded:
+    if has_gaps:
         caption.append(
             "Proofs that are missing or were not graded earn 0, or full points in At most."
         )

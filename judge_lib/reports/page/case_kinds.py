@@ -44,12 +44,11 @@ def system_runs(systems: Sequence[System]) -> list[SystemRun]:
             title = f"{system.name}, run {number}" if system.repeats else system.name
             runs.append(SystemRun(system.name, title, run, is_ranked=True))
     ranked = {system.name for system in systems}
-    listed = {(run.system.key, *run.system.folders) for run in runs}
+    listed = {run.system.source for run in runs}
     members = [member for system in systems for member in system.members]
     for member in members:
-        identity = (member.key, *member.folders)
-        if member.key and identity not in listed:
-            listed.add(identity)
+        if member.key and member.source not in listed:
+            listed.add(member.source)
             title = member.name if member.key.run == "orig" else f"{member.name}, {member.key.run}"
             runs.append(SystemRun(member.name, title, member, is_ranked=member.name in ranked))
     return runs
@@ -86,9 +85,7 @@ def rows_by_kind(study: Study, runs: Sequence[SystemRun], changes: Changes) -> R
     return kinds
 
 
-def sample_rows(
-    study: Study, systems: Sequence[System], kinds: RowsByKind, noted: set[int]
-) -> set[int]:
+def sample_rows(study: Study, kinds: RowsByKind, noted: set[int]) -> set[int]:
     """Return at most `MAX_CASES` rows, sampled evenly from each judge and kind.
 
     Proofs that have a text come before bare scores. Within each, the `NOTABLE` kinds and the
@@ -96,10 +93,10 @@ def sample_rows(
     """
     every_row = set(range(len(study.ids)))
     with_text: set[int] = set()
-    for system in systems:
+    for system in study.systems:
         if any(map(has_texts, system.folders)):
             with_text.update(row for row in every_row if system.given[row])
-    graded = {row for row in every_row if study.human[row] is not None}
+    graded = set(study.graded_rows)
     notable, ordinary = [noted], []
     for kind, rows in kinds.items():
         if kind.name == SPLIT:

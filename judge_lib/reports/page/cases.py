@@ -25,7 +25,7 @@ from judge_lib.reports.page.case_kinds import (
     system_runs,
 )
 from judge_lib.reports.study.stored import Reasons, stored_proofs, stored_reasons
-from judge_lib.reports.study.systems import Study, System
+from judge_lib.reports.study.systems import Study, System, folders_of
 from judge_lib.scores import RunKey
 
 _ANY_ERROR = "error"  # the kind that covers both false passes and false fails
@@ -50,7 +50,6 @@ class _CaseSources:
 
 def cases_of(
     study: Study,
-    systems: Sequence[System],
     filters: Mapping[str, Sequence[str]],
     *,
     baseline: str = "",
@@ -63,15 +62,14 @@ def cases_of(
     `changes` are the proofs on which each system differs from the `baseline`.
     """
     notes = notes or {}
-    runs = system_runs(systems)
+    runs = system_runs(study.systems)
     kinds = rows_by_kind(study, runs, changes or {})
     noted = {row for row, proof_id in enumerate(study.ids) if notes.get(proof_id)}
-    rows = sample_rows(study, systems, kinds, noted)
+    rows = sample_rows(study, kinds, noted)
     ids = {study.ids[row] for row in rows}
-    folders = dict.fromkeys(folder for system in systems for folder in system.folders)
     labels = {"problem": study.label("problem_id"), "solver": study.label("solver"), **filters}
     proofs, reasons = {}, {}
-    for folder in folders:
+    for folder in folders_of(study.systems):
         stored_ids = _stored_ids(study, folder, ids)
         for stored_id, proof in stored_proofs([folder], stored_ids).items():
             proofs[study.proof_id(folder, stored_id)] = proof
@@ -82,8 +80,9 @@ def cases_of(
     cases = [_case(sources, row) for row in sorted(rows)]
     cases.sort(key=_notable_counts, reverse=True)
     cases.sort(key=lambda case: case.name not in proofs)
-    has_grades = any(human is not None for human in study.human)
+    has_grades = bool(study.graded_rows)
     total = len(noted.union(*kinds.values()))
+    repeated = [system for system in study.systems if system.repeats]
     return Cases(
         title="Read the proofs",
         caption=_caption(baseline, has_grades, len(rows), total),
@@ -91,7 +90,7 @@ def cases_of(
         filters=["judge", "kind", *labels],
         omitted=_omitted_table(kinds, rows),
         default_kind=_default_kind(has_grades, kinds),
-        judge_notes={system.name: _repeats_note(system) for system in systems if system.repeats},
+        judge_notes={system.name: _repeats_note(system) for system in repeated},
         baseline=baseline,
         baseline_kinds=_change_descriptions(baseline),
     )

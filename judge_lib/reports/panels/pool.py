@@ -76,8 +76,8 @@ class JudgePool:
 
     def _members_of(self, system: System) -> AskingOrder:
         """Return a panel's members among the judges, or none if their runs are not the panel's."""
-        by_source = {(judge.key, *judge.folders): judge for judge in self.judges}
-        sources = [(member.key, *member.folders) for member in system.members]
+        by_source = {judge.source: judge for judge in self.judges}
+        sources = [member.source for member in system.members]
         if not all(source in by_source for source in sources):
             return ()
         order = tuple(by_source[source] for source in sources)

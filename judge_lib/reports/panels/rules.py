@@ -6,20 +6,21 @@ from dataclasses import dataclass, replace
 from operator import le
 
 from judge_lib.render.table import Column, Row, Table, text_column
+from judge_lib.reports.columns import (
+    COST,
+    SYSTEM,
+    N,
+    csv_only,
+    false_pass_column,
+    percent_column,
+    shown_if,
+)
 from judge_lib.reports.judges.measures import Accuracy, CostSummary, accuracy, cost_summary
 from judge_lib.reports.panels.pool import SEARCH_NOTE, JudgePool, Rule, rule_kind, single_judge_rule
 from judge_lib.reports.panels.selection import (
     CrossValidation,
     cross_validate,
     cross_validation_table,
-)
-from judge_lib.reports.study.columns import (
-    COST,
-    SYSTEM,
-    N,
-    false_pass_column,
-    percent_column,
-    shown_if,
 )
 from judge_lib.reports.study.systems import Study, System
 
@@ -165,7 +166,7 @@ def _best_rules_table(
     shown = [rule for rule in usual if rule.name in names]
     rows = [rule.as_row() for rule in shown]
     name = replace(SYSTEM, heading="System, or judges in calling order")
-    columns = [name, *shown_if(False, _ORDER, _NEEDS), *_figure_columns(rows)]
+    columns = [name, *csv_only(_ORDER, _NEEDS), *_figure_columns(rows)]
     caption = (
         "The best ranked system, the best panel, and the panels on the Pareto front of agreement, "
         "false passes and cost. They were chosen on these proofs, so their scores are optimistic."

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from functools import cache
 
 from judge_lib.render.table import Column, Row, Table, text_column
+from judge_lib.reports.columns import N, percent_column
 from judge_lib.reports.judges.measures import share_correct
 from judge_lib.reports.panels.pool import SEARCH_NOTE, JudgePool, Rule
-from judge_lib.reports.study.columns import N, percent_column
 from judge_lib.reports.study.systems import Study, System, pick, rows_by
 
 MAX_FOLDS = 50
@@ -53,9 +53,8 @@ def cross_validate(
     def hits(rule: Rule) -> dict[int, float]:
         """Count the rule's right verdicts in each fold. An undecided proof is not one."""
         right = []
-        for human, share, size in zip(
-            pool.human, pool.as_system(rule).passes, pool.sizes, strict=True
-        ):
+        passes = pool.as_system(rule).passes
+        for human, share, size in zip(pool.human, passes, pool.sizes, strict=True):
             right.append(0.0 if share is None else share_correct(bool(human), share) * size)
         return {fold: math.fsum(pick(right, rows)) for fold, rows in rows_of_fold.items()}
 

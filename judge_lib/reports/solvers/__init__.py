@@ -8,5 +8,7 @@ estimated from it. Start with `screen.py`, which assembles the report.
     pairs        tests of the difference between two solvers
     pass_at_k    pass@k
     totals       rubric totals, by the judge and by humans
-    findings, tables, figures, spot_check_status   the report's text, tables and charts
+    results      all of those for one study, each computed on demand
+    tables, pair_tables, total_tables      the tables of those results
+    findings, spot_check_status, figures   the report's text and charts
 """

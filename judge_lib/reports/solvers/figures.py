@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from judge_lib.render.figure import Bar, Forest
 from judge_lib.render.table import Row
-from judge_lib.reports.judges.breakdown import percent_bar
+from judge_lib.reports.bars import row_bar
 
 _PASS_RATE = "Pass rate (%)"
 _LEGEND = ("Human (95% CI)", "Judge")
@@ -15,22 +15,19 @@ def solver_figure(rows: Sequence[Row], title: str, interval_note: str) -> Forest
     bars = []
     for row in rows:
         if row["true_rate"] is not None:
-            bar = percent_bar(row["solver"], row, "true_rate", "human")
+            bar = row_bar(row["solver"], row, "true_rate", "human")
             bars.append(bar._replace(second_value=100 * row["compared_rate"]))
     if bars:
         caption = f"Pass rates by human grades and by the judge. {interval_note}"
         return Forest("solvers", title, caption, _PASS_RATE, bars, legend=_LEGEND)
-    bars = [percent_bar(row["solver"], row, "pass_rate", "ci") for row in rows]
+    bars = [row_bar(row["solver"], row, "pass_rate", "ci") for row in rows]
     caption = f"Pass rates by the judge, without human grades. {interval_note}"
     return Forest("solvers", title, caption, _PASS_RATE, bars)
 
 
 def solver_by_judge_figure(cells: Sequence[Row], title: str, interval_note: str) -> Forest:
-    """Plot each judge's pass rate of each solver. `cells` are rows of `breakdown.group_rows`."""
-    bars = [
-        percent_bar(f"{cell['group']}, by {cell['system']}", cell, "pass_rate", "pass_rate")
-        for cell in cells
-    ]
+    """Plot each judge's pass rate of each solver. `cells` are rows of `groups.group_rows`."""
+    bars = [row_bar(f"{cell['group']}, by {cell['system']}", cell, "pass_rate") for cell in cells]
     caption = f"Pass rates by each judge, without human grades. {interval_note}"
     return Forest("solvers", title, caption, _PASS_RATE, bars)
 

@@ -13,14 +13,13 @@ from judge_lib.reports.solvers.pass_rates import (
 )
 from judge_lib.reports.solvers.samples import EVERY_PROOF
 from judge_lib.reports.solvers.totals import HumanTotal, RubricTotal
-from judge_lib.reports.study.wording import name_list
+from judge_lib.reports.study.wording import LEAD_NOT_TESTED, name_list
 from judge_lib.stats.intervals import Interval
 from judge_lib.text import counted
 
 SPOT_CHECK_ADVICE = (
     "A judge's grades can be far from a human's. To measure the gap, grade a `spotcheck` sample."
 )
-LEAD_NOT_TESTED = "The lead is not tested for significance."
 _UNCONFIRMED = "no human grades confirm it"
 
 
@@ -120,7 +119,7 @@ def false_pass_findings(pairs: Sequence[FalsePassPair], by_step: bool) -> list[s
 
 
 def several_judges_findings(cells: Sequence[Row]) -> list[str]:
-    """Say whether the judges agree on the best solver. `cells` are from `breakdown.group_rows`."""
+    """Say whether the judges agree on the best solver. `cells` are from `groups.group_rows`."""
     rates_by_judge: dict[str, dict[str, float]] = {}
     for cell in cells:
         rates_by_judge.setdefault(cell["system"], {})[cell["group"]] = cell["pass_rate"]

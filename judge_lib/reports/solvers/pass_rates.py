@@ -105,6 +105,7 @@ def _solver_rates(solver: Solver, bias_level: float) -> SolverRates:
         human = human_estimate(represented, [1.0] * len(represented), bias_level)
         human_ci = _clustered_human_ci(represented, human)
     wrong = [proof for proof in _random_sample(represented) if not proof.human]
+    false_pass_rate = _judge_rate(wrong) if wrong else None
     return SolverRates(
         solver=solver,
         problems=count_problems(proofs),
@@ -116,7 +117,7 @@ def _solver_rates(solver: Solver, bias_level: float) -> SolverRates:
         false_passes=false_passes,
         false_fails=false_fails,
         wrong=len(wrong),
-        false_pass_rate=_judge_rate(wrong) if wrong else None,
+        false_pass_rate=false_pass_rate,
         human=human,
         human_ci=human_ci,
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from judge_lib.reports.study.default_judge import systems_best_first, with_most_proofs
 from judge_lib.reports.study.human import HumanGrades
-from judge_lib.reports.study.systems import Study, System, natural_sort_key, pick, rows_by
+from judge_lib.reports.study.systems import Study, System, grouped, natural_sort_key, pick, rows_by
 from judge_lib.scores import STEP
 from judge_lib.stats.consensus import Ballot
 from judge_lib.stats.rates import Observation
@@ -158,10 +158,7 @@ def represented_proofs(proofs: Sequence[SolverProof]) -> list[SolverProof]:
 
 def by_problem(proofs: Iterable[SolverProof]) -> dict[Hashable, list[SolverProof]]:
     """Group proofs by their problem. Without problem ids there is one group, named None."""
-    groups: dict[Hashable, list[SolverProof]] = {}
-    for proof in proofs:
-        groups.setdefault(proof.problem, []).append(proof)
-    return groups
+    return grouped(proofs, lambda proof: proof.problem)
 
 
 def count_problems(proofs: Iterable[SolverProof]) -> int | None:

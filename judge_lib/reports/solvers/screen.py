@@ -7,141 +7,28 @@ the humans' where those can be estimated.
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from statistics import fmean
 
 from judge_lib.render.figure import Figure
 from judge_lib.render.table import Row, Table
-from judge_lib.reports.judges import breakdown
+from judge_lib.reports.judges.breakdown import breakdown_screen
 from judge_lib.reports.screen import Report, screen_text
-from judge_lib.reports.solvers import figures, findings, samples, tables, totals
-from judge_lib.reports.solvers.pairs import (
-    FalsePassPair,
-    SolverPair,
-    compare_false_passes,
-    compare_solvers,
-)
-from judge_lib.reports.solvers.pass_at_k import PassAtK, pass_at_each_k
-from judge_lib.reports.solvers.pass_rates import SolverRates, pass_rates
+from judge_lib.reports.solvers import figures, findings, samples, tables
+from judge_lib.reports.solvers.pair_tables import false_pass_pair_table, pair_row, pair_table
+from judge_lib.reports.solvers.pairs import SolverPair
+from judge_lib.reports.solvers.pass_rates import SolverRates
+from judge_lib.reports.solvers.results import SolverResults
 from judge_lib.reports.solvers.spot_check_status import annotator_table, spot_check_warnings
-from judge_lib.reports.study.default_judge import equally_good_judges, main_judge
+from judge_lib.reports.solvers.total_tables import total_row, totals_table
+from judge_lib.reports.study.default_judge import equally_good_judges
 from judge_lib.reports.study.human import HumanGrades
-from judge_lib.reports.study.systems import Study, System
-from judge_lib.reports.study.wording import interval_note, name_list
+from judge_lib.reports.study.systems import Study
+from judge_lib.reports.study.wording import interval_note, judged_subtitle, name_list
 from judge_lib.scores import STEP
 
 MAX_SCREEN_LINES = 30
 _MAX_GRID_PROBLEMS_ON_SCREEN = 20
-
-
-@dataclass(frozen=True)
-class _Results:
-    """A study's results by solver. Each is computed only if the report uses it."""
-
-    study: Study
-    grades: HumanGrades
-    judge: System | None  # the one that the user named
-    by_step: bool  # Ranges of training steps take the place of solvers.
-    complete: bool  # Everything is wanted, and not only the default screen.
-
-    @property
-    def noun(self) -> str:
-        return "range" if self.by_step else "solver"
-
-    @property
-    def title(self) -> str:
-        return "Pass rate by training step" if self.by_step else "Solvers"
-
-    @cached_property
-    def groups(self) -> dict[str, list[int]]:
-        if self.by_step:
-            return samples.rows_of_step_ranges(self.study)
-        return samples.rows_of_solvers(self.study)
-
-    @cached_property
-    def solvers(self) -> list[samples.Solver]:
-        return samples.solvers_of(self.study, self.grades, self.judge, self.by_step)
-
-    @cached_property
-    def best_first(self) -> list[SolverRates]:
-        return pass_rates(self.solvers)
-
-    @cached_property
-    def by_name(self) -> list[SolverRates]:
-        """The solvers sorted by name, or the ranges of steps from first to last."""
-        rates_of = {rates.solver.name: rates for rates in self.best_first}
-        return [rates_of[solver.name] for solver in self.solvers]
-
-    @cached_property
-    def has_human_rates(self) -> bool:
-        has_grades = any(verdict is not None for verdict in self.study.human)
-        return has_grades and any(rates.human for rates in self.best_first)
-
-    @cached_property
-    def rows(self) -> list[Row]:
-        lengths = breakdown.proof_lengths(self.study) if self.by_step else None
-        rows = []
-        for rates in self.by_name if self.by_step else self.best_first:
-            mean_length = breakdown.mean_length(lengths, rates.solver.rows)
-            pass_at_k = self.pass_at_k[rates.solver.name] if self.complete else []
-            rows.append(tables.solver_row(rates, pass_at_k, mean_length))
-        return rows
-
-    @cached_property
-    def pass_at_k(self) -> dict[str, list[PassAtK]]:
-        return {solver.name: pass_at_each_k(solver) for solver in self.solvers}
-
-    @cached_property
-    def table(self) -> Table:
-        return tables.solver_table(self.rows, self.noun, interval_note(self.study))
-
-    @cached_property
-    def pairs(self) -> list[SolverPair]:
-        return compare_solvers(self.solvers)
-
-    @cached_property
-    def false_pass_pairs(self) -> list[FalsePassPair]:
-        return compare_false_passes(self.by_name)
-
-    @cached_property
-    def rates_by_tied_judges(self) -> list[Row]:
-        """Each solver's rate by each of several equally good judges, or else nothing."""
-        if self.judge:
-            return []
-        tied = equally_good_judges(self.study, self.study.systems, self.groups.values())
-        cells = breakdown.group_rows(self.study, tied, self.groups) if tied else []
-        return cells if self.by_step else _best_solver_first(cells)
-
-    @cached_property
-    def tied_judges_table(self) -> Table:
-        note = interval_note(self.study)
-        return tables.solver_by_judge_table(self.rates_by_tied_judges, self.noun, note)
-
-    @cached_property
-    def rubric_judges(self) -> list[System]:
-        return [] if self.by_step else totals.rubric_judges(self.study)
-
-    @cached_property
-    def main_totals(self) -> list[totals.HumanTotal]:
-        """The rubric totals by one judge, or nothing if no folder is from `rubric`."""
-        if not self.rubric_judges:
-            return []
-        if self.judge and self.judge in self.rubric_judges:
-            return self.totals_by(self.judge)
-        return self.totals_by(main_judge(self.study, self.rubric_judges))
-
-    def totals_by(self, judge: System) -> list[totals.HumanTotal]:
-        max_points = totals.max_points_by_problem(self.study, [judge])
-        return totals.human_totals(self.study, judge, max_points, self.grades)
-
-
-def _best_solver_first(cells: Sequence[Row]) -> list[Row]:
-    """Sort rows of `breakdown.group_rows` by each solver's mean pass rate over the judges."""
-    rates: dict[str, list[float]] = {}
-    for cell in cells:
-        rates.setdefault(cell["group"], []).append(cell["pass_rate"])
-    return sorted(cells, key=lambda cell: -fmean(rates[cell["group"]]))
 
 
 def solver_screen(
@@ -159,12 +46,12 @@ def solver_screen(
     """
     grades = grades or HumanGrades()
     named_judge = study.system_named(judge) if judge else None
-    results = _Results(study, grades, named_judge, by_step=by == STEP, complete=complete)
+    results = SolverResults(study, grades, named_judge, by_step=by == STEP, complete=complete)
     if by and by not in ("solver", STEP):
-        report = breakdown.breakdown_screen(study, by, judge, complete=False)
+        report = breakdown_screen(study, by, judge, complete=False)
     elif results.main_totals:
         report = _totals_screen(results)
-    elif results.rates_by_tied_judges and not results.has_human_rates:
+    elif results.shows_tied_judges:
         report = _tied_judges_screen(results)
     else:
         report = _pass_rate_screen(results)
@@ -175,14 +62,14 @@ def solver_screen(
         return report
     report = _with_details(report, results)
     if by:
-        by_column = breakdown.breakdown_screen(study, by, judge, complete=True)
+        by_column = breakdown_screen(study, by, judge, complete=True)
         charts = report.figures if by == "solver" else [*by_column.figures, *report.figures]
         details = [*report.details, *by_column.details]
         report = replace(report, details=details, figures=charts, filters=by_column.filters)
     return report
 
 
-def _more(results: _Results) -> str:
+def _more(results: SolverResults) -> str:
     options = ["--all for pairs, problems and pass@k"]
     if len(results.study.systems) > 1 and not results.judge:
         options.append("--judge NAME")
@@ -191,11 +78,11 @@ def _more(results: _Results) -> str:
     return ", ".join([*options, "--html FILE to read the proofs"])
 
 
-def _pass_rate_screen(results: _Results) -> Report:
+def _pass_rate_screen(results: SolverResults) -> Report:
     judges = [solver.judge for solver in results.solvers]
     return Report(
         title=results.title,
-        subtitle=breakdown.judged_subtitle(results.study, judges, "Rates in %."),
+        subtitle=judged_subtitle(results.study, judges, "Rates in %."),
         table=results.table,
         extra_tables=[results.tied_judges_table] if results.rates_by_tied_judges else [],
         findings=_pass_rate_findings(results),
@@ -205,7 +92,7 @@ def _pass_rate_screen(results: _Results) -> Report:
     )
 
 
-def _pass_rate_findings(results: _Results) -> list[str]:
+def _pass_rate_findings(results: SolverResults) -> list[str]:
     estimates = {rates.solver.name: rates.human for rates in results.by_name if rates.human}
     comparison = _comparison_finding(results)
     if not estimates:
@@ -215,7 +102,7 @@ def _pass_rate_findings(results: _Results) -> list[str]:
     return [comparison, bias, *false_passes]
 
 
-def _comparison_finding(results: _Results) -> str:
+def _comparison_finding(results: SolverResults) -> str:
     """Compare the best solver with the runner-up, or the last range of steps with the first."""
     named = [rates for rates in results.best_first if rates.solver.name != samples.NO_SOLVER]
     if results.by_step:
@@ -246,7 +133,7 @@ def _last_and_first_range(ranges: Sequence[SolverRates]) -> tuple[SolverRates, S
     return of_one_solver[-1], of_one_solver[0]
 
 
-def _pass_rate_warnings(results: _Results) -> Iterator[str]:
+def _pass_rate_warnings(results: SolverResults) -> Iterator[str]:
     without = [rates for rates in results.by_name if not rates.human]
     if without and results.has_human_rates:
         names = name_list([rates.solver.name for rates in without])
@@ -266,11 +153,11 @@ def _has_unequal_samples(solver: samples.Solver) -> bool:
     return len(set(Counter(proof.problem for proof in solver.proofs).values())) > 1
 
 
-def _tied_judges_screen(results: _Results) -> Report:
+def _tied_judges_screen(results: SolverResults) -> Report:
     table = results.tied_judges_table
     return Report(
         title=results.title,
-        subtitle=breakdown.judged_subtitle(results.study, [], "Rates in %, with 95% CIs."),
+        subtitle=judged_subtitle(results.study, [], "Rates in %, with 95% CIs."),
         table=table,
         findings=[
             *findings.several_judges_findings(results.rates_by_tied_judges),
@@ -282,7 +169,7 @@ def _tied_judges_screen(results: _Results) -> Report:
     )
 
 
-def _totals_screen(results: _Results) -> Report:
+def _totals_screen(results: SolverResults) -> Report:
     study, shown = results.study, results.main_totals
     if any(total.human for total in shown):
         sentences = findings.human_total_findings(shown)
@@ -296,12 +183,12 @@ def _totals_screen(results: _Results) -> Report:
     if len(study.systems) > len(results.rubric_judges):  # Others graded the proofs as a whole.
         has_tie = bool(results.rates_by_tied_judges)
         pass_rate_tables.append(results.tied_judges_table if has_tie else results.table)
-    table = tables.totals_table(shown)
+    table = totals_table(shown)
     judges = [total.by_judge.judge for total in shown]
     units = f"Points out of {shown[0].by_judge.out_of:g}."
     return Report(
         title="Rubric totals",
-        subtitle=breakdown.judged_subtitle(study, judges, units),
+        subtitle=judged_subtitle(study, judges, units),
         table=table,
         extra_tables=pass_rate_tables,
         findings=sentences,
@@ -310,7 +197,7 @@ def _totals_screen(results: _Results) -> Report:
     )
 
 
-def _grid(results: _Results) -> Table:
+def _grid(results: SolverResults) -> Table:
     """Return each solver's result on each problem: by humans if they graded all, else the judge."""
     if by_judge := [total.by_judge for total in results.main_totals]:
         points = {total.solver: total.by_problem for total in by_judge}
@@ -328,7 +215,7 @@ def _grid(results: _Results) -> Table:
     return tables.grid_table(cells, f"Pass rate in % by problem, graded by {graded_by}", ".0%")
 
 
-def _with_grid_if_it_fits(report: Report, results: _Results) -> Report:
+def _with_grid_if_it_fits(report: Report, results: SolverResults) -> Report:
     problems = results.study.count_problems(results.study.ids)
     if report.table.name == "solver_by_judge" or not 1 < problems <= _MAX_GRID_PROBLEMS_ON_SCREEN:
         return report
@@ -337,32 +224,30 @@ def _with_grid_if_it_fits(report: Report, results: _Results) -> Report:
     return with_grid if fits else report
 
 
-def _with_details(report: Report, results: _Results) -> Report:
+def _with_details(report: Report, results: SolverResults) -> Report:
     noun, rows = results.noun, results.rows
     pass_at_k = [each for row in rows for each in results.pass_at_k[row["solver"]]]
     compared = sum(solver.name != samples.NO_SOLVER for solver in results.solvers)
     annotators = annotator_table(results.grades.agreements)
     details = [
         results.table,
-        tables.pair_table(_in_table_order(results.pairs, rows), compared, noun),
+        pair_table(_in_table_order(results.pairs, rows), compared, noun),
         tables.pass_at_k_table(pass_at_k, noun),
         tables.bias_table(rows, noun),
         tables.false_pass_table(rows, noun),
-        tables.false_pass_pair_table(results.false_pass_pairs),
+        false_pass_pair_table(results.false_pass_pairs),
         tables.sample_size_table(rows, noun),
         annotators,
     ]
     if results.main_totals:
-        details.insert(0, tables.totals_table(results.main_totals))
+        details.insert(0, totals_table(results.main_totals))
     if not results.by_step:
         details.append(_grid(results))
     json_rows = reversed(rows) if results.by_step else rows  # --json lists the latest steps first.
     json = {
         "solvers": {row["solver"]: row for row in json_rows},
-        "solver_pairs": list(map(tables.pair_row, results.pairs)),
-        "true_totals": {
-            each.by_judge.solver: tables.total_row(each) for each in results.main_totals
-        },
+        "solver_pairs": list(map(pair_row, results.pairs)),
+        "true_totals": {each.by_judge.solver: total_row(each) for each in results.main_totals},
         "graders": annotators.rows,
     }
     return replace(report, details=details, figures=_figures(report, results), json=json)
@@ -373,10 +258,10 @@ def _in_table_order(pairs: Sequence[SolverPair], rows: Sequence[Row]) -> list[So
     return sorted(pairs, key=lambda pair: sorted((position[pair.a], position[pair.b])))
 
 
-def _figures(report: Report, results: _Results) -> list[Figure]:
+def _figures(report: Report, results: SolverResults) -> list[Figure]:
     title = "Pass rate by range of steps" if results.by_step else "Pass rate by solver"
     note = interval_note(results.study)
-    if results.rates_by_tied_judges and not results.has_human_rates:
+    if results.shows_tied_judges:
         pass_rate_figure = figures.solver_by_judge_figure(results.rates_by_tied_judges, title, note)
     else:
         pass_rate_figure = figures.solver_figure(results.rows, title, note)

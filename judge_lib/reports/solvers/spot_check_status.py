@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from judge_lib.render.table import Column, Table, interval_cells
-from judge_lib.reports.study.columns import A_AND_B, with_interval
+from judge_lib.reports.columns import A_AND_B, with_interval
 from judge_lib.reports.study.human import AnnotatorAgreement, HumanGrades, SpotCheckProgress
 from judge_lib.reports.study.wording import name_list
 from judge_lib.text import counted

@@ -1,26 +1,23 @@
-"""The tables about solvers. Their rows are also what `--json` gives.
+"""The tables of solvers' pass rates. Their rows are also what `--json` gives.
 
 A `noun` says what a row stands for: "solver", or "range" for a range of training steps.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from judge_lib.render.table import Column, Row, Table, interval_cells, text_column
-from judge_lib.reports.judges.breakdown import LENGTH_NOTE, MEAN_LENGTH, UNDECIDED_NOTE
-from judge_lib.reports.solvers.pairs import MAX_SOLVERS_IN_ALL_PAIRS, FalsePassPair, SolverPair
+from judge_lib.reports.columns import GRADED, MEAN_LENGTH, PROOFS, csv_only, shown_if, with_interval
 from judge_lib.reports.solvers.pass_at_k import PassAtK
 from judge_lib.reports.solvers.pass_rates import HumanEstimate, SolverRates
-from judge_lib.reports.solvers.totals import PROBLEM_KEY, HumanTotal
-from judge_lib.reports.study.columns import A_AND_B, PROOFS, shown_if, with_interval
+from judge_lib.reports.solvers.totals import PROBLEM_KEY
 from judge_lib.reports.study.systems import natural_sort_key
+from judge_lib.reports.study.wording import LENGTH_NOTE, UNDECIDED_NOTE
 from judge_lib.stats.rates import grades_to_halve
 
 ROWS_ON_SCREEN = 12
 _MAX_GRID_COLUMNS = 200  # With more problems, only the CSV file and --json have the grid's cells.
 _PROBLEMS = Column("problems", "Problems", "int")
-_JUDGED_BY = text_column("judge", "Judged by")
-_GRADED = Column("graded", "Graded", "int")
+JUDGED_BY = text_column("judge", "Judged by")
 _HUMAN_KEYS = (
     *("true_low", "true_high", "covered", "covered_problems", "covered_grades"),
     *("judge_error", "judge_error_low", "judge_error_high", "judge_is", "grades_to_halve"),
@@ -31,19 +28,6 @@ _BIAS_NOTE = "Those of Judge - human are corrected for multiple comparisons."
 
 def _name_column(noun: str) -> Column:
     return text_column("solver", noun.capitalize())
-
-
-def _points_columns(
-    key: str, heading: str, ci_key: str, is_shown: bool, has_ci: bool
-) -> list[Column]:
-    """Return the columns of a number of points and its CI, which a reader sees in one cell."""
-    points = Column(key, f"{heading} (95% CI)" if has_ci else heading, ".1f")
-    interval = Column(ci_key, "", ".1f", interval=True)
-    return [*shown_if(is_shown, points), *shown_if(is_shown and has_ci, interval)]
-
-
-def _csv_only(*columns: Column) -> list[Column]:
-    return shown_if(False, *columns)
 
 
 def _count_column(key: str, heading: str, kind: str = "") -> Column:
@@ -60,7 +44,7 @@ _FALSE_PASSES = _count_column("false_pass", "False passes", "false pass")
 _FALSE_FAILS = _count_column("false_fail", "False fails", "false fail")
 
 
-def _human_cells(human: HumanEstimate | None, key: str, scale: float = 1.0) -> Row:
+def human_cells(human: HumanEstimate | None, key: str, scale: float = 1.0) -> Row:
     """Return the cells of a human estimate, which goes under `key` and is out of `scale`."""
     if human is None:
         return dict.fromkeys((key, *_HUMAN_KEYS))
@@ -85,6 +69,11 @@ def solver_row(rates: SolverRates, pass_at_k: Sequence[PassAtK], mean_length: fl
     The `compared` cells cover the same proofs as the human pass rate, or all if there is none.
     """
     solver, human, false_pass_rate = rates.solver, rates.human, rates.false_pass_rate
+    false_pass_ci = false_pass_rate.interval() if false_pass_rate else None
+    if human:
+        compared, rate, at_most = human.proofs, human.judge_min, human.judge_max
+    else:
+        compared, rate, at_most = len(solver.proofs), rates.judge_rate.value, rates.at_most
     return {
         "solver": solver.name,
         "label": solver.label,
@@ -97,16 +86,16 @@ def solver_row(rates: SolverRates, pass_at_k: Sequence[PassAtK], mean_length: fl
         **interval_cells("ci", rates.judge_rate.interval()),
         "graded": rates.graded,
         "corrected_rate": rates.corrected_rate,
-        **_human_cells(human, "true_rate"),
+        **human_cells(human, "true_rate"),
         **interval_cells("human", rates.human_ci),
-        "compared": human.proofs if human else len(solver.proofs),
-        "compared_rate": human.judge_min if human else rates.judge_rate.value,
-        "compared_at_most": human.judge_max if human else rates.at_most,
+        "compared": compared,
+        "compared_rate": rate,
+        "compared_at_most": at_most,
         "false_pass": rates.false_passes,
         "false_fail": rates.false_fails,
         "wrong": rates.wrong,
         "false_pass_rate": false_pass_rate and false_pass_rate.value,
-        **interval_cells("false_pass", false_pass_rate.interval() if false_pass_rate else None),
+        **interval_cells("false_pass", false_pass_ci),
         "mean_length": mean_length,
         **_pass_at_k_cells(pass_at_k),
     }
@@ -114,11 +103,12 @@ def solver_row(rates: SolverRates, pass_at_k: Sequence[PassAtK], mean_length: fl
 
 def _pass_at_k_cells(figures: Sequence[PassAtK]) -> Row:
     """Return a solver's pass@k as `--json` gives it, by k."""
+    with_human = [each for each in figures if each.human is not None]
     return {
         "pass_at_k": {each.k: each.judge for each in figures},
         "pass_at_k_at_most": {each.k: each.at_most for each in figures},
         "pass_at_k_problems": {each.k: each.problems for each in figures},
-        "true_pass_at_k": {each.k: each.human for each in figures if each.human is not None},
+        "true_pass_at_k": {each.k: each.human for each in with_human},
     }
 
 
@@ -133,23 +123,29 @@ def solver_table(rows: Sequence[Row], noun: str, interval_note: str) -> Table:
     has_ids = any(row["problems"] for row in rows)
     # With equal numbers of proofs, the report's subtitle already implies them.
     sizes_differ = len({row[key] for row in rows for key in ("n", "compared")}) > 1
-    columns = [
-        _name_column(noun),
-        *shown_if(len(judges) > 1, _JUDGED_BY),
+    by_judge_alone = [
         *shown_if(not has_human, _count_column("n", "Proofs")),
         *shown_if(not has_human and has_ids, _PROBLEMS),
         *shown_if(not has_human, *with_interval("pass_rate", "Judge", "ci")),
         *shown_if(not has_human and has_undecided, Column("pass_rate_at_most", "At most", ".1%")),
-        *shown_if(has_human and sizes_differ, Column("compared", "Proofs", "int")),
-        *shown_if(is_partly_graded, _GRADED),
+    ]
+    beside_humans = [
         *shown_if(has_human, *with_interval("true_rate", "Human", "human")),
         *shown_if(has_human, Column("compared_rate", "Judge", ".1%")),
         *shown_if(has_human and has_undecided, Column("compared_at_most", "At most", ".1%")),
         *shown_if(has_human, *with_interval("judge_error", "Judge - human", signed=True)),
+    ]
+    columns = [
+        _name_column(noun),
+        *shown_if(len(judges) > 1, JUDGED_BY),
+        *by_judge_alone,
+        *shown_if(has_human and sizes_differ, Column("compared", "Proofs", "int")),
+        *shown_if(is_partly_graded, GRADED),
+        *beside_humans,
         *shown_if(has_undecided, _count_column("undecided", "Undecided", "no verdict")),
         *shown_if(has_grades, _FALSE_PASSES, _FALSE_FAILS),
         *shown_if(has_lengths, MEAN_LENGTH),
-        *_csv_only(
+        *csv_only(
             Column("corrected_rate", "Corrected"),
             Column("covered", "Covered", "int"),
             Column("true", "95% CI for these proofs", interval=True),
@@ -172,7 +168,7 @@ def solver_table(rows: Sequence[Row], noun: str, interval_note: str) -> Table:
 
 
 def solver_by_judge_table(cells: Sequence[Row], noun: str, interval_note: str) -> Table:
-    """Return a column of pass rates for each judge. `cells` are rows of `breakdown.group_rows`."""
+    """Return a column of pass rates for each judge. `cells` are rows of `groups.group_rows`."""
     rows: dict[str, dict[str, object]] = {}
     for cell in cells:
         key = f"pass_rate_by_{cell['system']}"
@@ -233,7 +229,7 @@ def false_pass_table(rows: Sequence[Row], noun: str) -> Table:
     """Return how often the judge passed each solver's wrong proofs."""
     columns = [
         _name_column(noun),
-        _GRADED,
+        GRADED,
         _FALSE_FAILS,
         _FALSE_PASSES,
         Column("wrong", "Wrong", "int"),
@@ -251,7 +247,7 @@ def sample_size_table(rows: Sequence[Row], noun: str) -> Table:
     """Return the uncertainty that the ungraded proofs cause, and the grades that would halve it."""
     columns = [
         _name_column(noun),
-        _GRADED,
+        GRADED,
         Column("true", "Human rate of these proofs (95% CI)", ".1%", interval=True),
         Column("grades_to_halve", "More grades to halve it", "int"),
     ]
@@ -262,91 +258,6 @@ def sample_size_table(rows: Sequence[Row], noun: str) -> Table:
     incomplete = [row for row in rows if row["grades_to_halve"]]
     hint = "To add grades, run `spotcheck` again with a larger --n."
     return Table("more_grades", "Sample size", caption, columns, incomplete, hint=hint)
-
-
-def pair_row(pair: SolverPair) -> Row:
-    """Return the figures of a pair of solvers."""
-    return {
-        "a": pair.a,
-        "b": pair.b,
-        "basis": "true" if pair.is_human else "judge's",
-        "graded_by": "humans" if pair.is_human else "judge",
-        "problems": pair.problems,
-        "proofs_a": pair.proofs_a,
-        "proofs_b": pair.proofs_b,
-        "rate_a": pair.rate_a,
-        "rate_b": pair.rate_b,
-        "difference": pair.difference,
-        "judge_difference": pair.judge_difference,
-        **interval_cells("ci", pair.ci),
-        "p": pair.test and pair.test.p,
-        "holm_p": pair.test and pair.test.holm_p,
-        "differs": pair.is_significant,
-        "could_be_overturned": pair.could_be_overturned,
-        "width_if_all_graded": pair.width_if_all_graded,
-        "needs": pair.needs,
-    }
-
-
-def pair_table(pairs: Sequence[SolverPair], solvers: int, noun: str) -> Table:
-    """Return the differences between pairs of that many solvers."""
-    any_human = any(pair.is_human for pair in pairs)
-    any_judged = not all(pair.is_human for pair in pairs)
-    columns = [
-        *A_AND_B,
-        *shown_if(any(pair.problems for pair in pairs), replace(_PROBLEMS, optional=True)),
-        *shown_if(any_human and any_judged, text_column("graded_by", "Grades")),
-        Column("rate_a", "A's", ".1%", optional=True),
-        Column("rate_b", "B's", ".1%", optional=True),
-        *with_interval("difference", "A - B", "ci", signed=True),
-        *shown_if(any_human, Column("holm_p", "Holm p", "p"), text_column("needs", "Needs more")),
-        *_csv_only(
-            Column("proofs_a", "A's proofs", "int"),
-            Column("proofs_b", "B's proofs", "int"),
-            text_column("basis", "Basis"),
-            text_column("differs", "Significant"),
-            Column("width_if_all_graded", "Width if all graded"),
-        ),
-    ]
-    caption = ["Pass rates in %, on the problems that both attempted."]
-    if any_human:
-        caption.append(
-            "CIs of human pass rates are Holm-corrected, so a difference is significant if its CI "
-            "excludes 0. The last column says what would halve the CI."
-        )
-    if any_judged:
-        caption.append(
-            "CIs of the judge's rates are not corrected for multiple comparisons, and leave out "
-            "the judge's errors."
-        )
-    if solvers > MAX_SOLVERS_IN_ALL_PAIRS:
-        caption.append(f"Each {noun} is compared only with the previous one by name.")
-    rows = [pair_row(pair.higher_first()) for pair in pairs]
-    return Table("solver_pairs", f"Differences between {noun}s", " ".join(caption), columns, rows)
-
-
-def false_pass_pair_table(pairs: Sequence[FalsePassPair]) -> Table:
-    """Return whether the judge passes more of one solver's wrong proofs than of another's."""
-    rows = [
-        {
-            **{name: value for name, value in vars(pair).items() if name != "test"},
-            "difference": pair.rate_a - pair.rate_b,
-            **interval_cells("ci", pair.test.ci),
-            "differs": pair.test.is_significant,
-        }
-        for pair in pairs
-    ]
-    columns = [
-        *A_AND_B,
-        Column("rate_a", "A's", ".1%"),
-        Column("wrong_a", "of", "int", optional=True),
-        Column("rate_b", "B's", ".1%"),
-        Column("wrong_b", "of", "int", optional=True),
-        *with_interval("difference", "A - B", "ci", signed=True),
-        text_column("differs", "Significant"),
-    ]
-    caption = "Rates in %, of the wrong proofs in the random sample. CIs are Holm-corrected."
-    return Table("false_pass_pairs", "Differences in false-pass rate", caption, columns, rows)
 
 
 def pass_at_k_table(figures: Sequence[PassAtK], noun: str) -> Table:
@@ -385,74 +296,3 @@ def pass_at_k_table(figures: Sequence[PassAtK], noun: str) -> Table:
     if any(each.human is None for each in figures):
         caption.append("False passes inflate the judge's figure as k grows.")
     return Table("pass_at_k", "pass@k", " ".join(caption), columns, rows)
-
-
-def total_row(total: HumanTotal) -> Row:
-    """Return a solver's rubric total by the judge and by humans.
-
-    The `compared` cells cover the same proofs as the human total, or all if there is none.
-    """
-    by_judge, human, scale = total.by_judge, total.human, total.represented_points
-    return {
-        "solver": by_judge.solver,
-        "judge": by_judge.judge,
-        "proofs": by_judge.graded + by_judge.ungraded,
-        "problems": len(by_judge.by_problem),
-        "missing": by_judge.missing,
-        "proof_points": by_judge.points,
-        "points_at_most": by_judge.at_most,
-        "max_points": by_judge.out_of,
-        **interval_cells("ci", by_judge.ci),
-        **_human_cells(human, "true_points", scale),
-        "true_out_of": total.out_of if human else None,
-        "compared_points": scale * human.judge_min if human else by_judge.points,
-    }
-
-
-def totals_table(totals: Sequence[HumanTotal]) -> Table:
-    """Return the rubric totals: the humans' beside the judge's if there are any."""
-    rows = list(map(total_row, totals))
-    judges = list(dict.fromkeys(row["judge"] for row in rows))
-    with_human = [row for row in rows if row["true_points"] is not None]
-    has_human = bool(with_human)
-    has_ci = any(total.by_judge.ci for total in totals)
-    has_gaps = any(row["points_at_most"] > row["proof_points"] for row in rows)
-    is_out_of_fewer = any(row["true_out_of"] < row["max_points"] for row in with_human)
-    is_estimate = any(row["covered_grades"] < row["covered"] for row in with_human)
-    columns = [
-        _name_column("solver"),
-        *shown_if(len(judges) > 1, _JUDGED_BY),
-        *shown_if(not has_human, PROOFS),
-        *shown_if(any(row["missing"] for row in rows), Column("missing", "Missing", "int")),
-        *_points_columns("proof_points", "Points", "ci", not has_human, has_ci),
-        *shown_if(not has_human and has_gaps, Column("points_at_most", "At most", ".1f")),
-        *shown_if(
-            has_human,
-            Column("covered", "Proofs", "int", optional=True),
-            replace(_GRADED, key="covered_grades"),
-        ),
-        *_points_columns("true_points", "Human", "true", has_human, is_estimate),
-        *shown_if(is_out_of_fewer, Column("true_out_of", "Out of", "g")),
-        *shown_if(
-            has_human,
-            Column("compared_points", "Judge", ".1f"),
-            Column("judge_error", "Judge - human (95% CI)", "+.1f"),
-            Column("judge_error", "", "+.1f", interval=True),
-        ),
-        *_csv_only(Column("max_points", "Maximum", "g"), text_column("judge_is", "Judge is")),
-    ]
-    caption = ["A total is the sum over problems of the mean over samples."]
-    if has_gaps:
-        caption.append("Missing problems, and proofs that the judge did not grade, earn 0.")
-    if is_estimate:
-        caption.append("The CI of Human is for these proofs.")
-    if has_human:
-        caption.append("The CI of Judge - human is clustered by problem and Bonferroni-corrected.")
-    elif has_ci:
-        caption.append("The CI is over samples of the same problems.")
-    title = f"Rubric totals out of {totals[0].by_judge.out_of:g}"
-    if len(judges) == 1:
-        title += f", judged by {judges[0]}"
-    return Table(
-        "true_totals", title, " ".join(caption), columns, rows, ROWS_ON_SCREEN, split_columns=True
-    )

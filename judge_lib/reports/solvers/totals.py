@@ -21,7 +21,7 @@ from judge_lib.reports.solvers.pass_rates import (
 )
 from judge_lib.reports.solvers.samples import SolverProof, represented_proofs, rows_of_solvers
 from judge_lib.reports.study.human import HumanGrades
-from judge_lib.reports.study.systems import Study, System
+from judge_lib.reports.study.systems import Study, System, folders_of
 from judge_lib.scores import read_folder
 from judge_lib.stats.consensus import PASS_MARK
 from judge_lib.stats.intervals import Interval, t_critical
@@ -136,7 +136,7 @@ def rubric_judges(study: Study) -> list[System]:
 
 def max_points_by_problem(study: Study, judges: Sequence[System]) -> dict[str, float]:
     """Return the maximum points of the rubric judges' problems, including those with no proof."""
-    folders = dict.fromkeys(folder for judge in judges for folder in judge.folders)
+    folders = folders_of(judges)
     problem_of = dict(zip(study.ids, study.label("problem_id"), strict=True))
     max_points = {}
     by_stored_problem = {}  # The study renames problems whose ids clash, but totals.csv does not.
@@ -219,10 +219,11 @@ def human_totals(
 
 def _proof(study: Study, judge: System, row: int, grades: HumanGrades) -> SolverProof:
     score, points = judge.scores[row], study.points[row]
+    judge_min, judge_max = (0.0, 1.0) if score is None else (score / 7, score / 7)
     return SolverProof(
         problem=study.problems[row],
-        judge_min=0.0 if score is None else score / 7,
-        judge_max=1.0 if score is None else score / 7,
+        judge_min=judge_min,
+        judge_max=judge_max,
         human=None if points is None else points / 7,
         post_stratum=_score_band(score),
         stratum=grades.strata.get(row),

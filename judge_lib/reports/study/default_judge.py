@@ -32,7 +32,6 @@ def systems_best_first(study: Study, systems: Sequence[System]) -> list[System]:
     candidates = _really_run(systems)
     if len(candidates) == 1:
         return candidates
-    graded = _graded_rows(study)
     ballots = Counter(zip(*(system.votes for system in candidates), strict=True))
 
     def merit(index: int) -> tuple[tuple[float, bool], int, int]:
@@ -42,7 +41,7 @@ def systems_best_first(study: Study, systems: Sequence[System]) -> list[System]:
             for ballot, count in ballots.items()
             if ballot[index] is not None
         )
-        return _evidence(study, system, graded), matching_votes, -system.votes.count(True)
+        return _evidence(study, system), matching_votes, -system.votes.count(True)
 
     indexes = sorted(range(len(candidates)), key=lambda index: candidates[index].sort_key)
     return pick(candidates, sorted(indexes, key=merit, reverse=True))
@@ -55,8 +54,7 @@ def equally_good_judges(
     candidates = _really_run(systems)
     if len(candidates) < 2:
         return []
-    graded = _graded_rows(study)
-    evidence = {system: _evidence(study, system, graded) for system in candidates}
+    evidence = {system: _evidence(study, system) for system in candidates}
     best_by_group = []
     for rows in groups:
         merit = {system: (_count_given(system, rows), evidence[system]) for system in candidates}
@@ -75,16 +73,12 @@ def _count_given(system: System, rows: Sequence[int]) -> int:
     return sum(pick(system.given, rows))
 
 
-def _graded_rows(study: Study) -> list[int]:
-    return [row for row, verdict in enumerate(study.human) if verdict is not None]
-
-
-def _evidence(study: Study, system: System, graded: Sequence[int]) -> tuple[float, bool]:
+def _evidence(study: Study, system: System) -> tuple[float, bool]:
     """Return a system's agreement, in which undecided counts as wrong, and if it is a panel."""
     matches = [
         run.votes[row] == study.human[row]
         for run in system.runs
-        for row in graded
+        for row in study.graded_rows
         if run.given[row]
     ]
     return fmean(matches) if matches else 0.0, bool(system.members)

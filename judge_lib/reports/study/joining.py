@@ -148,7 +148,7 @@ def _check_no_conflicts(
         columns["problem_id"] = "problem"
     for index, row in enumerate(source.rows):
         for what, old, new in _fields_to_compare(study, row, source, index, columns):
-            if old is None or new is None or old == new:
+            if None in (old, new) or old == new:
                 continue
             other = next(each for each in earlier if row in each.rows)
             raise InputError(

@@ -11,13 +11,8 @@ from judge_lib.errors import InputError
 from judge_lib.files import bundled
 from judge_lib.presets import CHEAP, PANELS, PRESETS
 from judge_lib.reports.study.joining import StudyFolder, join_proofs
-from judge_lib.reports.study.shards import (
-    ShardGroup,
-    join_shards,
-    missing_shard_notes,
-    system_of,
-)
-from judge_lib.reports.study.systems import Study, System, panel, rows_by
+from judge_lib.reports.study.shards import ShardGroup, join_shards, missing_shard_notes, system_of
+from judge_lib.reports.study.systems import Study, System, grouped, panel
 from judge_lib.reports.study.wording import name_list
 from judge_lib.scores import JudgeEntry, ScoreFolder
 from judge_lib.stats.consensus import PASS_MARK, majority_threshold
@@ -187,8 +182,8 @@ def own_systems(study: Study) -> list[System]:
 def with_paper_panels(study: Study) -> Study:
     """Simulate the paper's panels in each folder that holds their members but did not run them."""
     simulated: list[System] = []
-    for indexes in rows_by(system.folders[0] for system in study.systems).values():
-        simulated += _paper_panels([study.systems[index] for index in indexes])
+    for of_one_folder in grouped(study.systems, lambda system: system.folders[0]).values():
+        simulated += _paper_panels(of_one_folder)
     taken = Counter(system.base_name for system in (*study.systems, *simulated))
     for index, system in enumerate(simulated):
         if taken[system.name] > 1:
@@ -205,8 +200,8 @@ def _paper_panels(of_one_folder: Sequence[System]) -> Iterator[System]:
             continue
         judge = system.key.judge
         at_paper_effort = judge in CHEAP and system.key.reasoning == PRESETS[judge].effort
-        if at_paper_effort or system.key.judge not in judge_named:
-            judge_named[system.key.judge] = system
+        if at_paper_effort or judge not in judge_named:
+            judge_named[judge] = system
     present = {system.base_name for system in of_one_folder}
     for name, (members, rule) in PANELS.items():
         if name not in present and set(members) <= judge_named.keys():

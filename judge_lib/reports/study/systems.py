@@ -7,7 +7,7 @@ those lists is called its row.
 import math
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, lru_cache
 from itertools import compress
@@ -23,6 +23,7 @@ from judge_lib.stats.metrics import ratio
 
 LABELLED_BY = "labelled_by"  # This label is "model" where the "human" grade is a model's.
 T = TypeVar("T")
+Key = TypeVar("Key", bound=Hashable)
 Votes = tuple[Ballot, ...]  # several votes on one proof
 VoteSortKey = tuple[list[bytes], float]
 
@@ -41,6 +42,14 @@ def rows_by(keys: Iterable[T]) -> dict[T, list[int]]:
     for row, key in enumerate(keys):
         rows.setdefault(key, []).append(row)
     return rows
+
+
+def grouped(items: Iterable[T], key: Callable[[T], Key]) -> dict[Key, list[T]]:
+    """Group items by their key, in the order of first appearance."""
+    groups: dict[Key, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
 
 
 def natural_sort_key(name: str) -> str:
@@ -74,6 +83,11 @@ class System:
     def runs(self) -> list["System"]:
         """The first run, and then its repeats."""
         return [self, *self.repeats]
+
+    @property
+    def source(self) -> Hashable:
+        """A judge's key and folders, which are the same alone and as a member of a panel."""
+        return (self.key, *self.folders)
 
     @property
     def is_critic(self) -> bool:
@@ -237,11 +251,16 @@ def _panel_run(
     )
 
 
+def folders_of(systems: Iterable[System]) -> list[Path]:
+    """Return the folders that the systems were read from, each once."""
+    return list(dict.fromkeys(folder for system in systems for folder in system.folders))
+
+
 def deciding_systems(systems: Sequence[System]) -> list[System]:
     """Return the systems that a run takes its verdicts from: its panel, or else its judges."""
     ran = [system for system in systems if not system.is_simulated]
-    in_panels = {(member.key, *member.folders) for system in ran for member in system.members}
-    return [system for system in ran if (system.key, *system.folders) not in in_panels]
+    in_panels = {member.source for system in ran for member in system.members}
+    return [system for system in ran if system.source not in in_panels]
 
 
 class _Numbering(dict[Any, int]):
@@ -278,6 +297,11 @@ class Study:
         """Whether the human passed each proof."""
         grades = zip(self.points, self.human_verdicts, strict=True)
         return [passed if points is None else points >= self.pass_mark for points, passed in grades]
+
+    @cached_property
+    def graded_rows(self) -> list[int]:
+        """The rows of the proofs that have a human grade."""
+        return [row for row, verdict in enumerate(self.human) if verdict is not None]
 
     @cached_property
     def problems(self) -> Sequence[Hashable]:

@@ -9,6 +9,9 @@ from judge_lib.text import counted
 
 MAX_NAMED = 4
 HUMAN_GRADES = "human grades"
+LENGTH_NOTE = "Mean length is in characters."
+UNDECIDED_NOTE = "Undecided proofs count as failed, but the CI covers their passing."
+LEAD_NOT_TESTED = "The lead is not tested for significance."
 
 
 def name_list(names: Sequence[str], conjunction: str = "and") -> str:
@@ -50,6 +53,14 @@ def subtitle(study: Study, *more_counts: str) -> str:
     if problems := study.count_problems(study.ids):
         counts.append(counted(problems, "problem"))
     return f"{', '.join([*counts, *more_counts])}. {pass_note(study)}"
+
+
+def judged_subtitle(study: Study, judges: Sequence[str], units: str) -> str:
+    """Return a subtitle that counts the human grades, and names the judge if there is only one."""
+    graded = len(study.graded_rows)
+    grades = "all human-graded" if graded == len(study.ids) else f"{graded:,} human-graded"
+    judged_by = f" Judge: {judges[0]}." if len(set(judges)) == 1 else ""
+    return f"{subtitle(study, grades if graded else 'no human grades')}{judged_by} {units}"
 
 
 def pass_note(study: Study) -> str:

@@ -71,8 +71,8 @@ class Leaderboard(unittest.TestCase):
         lines = screen_text(report).splitlines()
         self.assertLessEqual(len(lines), 30)
         self.assertRegex(lines[3], r"^Solver +Points +Out of +P1 +P2")
-        self.assertIn("gives s5 the most points, 10.0 of 14; no human grades", report.headline)
-        self.assertIn("or significance test", report.headline)
+        self.assertIn("gives s5 the most points, 10.0 of 14; no human grades", report.findings[0])
+        self.assertIn("or significance test", report.findings[0])
 
     def test_a_lead_that_gaps_could_overturn_is_qualified(self):
         report = self.screen(("j", "A", "1", 5), ("j", "A", "2", 5), ("j", "B", "1", 7))
@@ -80,7 +80,7 @@ class Leaderboard(unittest.TestCase):
 
     def test_judges_that_disagree_name_no_single_leader(self):
         points = [("j", "A", "1", 7), ("j", "B", "1", 0), ("k", "A", "1", 0), ("k", "B", "1", 5)]
-        self.assertIn("the most points: A by j; B by k", self.screen(*points).headline)
+        self.assertIn("the most points: A by j; B by k", self.screen(*points).findings[0])
 
     def test_welchs_interval_uses_students_t(self):
         # The mean is 12 and its standard error 1 / sqrt(3); t with 2 degrees of freedom is 4.303.
@@ -159,14 +159,14 @@ class Critics(unittest.TestCase):
     def test_the_best_critics_false_fails_are_stated_beside_its_lead(self):
         critiques = [critique("a", 4), critique("right", None, flawed=False)]
         report = critics_screen([*critiques, critique("a", 2, critic="other")], "rater")
-        self.assertIn("c has the highest mean rating, 4.00 of 4", report.headline)
+        self.assertIn("c has the highest mean rating, 4.00 of 4", report.findings[0])
         self.assertIn("fails 100.0% of the correct proofs", report.findings[1])
         self.assertIn("not tested for significance", report.findings[2])
 
     def test_tied_or_unrated_critics_have_no_single_leader(self):
         for rating, words in ((3, "x and y share the highest"), (None, "not ranked")):
             critiques = [critique("a", rating, critic=name) for name in "xy"]
-            self.assertIn(words, critics_screen(critiques, "rater").headline)
+            self.assertIn(words, critics_screen(critiques, "rater").findings[0])
 
     def test_the_tables_fit_a_terminal(self):
         names = {"critic": "deepseek-v4-flash@high", "solver": "google/gemini-2.5-pro-preview"}

@@ -71,7 +71,7 @@ class Cases(unittest.TestCase):
 
     def cases(self, *paths, **further):
         study = load_study(paths)
-        return cases_of(study, study.systems, further)
+        return cases_of(study, further)
 
     def sheet(self, *rows, **further):
         return self.cases(self.write("sheet.csv", rows), **further)
@@ -198,7 +198,7 @@ class Cases(unittest.TestCase):
         rows = ["id,human_score,old,new", "same,0,7,7", "f,0,7,0", "b,7,7,0", "u,,7,0"]
         study = load_study([self.write("sheet.csv", rows)])
         changes = {"new": {"fixed": ["f"], "broken": ["b"], "changed": ["f", "b", "u"]}}
-        cases = cases_of(study, study.systems, {}, baseline="old", changes=changes).cases
+        cases = cases_of(study, {}, baseline="old", changes=changes).cases
         self.assertEqual(
             [(case.name, case.summary[-1]) for case in cases[:3]],
             [("b", "broken by: new"), ("f", "fixed by: new"), ("u", "changed by: new")],
@@ -215,7 +215,7 @@ class Cases(unittest.TestCase):
         rows = [f"{n},0,7" for n in range(2000)] + ["noted,,0"]
         study = load_study([self.write("sheet.csv", ["id,human_score,a", *rows])])
         notes = {"noted": [("Ann", "Unsure."), ("Bo", "Step 2 is circular.")]}
-        cases = cases_of(study, study.systems, {}, notes=notes).cases
+        cases = cases_of(study, {}, notes=notes).cases
         [case] = [case for case in cases if case.name == "noted"]
         expected = [("Note by Ann", "Unsure."), ("Note by Bo", "Step 2 is circular.")]
         self.assertEqual(shown(case.beside)[:2], expected)

@@ -61,7 +61,7 @@ class JudgesRates(unittest.TestCase):
     def test_without_human_grades_a_lead_is_the_judges_and_unconfirmed(self):
         found = screen(solver("A", "P" * 100) + solver("B", "F" * 99 + "-"))
         self.assertEqual(cells(found.json["solver_pairs"][0], "differs", "p"), [False, None])
-        self.assertRegex(found.headline, r"^By the judge, A is ahead of B, .*; no human grades")
+        self.assertRegex(found.findings[0], r"^By the judge, A is ahead of B, .*; no human grades")
         self.assertIn("spotcheck", said(found))
         self.assertNotRegex(said(found), "significant|reverse")
 
@@ -94,14 +94,14 @@ class JudgesRates(unittest.TestCase):
         found = screen(graded("A", "PP") + graded("", "FF"))
         self.assertEqual(list(found.json["solvers"]), ["A", "(none)"])
         self.assertEqual(found.json["solver_pairs"], [])
-        self.assertIn("human pass rate of A is 100.0%", found.headline)
+        self.assertIn("human pass rate of A is 100.0%", found.findings[0])
 
     def test_steps_are_compared_within_one_solver(self):
         rows = graded("eval", "PF") + graded("policy", "F" * 30) + graded("policy", "P" * 30)
         study = study_of_rows(rows + graded("policy", "FF"))
         steps = ["1"] * 32 + ["2"] * 30 + [""] * 2
         found = solver_screen(replace(study, labels={**study.labels, "step": steps}), by="step")
-        self.assertIn("higher in policy, step 2 than in policy, step 1", found.headline)
+        self.assertIn("higher in policy, step 2 than in policy, step 1", found.findings[0])
 
     def test_one_problem_shows_no_difference(self):
         rows = graded("A", "P" * 50, samples=50) + graded("B", "F" * 50, samples=50)
@@ -171,7 +171,7 @@ class HumanRates(unittest.TestCase):
         found = screen(rows, random_grades=True)
         keys = ("pass_rate", "true_rate", "judge_error", "graded", "false_pass", "false_fail")
         self.assertEqual(cells(found.json["solvers"]["A"], *keys), [0.75, 0.45, 0.3, 20, 6, 0])
-        self.assertIn("human pass rate of A is estimated at 45.0% [", found.headline)
+        self.assertIn("human pass rate of A is estimated at 45.0% [", found.findings[0])
         self.assertIn("pass rate is significantly too high: +30.0 points [+", said(found))
 
     def test_grades_picked_by_hand_are_not_extrapolated(self):
@@ -210,7 +210,7 @@ class HumanRates(unittest.TestCase):
     def test_a_human_rate_is_called_an_estimate_unless_every_proof_is_graded(self):
         for grades, words in (("PPFF", "is 50.0%"), ("PPF", "is estimated at 50.0%")):
             found = screen(solver("B", "PPFF", grades), random_grades=True)
-            self.assertIn(f"The human pass rate of B {words}", found.headline)
+            self.assertIn(f"The human pass rate of B {words}", found.findings[0])
 
     def test_the_screens_interval_covers_new_problems_and_the_json_keeps_the_exact_one(self):
         [row] = screen(graded("A", "P" * 81 + "F" * 182)).json["solvers"].values()

@@ -110,17 +110,19 @@ class Screen(unittest.TestCase):
         seen = set()
         for report in self.found:
             claim = re.search(
-                r"[Bb]y [^,]+, (\S+) (?:is .*?ahead of|and) ([^ ,]+)", report.headline
+                r"[Bb]y [^,]+, (\S+) (?:is .*?ahead of|and) ([^ ,]+)", report.findings[0]
             )
             if not claim:
                 continue
             rows = next(table.rows for table in report.tables if table.name == "solver_pairs")
             [row] = [row for row in rows if (row["a"], row["b"]) == claim.groups()]
             excludes_zero, by_humans = (row["ci_low"] or 0) > 0, row["basis"] == "true"
-            self.assertEqual("ahead" in report.headline, excludes_zero)
-            self.assertEqual("significantly ahead" in report.headline, row["differs"])
-            self.assertEqual("no human grades" in report.headline, excludes_zero and not by_humans)
-            if "not significantly different" in report.headline:
+            self.assertEqual("ahead" in report.findings[0], excludes_zero)
+            self.assertEqual("significantly ahead" in report.findings[0], row["differs"])
+            self.assertEqual(
+                "no human grades" in report.findings[0], excludes_zero and not by_humans
+            )
+            if "not significantly different" in report.findings[0]:
                 self.assertTrue(row["ci_low"] <= 0 <= row["ci_high"])
             seen.add((excludes_zero, by_humans))
         self.assertEqual(len(seen), 4)
@@ -276,9 +278,9 @@ class SeveralJudges(unittest.TestCase):
     def test_a_leader_is_named_only_if_every_judge_puts_it_first(self):
         rows = [(name, f"p{n}", name == "A", None) for name in "AB" for n in range(9)]
         study = study_of_rows(rows)
-        agreed = solver_screen(with_judges(study, 0, 0)).headline
+        agreed = solver_screen(with_judges(study, 0, 0)).findings[0]
         self.assertIn("Every judge gives A the highest pass rate; no human grades", agreed)
-        disputed = solver_screen(with_judges(study, 0, 1)).headline
+        disputed = solver_screen(with_judges(study, 0, 1)).findings[0]
         self.assertRegex(disputed, "judges disagree .*: A by judge-0; B by judge-1")
 
     def test_judges_of_different_solvers_are_not_said_to_disagree(self):
@@ -287,7 +289,7 @@ class SeveralJudges(unittest.TestCase):
         of_a = replace(one, given=[True, False])
         of_b = [replace(judge, given=[False, True]) for judge in (two, three)]
         report = solver_screen(replace(study, systems=[of_a, *of_b]))
-        self.assertIn("no leader is named", report.headline)
+        self.assertIn("no leader is named", report.findings[0])
         report = solver_screen(replace(study, systems=[of_a, of_b[0]]))
         self.assertIn("may be due to the judges", report.warnings[0])
 

@@ -21,6 +21,8 @@ A_AND_B = (text_column("a", "A"), text_column("b", "B"))
 N = Column("n", "n", "int")
 PROOFS = Column("proofs", "Proofs", "int")
 PROBLEMS = Column("problems", "Problems", "int", optional=True)
+GRADED = Column("graded", "Graded", "int")
+MEAN_LENGTH = Column("mean_length", "Mean length", "int")
 COST = Column("cost", "Cost", "usd")
 FALSE_PASSES = count_column("false_pass", "False passes", "false pass")
 UNDECIDED = count_column("undecided", "Undecided", "no verdict")
@@ -54,3 +56,8 @@ def false_pass_column(rows: Iterable[Row]) -> Column:
 def shown_if(is_informative: bool, *columns: Column) -> list[Column]:
     """Return the columns, hidden unless they are informative. A CSV file always has them."""
     return [replace(column, hidden=not is_informative) for column in columns]
+
+
+def csv_only(*columns: Column) -> list[Column]:
+    """Return the columns, hidden everywhere but in a CSV file."""
+    return shown_if(False, *columns)
