@@ -1,9 +1,9 @@
 """Fault attribution: whether a failure is the proof's own, and so earns a reward of 0.
 
 However a judge breaks, at most 2 right proofs in 100 get a 0; for the others, `reward` raises.
-Time-outs and dropped connections point to the infrastructure, so they never count against a proof,
-unless the time-out is the user's own. Any other failure is the proof's own in one of two cases.
-Each case gets at most 1 in 100 wrong.
+Time-outs, dropped connections and a gateway's 502 point to the infrastructure, so they never count
+against a proof, unless the time-out is the user's own. Any other failure is the proof's own in one
+of two cases. Each case gets at most 1 in 100 wrong.
 
 **The batch shows a healthy judge.** Nearly all of the batch's other requests were answered at the
 first attempt, and the proof failed both before and after one of those answers. This costs nothing.
@@ -25,6 +25,7 @@ import logging
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from http import HTTPStatus
 
 from judge_lib.client.failures import FailureKind
 from judge_lib.run.jobs import FailedRequest, NextQuestions, Outcome, Overrides
@@ -73,7 +74,9 @@ def _may_be_proofs_fault(request: FailedRequest) -> bool:
         return False
     if failure.kind in (FailureKind.TIMEOUT, FailureKind.DROPPED):
         return is_users_timeout(failure, request.question.member.model)
-    return True
+    # A gateway reports the same two as a 502, or as a reply that breaks off with no status.
+    is_server_error = failure.kind is FailureKind.SERVER_ERROR
+    return not (is_server_error and failure.status in (0, HTTPStatus.BAD_GATEWAY))
 
 
 class _SharedHealthChecks:

@@ -10,7 +10,8 @@ to the limit, they run one at a time.
 what it probably cost: see `ledger.ModelStats`. A resumed run asks OpenRouter for the real bills.
 
 While nothing says what a call costs, one call at a time is sent to find out: a price probe. If its
-answer shows no cost either, the run stops and asks for a price.
+answer shows no cost either, the run stops and asks for a price. Each command may send its first
+probe even if earlier ones were lost and seem to have used up the budget.
 """
 
 import math
@@ -56,6 +57,7 @@ class Budget:
         self._calls_in_flight = 0
         self._reserved = 0.0
         self._has_probe_in_flight = False
+        self._has_sent_probe = False
 
     def set_prices(self, member: PanelMember, server: ServerInfo) -> None:
         """Take in what discovery found. This comes before any of the member's calls."""
@@ -93,7 +95,11 @@ class Budget:
         if reservation == PRICE_PROBE:
             if self._ledger.stats[fingerprint].answered_without_cost:
                 raise NeedsPrice(question.member.model)
-            return remaining > self._reserved and not self._has_probe_in_flight
+            if self._has_probe_in_flight:
+                return False
+            # Lost probes are charged a guess, which only another probe can correct.
+            is_first_probe = not self._has_sent_probe and self._ledger.billed < self.limit
+            return remaining > self._reserved or (is_first_probe and not self._calls_in_flight)
         if not self._worst_cases[fingerprint].has_stated_price:
             # Past bills promise nothing: a proxy may fall back on a far more expensive model.
             most_calls = max(INITIAL_CONCURRENCY, remaining / UNPRICED_CALL_COST)
@@ -126,6 +132,7 @@ class Budget:
         self._calls_in_flight += 1
         self._reserved += reservation
         self._has_probe_in_flight |= reservation == PRICE_PROBE
+        self._has_sent_probe |= reservation == PRICE_PROBE
 
     def lower(self, question: Question, reservation: float, provider: str) -> float:
         """Lower a reservation to the price of the call's provider, and return the new amount."""

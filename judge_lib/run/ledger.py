@@ -109,7 +109,8 @@ class ModelStats:
     - An interrupted call is charged a blend of two means of the bills. The calls in flight at the
       start of a run cost the plain mean. Later they cost the length-weighted mean, since long
       calls stay in flight longer. The blend keeps both errors within the budget's promises.
-    - A time-out, or a reply with no usage, is charged the worst case that it reserved.
+    - A time-out, or a reply with no usage, is charged the worst case that it reserved. A request
+      that is dropped again counts as timed out, since a gateway is probably cutting long replies.
 
     Error responses and connections that were reset before any header are free, and never get here.
     """
@@ -197,6 +198,7 @@ class Ledger:
         self.unbilled_by_generation_id: dict[str, UnbilledCall] = {}
         self._last_sent: dict[str, UnbilledCall] = {}  # by key, while the journal is loaded
         self._answers: dict[str, Answer] = defaultdict(Answer)
+        self._dropped_keys: set[str] = set()
         self._items_with_calls: set[str] = set()
         self._mutex = threading.Lock()
 
@@ -303,7 +305,10 @@ class Ledger:
             self._count_unknown_cost(attempt.key, 1)
             return
         was_dropped = attempt.failure is not None and attempt.failure.kind is FailureKind.DROPPED
-        call = UnbilledCall(attempt.key, attempt.fingerprint, attempt.reserved, was_dropped)
+        was_interrupted = was_dropped and attempt.key not in self._dropped_keys
+        if was_dropped:
+            self._dropped_keys.add(attempt.key)
+        call = UnbilledCall(attempt.key, attempt.fingerprint, attempt.reserved, was_interrupted)
         self._count_unbilled(call, 1)
         if attempt.reply.generation_id:
             self.unbilled_by_generation_id[attempt.reply.generation_id] = call

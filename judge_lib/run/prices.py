@@ -1,5 +1,6 @@
 """The expected cost of a call, for the plan, and its worst-case cost, for the budget."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
@@ -16,9 +17,9 @@ from judge_lib.scores import JudgeRun, read_folder
 
 # An input token costs between about this share of an output token and as much as one.
 _INPUT_PRICE_SHARE = 0.2
-# The first bills may all come from cheap providers. In the paper's records, a more expensive
-# provider never added more than this many dollars to a call.
-_PROVIDER_MARGIN = 0.03
+# The first bills may all come from a cheap provider. On OpenRouter, the prices of one model's
+# providers differ by up to about this factor.
+_PROVIDER_PRICE_RATIO = 10
 _BILL_ROUNDING = 1.01
 
 
@@ -60,12 +61,15 @@ class _BillBounds:
 
     highest_cost: float = 0.0
     price: Price = (0.0, 0.0)
+    lowest_price: Price = (math.inf, math.inf)  # the lowest of the bounds that single bills gave
 
-    def raise_price_to_cover(self, bill: Bill) -> None:
+    def add_revealed_price(self, bill: Bill) -> None:
         """A bill does not say how it splits into input and output, so bound each price."""
         price_in = 1e6 * bill.cost / (bill.tokens_out + bill.tokens_in)
         price_out = 1e6 * bill.cost / (bill.tokens_out + _INPUT_PRICE_SHARE * bill.tokens_in)
         self.price = (max(self.price[0], price_in), max(self.price[1], price_out))
+        if price_out < self.lowest_price[1]:
+            self.lowest_price = (price_in, price_out)
 
 
 class WorstCase:
@@ -104,7 +108,8 @@ class WorstCase:
             return None
         if not by_revealed_price:  # Its bills are all 0, or have no token counts.
             return max(by_bills, UNPRICED_CALL_COST)
-        return by_bills + _PROVIDER_MARGIN
+        at_any_provider = _PROVIDER_PRICE_RATIO * cost_at_price(bills.lowest_price, *tokens)
+        return max(by_bills, at_any_provider)
 
     def _cost_at_stated_price(self, provider: str, tokens_in: float, tokens_out: float) -> float:
         listed = self._server.provider_prices.get(provider, self._server.highest_price)
@@ -118,5 +123,5 @@ class WorstCase:
             for bounds in (self._all_bills, self._bills_by_provider[bill.provider]):
                 bounds.highest_cost = max(bounds.highest_cost, bill.cost)
                 if reveals_price:
-                    bounds.raise_price_to_cover(bill)
+                    bounds.add_revealed_price(bill)
             self._bills_read += 1

@@ -182,14 +182,25 @@ class Budget(Case):
         self.assertEqual([request.name for request in server.requests], list("001122"))
         self.assertIn("$3.9322 estimated for calls whose cost never arrived", ran.err)
 
-    def test_lost_probes_are_charged_a_dollar_each_until_the_cost_is_known(self):
+    def test_lost_probes_are_charged_a_dollar_each_until_a_later_probe_shows_the_price(self):
         server = self.serve(lambda request: error(504))
-        for _ in range(2):
-            self.assertIn("$3.0000 estimated", self.call("--budget", 3).err)
+        self.assertIn("$2.0000 estimated", self.call("--budget", 2).err)
+        self.assertIn("$3.0000 estimated", self.call("--budget", 2).err)
         self.assertEqual(len(server.requests), 3)
-        server.script = lambda request: scored(7, cost=0.8, completion_tokens=32768)
-        self.assertIn("$0.8000 spent and $2.49", self.call("--budget", 3.5).err)
-        self.assertEqual(len(server.requests), 3 + 1)
+        server.script = lambda request: scored(7, cost=0.001, completion_tokens=5000)
+        self.assertEqual(self.call("--budget", 2).status, 0)
+
+    def test_without_a_price_list_a_cheap_first_provider_does_not_raise_the_concurrency(self):
+        bills = iter([(300, 4e-6)] + [(30_000, 24e-6)] * 20)
+
+        def script(request):
+            tokens, price = next(bills)
+            threading.Event().wait(0.05)
+            return scored(7, cost=tokens * price, completion_tokens=tokens)
+
+        server = self.serve(script)
+        self.call()
+        self.assertIn(len(server.requests) - 1, (6, 7))  # of 72 cents each
 
 
 class BillLookups(Case):

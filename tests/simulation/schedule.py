@@ -257,18 +257,24 @@ class Schedule:
         calls = self.service.calls
         lost = sum(call.is_lost or call.ends > self.clock.time for call in calls)
         if lost and self.billing == "reported":  # Its price may not be known yet.
-            worst_call = max(2 * worst_call, 1)
+            worst_call = max(20 * worst_call, 1)
         if self.service.bill + (1 + lost) * worst_call < self.budget:
             self._broken(NO_EARLY_STOP, f"${self.service.bill:.2f} was billed: {message[-200:]}")
 
     def _check_bill(self):
         """Calls that are charged an estimate are left out. `recorded` measures its error."""
 
+        calls = self.service.calls
+        first_of_process = {call.process: call for call in reversed(calls)}
+
         def is_estimated(call):
+            if call is first_of_process[call.process]:  # It may be a price probe.
+                shows_no_price = self.billing == "silent" or call.is_lost
+                if shows_no_price and self.billing in ("reported", "silent"):
+                    return True
             has_unknown_provider = call.is_lost and self.billing == "openrouter"
             return call.is_interrupted or has_unknown_provider
 
-        calls = self.service.calls
         bill = math.fsum(call.cost for call in calls if not is_estimated(call))
         one_call = max((call.cost for call in calls), default=0)
         if self.budget is not None and bill > self.budget + one_call + 1e-9:

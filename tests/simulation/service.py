@@ -135,7 +135,7 @@ FAULTS = {
     "one provider's 402": (error_status(402, "Provider returned error", **ONE_PROVIDER), REJECTED),
 }
 # These point to the infrastructure, so they never earn a proof a 0.
-INFRASTRUCTURE = ("dropped", "hangs", "504", "reset")
+INFRASTRUCTURE = ("dropped", "hangs", "504", "reset", "502", "stream error", "error event")
 # No proof can cause these.
 OUTAGES = {
     "loading": (error_status(503, "Loading model"), REJECTED),

@@ -19,7 +19,7 @@ class Promises(unittest.TestCase):
         self.assertEqual(findings.broken, [])
         for event in ("raised", "kills", "cancellations", "stops for money", "readers"):
             self.assertGreater(findings.counts[event], 20, event)
-        self.assertGreater(findings.counts["ungradable, and 0"], 100)
+        self.assertGreater(findings.counts["ungradable, and 0"], 50)
 
     def test_an_outage_gives_no_0_wherever_it_begins_and_ends(self):
         for fault in ("400", "canned reply"):

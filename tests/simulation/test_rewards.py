@@ -24,7 +24,7 @@ class Rewards(unittest.TestCase):
 
     def test_a_time_out_or_a_dropped_connection_raises_with_its_cause(self):
         self.serve()
-        causes = ("connection broke", "no output for", "504", "connection broke")
+        causes = ("connection broke", "no output for", "504", "connection broke", *["502"] * 3)
         for fault, cause in zip(INFRASTRUCTURE, causes, strict=True):
             with self.assertRaisesRegex(GradingError, f"completion 0 has no verdict: .*{cause}"):
                 self.reward([fault, *["right"] * 63])

@@ -146,6 +146,11 @@ class Money(RecordedCase):
             results = run.grade(range(200))
         self.assertFalse([result for result in results if "budget" in result.reason])
 
+    def test_a_gateway_that_drops_the_longest_replies_does_not_break_the_budget(self):
+        with recorded_run(ALONE, budget=2, limits=Limits(gateway_seconds=250)) as run:
+            run.grade(range(1400))
+        self.assertAlmostEqual(run.service.bill / 2, 0.975, delta=0.125)
+
     def test_a_slow_bill_look_up_delays_no_call(self):
         with recorded_run(ALONE) as run:
             run.grade(range(100), kill_after=60)
