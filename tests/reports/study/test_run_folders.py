@@ -165,7 +165,7 @@ class Folders(Reports):
         panel = report["systems"]["all-of-a+b"]
         self.assertEqual((panel["n"], panel["undecided"], panel["pass_agree"]), (3, 1, 2 / 3))
         self.assertNotIn("b", report["systems"])
-        self.assertIn("biased", " ".join(report["findings"]))
+        self.assertIn("Not shown alone", " ".join(report["findings"]))
         self.call("--model", "a", "b", "--rule", "all", "--every-vote")  # as the report advises
         self.assertIn("b", self.report("run")["systems"])
 
