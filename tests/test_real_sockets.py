@@ -110,7 +110,8 @@ class Budget(OpenRouterCase):
 
         self.start(script, speed=10_000, behind_proxy=behind_proxy)
         out = f"proxy-{behind_proxy}"
-        options = (*GPT_OSS_ALONE, "--budget", 1)
+        budget = 2 if behind_proxy else 1  # With no listed price, each call reserves more.
+        options = (*GPT_OSS_ALONE, "--budget", budget)
         with spawn(*self.call_args(*options, out=out)) as process:
             deadline = time.monotonic() + 60
             while self.server.in_flight[GPT_OSS] < 20 and time.monotonic() < deadline:
