@@ -40,7 +40,7 @@ class Text(unittest.TestCase):
     def test_links_lead_somewhere(self):
         others = ("CHANGELOG.md", "scores/README.md", "tables/README.md")
         for page in (*PAGES, *(ROOT / name for name in others)):
-            for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", prose_of(page)):
+            for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose_of(page)):
                 target = page.parent / path if path else page
                 self.assertTrue(target.exists(), f"{page.name}: {path}")
                 if anchor:

@@ -166,7 +166,8 @@ def _is_chat_row(columns: tuple[str, ...]) -> bool:
 
 
 def _is_matharena(columns: Collection[str]) -> bool:
-    return "answer" in columns and ("problem_idx" in columns or "idx_answer" in columns)
+    has_its_indices = {"problem_idx", "idx_answer"}.intersection(columns)
+    return "answer" in columns and bool(has_its_indices)
 
 
 def _chat_as_proof(fields: Fields) -> Fields:
