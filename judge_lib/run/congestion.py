@@ -40,6 +40,7 @@ class CongestionController:
 
     def __init__(self, initial: int, maximum: int) -> None:
         self.in_flight = 0
+        self.in_flight_at_last_answer = 0
         self.paused_until = 0.0
         self.backoff_rounds = 0  # pauses in a row
         self.slowed_by = ""  # why it last slowed down, until it has fully recovered
@@ -48,7 +49,6 @@ class CongestionController:
         self._limit = float(initial)
         self._threshold = float(maximum)
         self._lowest_threshold = max(1.0, maximum / 2)
-        self._in_flight_at_last_answer = 0
 
     @property
     def has_room(self) -> bool:
@@ -62,11 +62,11 @@ class CongestionController:
     def start_call(self) -> bool:
         """Count a call. Return whether more calls are now in flight than at the last answer."""
         self.in_flight += 1
-        return self.in_flight > self._in_flight_at_last_answer
+        return self.in_flight > self.in_flight_at_last_answer
 
     def increase(self) -> None:
         """Raise the limit after an answer. The call has already left `in_flight`."""
-        self._in_flight_at_last_answer = self.in_flight + 1
+        self.in_flight_at_last_answer = self.in_flight + 1
         if not self._is_paused:
             self._threshold = min(self._threshold + _INCREASE_PER_ANSWER, self._maximum)
         self._limit = min(2 * self._limit, self._threshold)
@@ -115,7 +115,7 @@ class ServerLoad:
 
     controller: CongestionController
     was_reached: bool = False
-    # The concurrency caps set by calls in flight that are on their last attempt.
+    # The concurrency caps set by calls in flight that have failed before.
     caps: list[int] = field(default_factory=list)
 
 
@@ -146,6 +146,11 @@ class Traffic:
         """The time before which no call may start."""
         return max(self._model.paused_until, self._server.paused_until)
 
+    @property
+    def known_capacity(self) -> int:
+        """The server's concurrency at its last answer, which it has shown that it can serve."""
+        return max(1, self._server.in_flight_at_last_answer)
+
     def obstacle(self, cap: int | None) -> str | None:
         """Return None if a call can start, and otherwise the cause for the progress line.
 
@@ -157,7 +162,7 @@ class Traffic:
                 return controller.slowed_by
         caps = filter(None, (cap, *self.load.caps))
         if any(self._server.in_flight >= limit for limit in caps):
-            return SERVER_ERRORS
+            return self._model.slowed_by or self._server.slowed_by or SERVER_ERRORS
         return None
 
     def start_call(self, cap: int | None) -> Ticket:

@@ -9,8 +9,9 @@
     reply truncated at the token limit       2
     any other error, such as a 400           1
 
-Under load means that the failure lowered the concurrency limit. No failure is final: the next
-command, or the next `Grader`, starts the count again.
+Under load means that the failure lowered the concurrency limit. After five failures, a request is
+sent only at a concurrency that the server has just served. No failure is final: the next command,
+or the next `Grader`, starts the count again.
 """
 
 import math
@@ -80,6 +81,11 @@ class Retries:
     # If set, this overrides the attempt limits above, except for rate limits.
     fixed_attempts: int | None = None
     is_probe: bool = False  # It is a circuit breaker's half-open probe.
+
+    @property
+    def keeps_failing(self) -> bool:
+        """Whether it has used up the attempts that it would get from a server without load."""
+        return self.failures + self.rate_limits >= _ATTEMPTS_IF_FREE
 
     def should_retry(self, failure: Failure, model: Model, reduced_concurrency: bool) -> bool:
         """Count a failure, and return whether the request gets another attempt."""

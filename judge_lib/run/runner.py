@@ -317,7 +317,11 @@ class Runner:
         traffic = self._servers.traffic[queue.model]
         if clock.now() < traffic.paused_until:
             self._wake_at(traffic.paused_until)
-        obstacle = traffic.obstacle(request.concurrency_cap)
+        cap = request.concurrency_cap
+        if not cap and request.retries.keeps_failing:
+            # Other models may keep the server full, so it must take the slot of a call that ends.
+            cap = traffic.known_capacity
+        obstacle = traffic.obstacle(cap)
         if obstacle is not None:
             return obstacle
         is_full = self.in_flight >= self._max_concurrency
@@ -328,7 +332,7 @@ class Runner:
             self._budget.set_prices(member, self._servers.connections[queue.model].info)
         reservation = self._budget.reservation(request.question)
         if self._budget.fits(request.question, reservation):
-            self._send(request, reservation)
+            self._send(request, reservation, cap)
             return None
         if not self._budget.has_reservations:
             if not self._bill_lookup.is_pending:
@@ -336,7 +340,7 @@ class Runner:
             self._wake_at(self._bill_lookup.deadline)
         return "the budget"
 
-    def _send(self, request: PendingRequest, reservation: float | None) -> None:
+    def _send(self, request: PendingRequest, reservation: float | None, cap: int | None) -> None:
         model = request.queue.model
         self._budget.reserve(request.question, reservation)
         request.queue.ready.popleft()
@@ -348,7 +352,7 @@ class Runner:
             request=request,
             connection=self._servers.connections[model],
             number=next(self._call_numbers),
-            ticket=self._servers.traffic[model].start_call(request.concurrency_cap),
+            ticket=self._servers.traffic[model].start_call(cap),
             server_queue=server_queue,
             position=server_queue.enter(),
             reserved=reservation,

@@ -68,8 +68,8 @@ class Overload(RecordedCase):
             self.assertLessEqual(run.most_sends, 2, limits)
 
     def test_a_capacity_that_the_panels_models_share_starves_none_of_them(self):
-        for overload in ("502", "reset"):
-            run = self.finished(CHEAP, 200, limits=Limits(16, overload))
+        for overload in ("502", "reset", "429"):
+            run = self.finished(CHEAP, 1000, limits=Limits(16, overload))
             self.assertLess(run.service.rejections.total(), 2 * len(run.service.calls))
 
     def test_a_server_with_four_slots_behind_a_gateway_finishes(self):
