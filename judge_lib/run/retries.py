@@ -125,8 +125,12 @@ class Retries:
         return 1
 
     def delay_after(self, failure: Failure) -> float:
-        """Seconds until the next attempt. After a rate limit, the whole model pauses instead."""
-        if failure.kind in TRANSIENT and failure.kind is not FailureKind.RATE_LIMITED:
+        """Seconds until the next attempt, apart from any pause of the whole model."""
+        if failure.kind is FailureKind.RATE_LIMITED:
+            # The pause covers a Retry-After. Without one, answers to older calls keep the pause
+            # short, and a limit by the minute would use up the attempts in seconds.
+            return backoff_seconds(self.rate_limits, None) if failure.retry_after is None else 0.0
+        if failure.kind in TRANSIENT:
             return backoff_seconds(self.failures, failure.retry_after)
         return 0.0
 

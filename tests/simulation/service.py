@@ -175,6 +175,7 @@ class Limits:
     # Past the capacity: one of `FAULTS`; "queue" and then a 504; or "slow" down every call.
     overload: str = "429"
     by_model: dict = field(default_factory=dict)  # Past these, a model answers 429.
+    per_minute: float = math.inf  # Past these calls in a minute: 429, with no Retry-After.
     in_flight_402: float = math.inf  # the calls in flight that the account's balance covers
     gateway_seconds: float = math.inf  # A call is dropped after this long.
     queue_seconds: float = 60  # A queued call gets its 504 after this long.
@@ -204,6 +205,7 @@ class Service:
         self.peak_in_flight = 0
         self._random = random.Random(seed)
         self._in_flight = Counter()  # by judge
+        self._calls_by_minute = Counter()
         self._queue = deque()
         self._slowed = []  # each [tokens left, deadline, call, response, work]
         self._resumed = {}  # the response for work that is run again
@@ -287,6 +289,8 @@ class Service:
             reject = IN_FLIGHT_402
         elif self._in_flight[judge] >= limits.by_model.get(judge, math.inf):
             reject = error_status(429, "Rate limit exceeded", {"Retry-After": "10"})
+        elif self._calls_by_minute[self.clock.time // 60] >= limits.per_minute:
+            reject = error_status(429, "Rate limit exceeded")
         elif is_full and limits.overload != "slow":
             reject = FAULTS[limits.overload][0]
         else:
@@ -371,6 +375,7 @@ class Service:
         if self.billing == "openrouter":
             call.labels = {"id": f"gen-{len(self.calls)}", "provider": call.endpoint.provider}
         self.calls.append(call)
+        self._calls_by_minute[self.clock.time // 60] += 1
         self._in_flight[call.judge] += 1
         self.peak_in_flight = max(self.peak_in_flight, self._in_flight.total())
 

@@ -72,6 +72,11 @@ class Overload(RecordedCase):
             run = self.finished(CHEAP, 1000, limits=Limits(16, overload))
             self.assertLess(run.service.rejections.total(), 2 * len(run.service.calls))
 
+    def test_a_limit_by_the_minute_with_no_retry_after_leaves_no_proof_undecided(self):
+        for models in (ALONE, CHEAP):
+            run = self.finished(models, 600, limits=Limits(per_minute=100))
+            self.assertGreater(run.service.rejections.total(), 0)
+
     def test_a_server_with_four_slots_behind_a_gateway_finishes(self):
         self.finished(ALONE, 100, budget=None, limits=Limits(4, "queue"))
 
