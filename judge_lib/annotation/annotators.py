@@ -78,6 +78,8 @@ class Annotations:
     labels: list[Label] = field(default_factory=list)
     notes: dict[int, list[Note]] = field(default_factory=dict)  # by item
     errors: list[str] = field(default_factory=list)  # one for each grade that cannot be read
+    # The items of each typed sheet on which its annotator's work on the page counts instead.
+    superseded: dict[Path, list[int]] = field(default_factory=dict)
 
 
 class _Recency(NamedTuple):
@@ -123,6 +125,9 @@ def latest_annotations(sheets: Sequence[GradeFile], record: SampleRecord) -> Ann
         latest = _latest_grade(item, own)
         if latest.grade is not None:
             annotations.labels.append(Label(annotator, item, latest.grade, latest.path))
+        for entry in own:
+            if entry.grade_recency == _TYPED and not is_same_grade(entry.grade, latest.grade):
+                annotations.superseded.setdefault(entry.path, []).append(item)
         for text in _latest_notes(own):
             annotations.notes.setdefault(item, []).append(Note(annotator, text))
     return annotations

@@ -252,10 +252,12 @@ class TypedSheets(Sheets):
             self.type(second, {1: 0})
             self.assertEqual(self.scores("check", first, second), {1: 3.5})
 
-    def test_a_grade_on_the_page_replaces_the_same_annotators_typed_one(self):
-        self.type("check/ann.csv", {1: 7, 2: 7})
-        self.save("check/saved.csv", "Ann", {1: (0, 1)})
-        self.assertEqual((self.scores(), self.agreements()), ({1: 0, 2: 7}, []))
+    def test_a_grade_on_the_page_replaces_the_same_annotators_typed_one_and_it_is_said(self):
+        self.type("check/ann.csv", {1: 7, 2: 7, 3: 1})
+        self.save("check/saved.csv", "Ann", {1: (0, 1), 3: (1, 1)})
+        self.assertEqual((self.scores(), self.agreements()), ({1: 0, 2: 7, 3: 1}, []))
+        screen = " ".join(run("report", "s.csv", "--human", "check").out.split())
+        self.assertIn("ann.csv differs on item 1 from that annotator's grades on the page", screen)
 
 
 class SavedBy030(Sheets):

@@ -51,6 +51,9 @@ def _progress_warnings(progress: SpotCheckProgress) -> Iterator[str]:
         if progress.graded:
             sentence += " That adds no bias, unless the annotator skipped the hard ones."
         yield f"{sentence} If the annotator's file was saved elsewhere, give it with --human."
+    for path, numbers in progress.superseded.items():
+        items = name_list([f"item {number}" for number in numbers])
+        yield f"{path} differs on {items} from that annotator's grades on the page, which count."
     for reason in progress.unreadable:
         yield f"Skipped {reason}."
 

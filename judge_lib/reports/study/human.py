@@ -53,6 +53,7 @@ class SpotCheckProgress:
     duplicates: int  # sampled proofs that took the grade of an item with the same texts
     edited: Sequence[int]  # items whose proofs have changed, and have no new item yet
     unread_files: Sequence[Path]  # sheets in the folder that were not given, and have more grades
+    superseded: Mapping[Path, Sequence[int]]  # typed grades that a grade on the page replaced
     unreadable: Sequence[str]  # an error message for each skipped file in the folder
 
 
@@ -87,6 +88,7 @@ class _CheckResult:
     duplicates: _GradeSet  # for the items that were not shown, since they duplicate another
     notes: Sequence[tuple[str, Note]]  # each with its proof's id
     files: Counter[Path]
+    superseded: Mapping[Path, Sequence[int]]
 
 
 def proof_identities(study: Study, folders: Iterable[Path]) -> dict[str, ProofIdentity]:
@@ -152,8 +154,9 @@ def add_grades(
     spot_checked = {name for grade_set in grade_sets for name in grade_set.items}
     random_sample = _random_sample(study, grade_sets, spot_checked)
     strata, added_later = _strata(study, checks, proofs, spot_checked)
+    sampled_rows = frozenset(row for row in strata if study.ids[row] in random_sample)
     provenance = HumanGrades(
-        sampled=frozenset(row for row in strata if study.ids[row] in random_sample),
+        sampled=sampled_rows,
         strata=strata,
         added_later=added_later,
         files={path: count for path, count in file_counts.items() if count},
@@ -192,7 +195,7 @@ def _check_result(
 
     grades = _combined_grades(by_annotator)
     duplicates = _duplicate_grades(check.record, questions, grades, max_points)
-    return _CheckResult(check, by_annotator, duplicates, notes, files)
+    return _CheckResult(check, by_annotator, duplicates, notes, files, annotations.superseded)
 
 
 def _duplicate_grades(
@@ -367,6 +370,7 @@ def _progress(
         duplicates=len(result.duplicates.grades),
         edited=sorted(latest_number[name] for name in edited),
         unread_files=_unread_files(check, ungraded),
+        superseded=result.superseded,
         unreadable=check.unreadable,
     )
 
