@@ -229,7 +229,9 @@ class Gradebook:
                     typed, kept = self._overrides.get(key), shown.get(key)
                 else:
                     typed = kept = self._remarks[row.student].get(column)
-                if typed is not None and kept is not None and text not in (typed, kept):
+                if typed is None or kept is None:
+                    continue
+                if text not in (typed, kept):
                     yield (
                         f"{GRADEBOOK} was an old copy, with {_quoted(text)} for "
                         f"{_cell_name(row, column)}. Your later edit is kept, so the cell has "

@@ -116,11 +116,9 @@ def _unused_files(folder: Path, problem_set: ProblemSet) -> list[Path]:
     """The files that may be a problem that cannot be read, or a solution that is misnamed."""
     read = {path.with_suffix("") for path in problem_set.files}
     parts = {part for document in problem_set.files.values() for part in document.parts}
-    return [
-        path
-        for path in sorted(folder.glob("[!.]*"))
-        if path.is_file() and path.with_suffix("") not in read and real_path(path) not in parts
-    ]
+    files = filter(Path.is_file, sorted(folder.glob("[!.]*")))
+    unread = [path for path in files if path.with_suffix("") not in read]
+    return [path for path in unread if real_path(path) not in parts]
 
 
 def _documents_by_id(folder: Path) -> dict[str, tuple[Path, Document]]:

@@ -63,10 +63,14 @@ def _may_have_too_many_rows(path: Path) -> bool:
     if not path.is_file() or path.stat().st_size < 2 * MAX_ROWS:
         return False
     with open_text(path) as file:
-        row_ends = since_last = 0
-        while row_ends <= MAX_ROWS and since_last < MAX_ROW_LENGTH and (chunk := file.read(_CHUNK)):
+        row_ends = 0
+        since_last = 0
+        while chunk := file.read(_CHUNK):
             found = chunk.count("\n") or chunk.count("},")
-            row_ends, since_last = row_ends + found, 0 if found else since_last + len(chunk)
+            row_ends += found
+            since_last = 0 if found else since_last + len(chunk)
+            if row_ends > MAX_ROWS or since_last >= MAX_ROW_LENGTH:
+                break
     return row_ends > MAX_ROWS
 
 
@@ -155,9 +159,8 @@ def _delimited_rows(
                 continue
             if has_nul:
                 cells = [cell.replace(_NUL, "\0") for cell in cells]
-            if len(cells) != len(names) and (
-                len(cells) < len(names) or any(map(str.strip, cells[len(names) :]))
-            ):
+            extra_cells = cells[len(names) :]
+            if len(cells) < len(names) or "".join(extra_cells).strip():
                 cause = f"{len(cells)} cells under {len(names)} columns"
                 fix = f"name every column, and quote text that holds {delimiter!r} or lines"
                 raise row_error(path, row, f"{cause}; {fix}")

@@ -72,9 +72,8 @@ def read_sheet(
     _reject_summary_rows(file)
     judges = [column for column in file.columns if _is_a_judge(file, column, ours)]
     named = columns or {}  # The user has said what these are.
-    group_by = [
-        column for column in (label, *_GROUPING_COLUMNS) if column and column in file.columns
-    ]
+    grouping_columns = filter(None, (label, *_GROUPING_COLUMNS))
+    group_by = [column for column in grouping_columns if column in file.columns]
     counters = [column for column in judges if _is_a_counter(file, column, group_by)]
     judges = [column for column in judges if column in named or column not in counters]
     if not judges:

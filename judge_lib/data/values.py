@@ -101,7 +101,7 @@ def identifier(value: object, column: str) -> str:
         return value.strip()
     if not isinstance(value, int | float | None):
         raise ValueError(f"{column} is {shown(value)}; it must be text or a number")
-    return "" if value is None or value != value else str(value).removesuffix(".0")
+    return "" if is_missing(value) else str(value).removesuffix(".0")
 
 
 def prose(value: object, column: str) -> str:

@@ -157,7 +157,9 @@ def _with_y_axis(canvas: Sequence[Sequence[str]], axis: Axis) -> list[str]:
 def _try_write(cells: list[str], start: int, text: str) -> bool:
     """Write the text if it covers only blanks and contour dots, and return whether it did."""
     end = start + len(text)
-    if start < 0 or end > len(cells) or not set(cells[start:end]) <= {" ", "."}:
+    fits = start >= 0 and end <= len(cells)
+    is_free = set(cells[start:end]) <= {" ", "."}
+    if not (fits and is_free):
         return False
     cells[start:end] = text
     return True

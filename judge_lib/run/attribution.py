@@ -200,11 +200,10 @@ class FaultAttribution:
         retries than checks, a round of checks runs alongside them.
         """
         by_key = {request.question.key: request for request in requests}
-        overrides = Overrides(
-            retries={k: r.retries.extended_to(MAX_BILLED_ATTEMPTS) for k, r in by_key.items()},
-            evidence={key: request.evidence for key, request in by_key.items()},
-            skipped={key: request for key, request in given_up.items() if key not in by_key},
-        )
+        retries = {k: r.retries.extended_to(MAX_BILLED_ATTEMPTS) for k, r in by_key.items()}
+        evidence = {key: request.evidence for key, request in by_key.items()}
+        skipped = {key: request for key, request in given_up.items() if key not in by_key}
+        overrides = Overrides(retries=retries, evidence=evidence, skipped=skipped)
         own_items = {request.item_id: items[request.item_id] for request in requests}
         retried = self._runner.submit(own_items, overrides)
         try:

@@ -195,7 +195,7 @@ class GradingTask(Task[Proof]):
             score = score and out_of_seven(score, max_points)
             max_points = DEFAULT_MAX_POINTS
         proof_hash = digest(proof.candidate)
-        return {
+        row: dict[str, object] = {
             "sample": benchmark_samples().get(proof.id),
             **proof.labels,
             "grading_id": proof.id,
@@ -207,9 +207,10 @@ class GradingTask(Task[Proof]):
             "empty_proof": None if proof.candidate else "yes",
             "proof_hash": proof_hash,
             "problem_hash": problem_id_of(proof.problem) if proof.problem else None,
-            **({"candidate_chars": len(proof.candidate)} if STEP in proof.labels else {}),
-            **folder.typed.of(proof.id, proof_hash),
         }
+        if STEP in proof.labels:
+            row["candidate_chars"] = len(proof.candidate)
+        return {**row, **folder.typed.of(proof.id, proof_hash)}
 
 
 def _has_used_its_rounds(answer: Answer, token_limit: int) -> bool:

@@ -76,10 +76,12 @@ def _spearman_lead(read: Evidence) -> str:
     leads = read.numbers("graded_differences", "difference", statistic="spearman", a=FRONTIER)
     lows = read.numbers("graded_differences", "cluster_low", statistic="spearman", a=FRONTIER)
     by_proof = read.numbers("graded_differences", "by_proof_low", statistic="spearman", a=FRONTIER)
+    significant = sum(low > 0 for low in lows)
+    significant_by_proof = sum(low > 0 for low in by_proof)
     return (
         f"The frontier leads by {value_range(leads)}. Clustered by problem, "
-        f"{sum(low > 0 for low in lows)} of the {len(lows)} intervals exclude 0; "
-        f"resampling proofs, {sum(low > 0 for low in by_proof)}."
+        f"{significant} of the {len(lows)} intervals exclude 0; "
+        f"resampling proofs, {significant_by_proof}."
     )
 
 
