@@ -9,6 +9,7 @@ Minutes are simulated. "Paid twice" counts the billed calls that repeat an earli
 import argparse
 import random
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 from tests.benchmarks.harness import write_lines
@@ -42,12 +43,33 @@ def with_a_402_that_has_no_metadata(router):
     router.script = script
 
 
+def with_one_rate_limit_for_all_models(router):
+    def script(request):
+        is_full = router.in_flight.total() >= 16
+        return error(429) if is_full else replay(request)
+
+    router.script = script
+
+
+def with_a_limit_by_the_minute(router):
+    requests = Counter()
+
+    def script(request):
+        minute = router.now() // 60
+        requests[minute] += 1
+        return error(429) if requests[minute] > 100 else replay(request)
+
+    router.script = script
+
+
 # Each scenario is the work, the stand-in's settings, and optionally a change to its script.
 SCENARIOS = {
     "healthy-panel": (PANEL, {}),
     "stream-errors": (PANEL, {}, with_stream_errors),
     "early-429": (PANEL, {}, with_one_early_429),
     "gemma-limit-10": (PANEL, {"model_limits": {GEMMA: 10}}),
+    "shared-limit-16": (PANEL, {}, with_one_rate_limit_for_all_models),
+    "100-a-minute": (PANEL, {}, with_a_limit_by_the_minute),
     "in-flight-402": (PANEL, {"in_flight_budget": 0.35}),
     "bare-402": (PANEL, {}, with_a_402_that_has_no_metadata),
     "reset-past-64": (PANEL, {"capacity": 64, "overload": "reset"}),
