@@ -138,7 +138,8 @@ class TagParser:
 
     def __init__(self, name: str, lowest: int, highest: int, pass_mark: float) -> None:
         self._name = name
-        self.lowest, self.highest, self.pass_mark = lowest, highest, pass_mark
+        self.lowest = lowest
+        self.pass_mark = pass_mark
         # The limit on a tag's length keeps a reply of nothing but opening tags quick to read.
         content = r"(?:[^<]|</?(?:b|i|u|em|strong|span|code)>){0,200}"
         self._tag = re.compile(rf"<\s*{name}\s*>({content})<\s*/\s*{name}\s*>", re.IGNORECASE)

@@ -43,7 +43,8 @@ RUN_COLUMNS = (
     *("prompt_tokens", "completion_tokens", "reasoning_tokens", "cost_usd", "cost_basis"),
     *("provider", "finish_reason", "first_attempt_failure"),
 )
-_NOT_LABELS = ("id", "grading_id", "human_score", "human_verdict", "max_points")
+HUMAN_COLUMNS = ("human_score", "human_verdict")
+_NOT_LABELS = ("id", "grading_id", *HUMAN_COLUMNS, "max_points")
 
 
 class RunKey(NamedTuple):

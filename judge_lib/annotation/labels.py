@@ -14,11 +14,11 @@ from judge_lib.data import values
 from judge_lib.data.records import Fields, read_records
 from judge_lib.errors import InputError, row_error
 from judge_lib.files import write_bytes, write_text
+from judge_lib.scores import HUMAN_COLUMNS
 from judge_lib.text import csv_line, unescape_formula
 
 SHEET = "grades.csv"  # the blank sheet that `spotcheck` writes
 _SHEET_COLUMNS = ("item", "human_score", "note", "draw")
-_GRADE_COLUMNS = ("human_score", "human_verdict")
 _ID_COLUMNS = ("id", "grading_id")
 _PAGE_COLUMNS = ("grader", "saved", "as_saved", "note_saved", "former_grader")  # See annotators.py.
 _KNOWN_COLUMNS = (*_SHEET_COLUMNS, *_PAGE_COLUMNS, "human_verdict", *_ID_COLUMNS)
@@ -77,7 +77,7 @@ def sheets_in(folder: Path) -> tuple[list[GradeFile], list[str]]:
 
 def _has_sheet_columns(path: Path) -> bool:
     for _, fields in read_records(path, _KNOWN_COLUMNS):
-        return "item" in fields and not fields.keys().isdisjoint(_GRADE_COLUMNS)
+        return "item" in fields and not fields.keys().isdisjoint(HUMAN_COLUMNS)
     return False
 
 
@@ -92,7 +92,7 @@ def rows_by_item(sheet: GradeFile, record: SampleRecord) -> dict[int, Fields]:
             )
         try:
             values.require(fields, ["item"])
-            _require_any(fields, _GRADE_COLUMNS)
+            _require_any(fields, HUMAN_COLUMNS)
             number = item_number(fields["item"])
             if number not in record.items:
                 raise ValueError(f"the spot check has no item {number}")
@@ -113,7 +113,7 @@ def grades_and_notes_by_id(
     for row, fields in file.rows:
         try:
             _require_any(fields, _ID_COLUMNS)
-            _require_any(fields, _GRADE_COLUMNS)
+            _require_any(fields, HUMAN_COLUMNS)
             name = proof_id(fields.get("id", fields.get("grading_id")))
             if name not in max_points:
                 raise ValueError(f"the id {values.shown(name)} is not in the scores")

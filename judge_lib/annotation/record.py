@@ -15,6 +15,7 @@ from judge_lib.data import values
 from judge_lib.data.records import read_records
 from judge_lib.errors import InputError, row_error
 from judge_lib.files import open_text, write_text
+from judge_lib.scores import DEFAULT_MAX_POINTS
 from judge_lib.text import csv_line, digest, unescape_formula
 
 KEY_FILE = "key.csv"
@@ -189,7 +190,8 @@ def _from_format_1(
         if name not in frame:
             example = values.shown(name)
             raise InputError(f"{folder} was sampled from other proofs, such as {example}")
-        items[number] = SampledItem(name, frame[name].identity, max_points.get(name, 7.0))
+        scale = max_points.get(name, DEFAULT_MAX_POINTS)
+        items[number] = SampledItem(name, frame[name].identity, scale)
     return SampleRecord("", seed, frame, items)
 
 

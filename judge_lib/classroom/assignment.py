@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from judge_lib.classroom.submissions import Submission
-from judge_lib.data.journal import JOURNAL, read_journal
+from judge_lib.data.journal import journaled_proofs
 from judge_lib.data.problems import Problem
 from judge_lib.data.proofs import Proof, problem_id_of
 from judge_lib.errors import InputError
@@ -111,10 +111,8 @@ def with_stored_ids(
 
 def _stored_ids_by_text(folder: Path) -> dict[str, list[str]]:
     ids = defaultdict(list)
-    if (folder / JOURNAL).is_file():
-        for _, record in read_journal(folder / JOURNAL, only="instance"):
-            if record:
-                ids[str(record["proof"].get("candidate", ""))].append(record["proof"]["id"])
+    for proof in journaled_proofs(folder):
+        ids[str(proof.get("candidate", ""))].append(proof["id"])
     return ids
 
 

@@ -111,11 +111,14 @@ def _walk(folder: Path) -> Iterator[Path]:
     for entry in entries:
         if entry.name.startswith((".", "~$")) or entry.name in _SYSTEM_FILES:
             continue
-        can_enter = entry.is_dir() and not entry.is_symlink() and os.access(entry, os.R_OK)
-        if can_enter and not _is_run_output(entry):
+        if _can_enter(entry) and not _is_run_output(entry):
             yield from list(_walk(entry)) or [entry]
         else:
             yield entry
+
+
+def _can_enter(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink() and os.access(path, os.R_OK)
 
 
 def _is_run_output(path: Path) -> bool:
@@ -136,7 +139,7 @@ def skipped_unread(files: Sequence[ClassFile], teachers: Sequence[Path]) -> dict
             return ""
         if _is_run_output(file.path):
             return RUN_OUTPUT
-        if file.path.is_dir() and not file.path.is_symlink() and os.access(file.path, os.R_OK):
+        if _can_enter(file.path):
             return "an empty folder"
         if file.path.name.endswith(_LATEX_PACKAGES):
             return LATEX_PACKAGE

@@ -14,7 +14,7 @@ from judge_lib.data.records import read_records
 from judge_lib.errors import InputError
 from judge_lib.run.folder import RunFolder, Setup
 from judge_lib.run.ledger import Ledger
-from judge_lib.scores import RESULTS
+from judge_lib.scores import HUMAN_COLUMNS, RESULTS
 from judge_lib.tasks.score import DECISIONS, Result, ScoreTask
 from judge_lib.text import digest, unescape_formula
 
@@ -71,7 +71,7 @@ class ClassTask(ScoreTask):
         """Whether instances.csv has a typed grade for a proof that has no override."""
         for cell, proof in self.proofs.items():
             typed = folder.typed.of(proof.id, digest(proof.candidate))
-            if cell not in self.overrides and typed.keys() & {"human_score", "human_verdict"}:
+            if cell not in self.overrides and typed.keys() & HUMAN_COLUMNS:
                 return True
         return False
 

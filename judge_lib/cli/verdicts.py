@@ -8,10 +8,8 @@ from pathlib import Path
 from judge_lib.data.proofs import Proof
 from judge_lib.render.table import paragraph
 from judge_lib.run.prompts import DEFAULT_MAX_SCORE
-from judge_lib.scores import out_of_seven
-from judge_lib.stats.consensus import PASS_MARK
 from judge_lib.tasks.score import Result, ScoreTask
-from judge_lib.tasks.task import Vote
+from judge_lib.tasks.task import Vote, human_passes
 from judge_lib.text import counted, printable
 
 _INDENT = "    "
@@ -47,7 +45,7 @@ def totals(task: ScoreTask, proofs: Sequence[Proof]) -> str:
     for proof in proofs:
         decision = task.decision_of(proof)
         decisions[decision] += 1
-        human = _human_verdict(proof)
+        human = human_passes(proof)
         if human is not None and decision != "undecided":
             is_model_labelled = proof.labels.get("labelled_by") == "model"
             labeller = "the model-labelled grades" if is_model_labelled else "the humans"
@@ -60,12 +58,6 @@ def totals(task: ScoreTask, proofs: Sequence[Proof]) -> str:
     for labeller, agreed in agreements.items():
         text += f"; {sum(agreed):,} of {len(agreed):,} agree with {labeller}"
     return text
-
-
-def _human_verdict(proof: Proof) -> bool | None:
-    if proof.human_score is None:
-        return proof.human_verdict
-    return out_of_seven(proof.human_score, proof.max_points) >= PASS_MARK
 
 
 def report_command(folder: Path, *options: str) -> str:

@@ -30,7 +30,6 @@ _ENGINE_BY_OWNER = {
     "organization_owner": "LM Studio",
 }
 _TRANSIENT = (FailureKind.SERVER_ERROR, FailureKind.TIMEOUT, FailureKind.DROPPED)
-_UNAVAILABLE = (FailureKind.UNREACHABLE, FailureKind.LOADING)
 _TIMEOUT = 10  # seconds for each request
 
 
@@ -48,6 +47,10 @@ class ServerInfo:
     highest_price: Price | None = None  # over all the providers that may get the request
     # Each of those providers' highest price, by the name that OpenRouter's streams give it.
     provider_prices: Mapping[str, Price] = field(default_factory=dict, hash=False)
+
+    def price_at(self, provider: str) -> Price | None:
+        """The provider's listed price, or the highest of all if that provider is not listed."""
+        return self.provider_prices.get(provider, self.highest_price)
 
 
 class Discovery:
@@ -83,7 +86,7 @@ class Discovery:
         listed = self._fetch_listing(url, model)
         if isinstance(listed, Failure) and listed.kind in _TRANSIENT:
             listed = self._fetch_listing(url, model)  # One stray error must not hide an engine.
-        if isinstance(listed, Failure) and listed.kind in _UNAVAILABLE:
+        if isinstance(listed, Failure) and listed.kind in failures.SERVER_NOT_READY:
             return listed
         self._responses[url] = {} if isinstance(listed, Failure) else listed
         return None

@@ -69,6 +69,8 @@ class FailureKind(Enum):
     PROMPT_TRUNCATED = "prompt_cut"
 
 
+# These concern the whole server, and use up none of a request's attempts.
+SERVER_NOT_READY = {FailureKind.UNREACHABLE, FailureKind.LOADING}
 # One provider's credit, limits or context size say nothing about the next provider's.
 _RETRIED_AT_ANOTHER_PROVIDER = (FailureKind.FATAL, FailureKind.REJECTED, FailureKind.TOO_LONG)
 
@@ -140,9 +142,11 @@ def server_failure(status: int, body: dict[str, Any], key_env: str) -> Failure:
     if error.from_one_provider and kind in _RETRIED_AT_ANOTHER_PROVIDER:
         kind, hint, wait = FailureKind.SERVER_ERROR, "", None
     message = f"{error.status}: {printable(error.text).rstrip('.!')}"
+    if hint:
+        message += f". {hint}"
     return Failure(
         kind,
-        f"{message}. {hint}" if hint else message,
+        message,
         may_be_billed=kind is FailureKind.TIMEOUT and status != 200,
         retry_after=wait,
         status=error.status,

@@ -81,6 +81,15 @@ def read_journal(path: Path, only: str = "") -> Iterator[tuple[int, Record | Non
             offset += len(line)
 
 
+def journaled_proofs(folder: Path) -> Iterator[Record]:
+    """Every version of every proof in a folder's journal, oldest first, if it has a journal."""
+    if not (folder / JOURNAL).is_file():
+        return
+    for _, record in read_journal(folder / JOURNAL, only="instance"):
+        if record:
+            yield record["proof"]
+
+
 def upgraded_call(call: Record) -> Record:
     """A `call` record as the current release would have written it.
 

@@ -16,7 +16,7 @@ from judge_lib.data.columns import Columns, MissingColumn, missing_column_advice
 from judge_lib.data.completions import CHAT_COLUMNS, REFERENCE_COLUMNS, from_chat_row
 from judge_lib.data.records import Fields, renamer
 from judge_lib.errors import InputError, row_error
-from judge_lib.scores import DEFAULT_MAX_POINTS
+from judge_lib.scores import DEFAULT_MAX_POINTS, HUMAN_COLUMNS
 from judge_lib.text import digest
 
 STARTER = Path(__file__).with_name("starter.jsonl")
@@ -204,7 +204,7 @@ def _layout_of(columns: tuple[str, ...]) -> dict[str, str]:
                 "give --column reference=solution or --column candidate=solution"
             )
         layout |= dict.fromkeys(vacant, "solution")
-    if "score" in columns and not {"human_score", "human_verdict"} & layout.keys():
+    if "score" in columns and layout.keys().isdisjoint(HUMAN_COLUMNS):
         if layout.get("candidate") != "solution" or "ground_truth_solution" not in columns:
             raise ValueError(
                 "the column 'score' could hold points or verdicts; give --column human_score=score "

@@ -11,6 +11,7 @@ from judge_lib.data.columns import Columns, decoded, fields_found
 from judge_lib.data.records import column_key
 from judge_lib.errors import InputError, row_error
 from judge_lib.scores import (
+    HUMAN_COLUMNS,
     INSTANCE_COLUMNS,
     OPTIONAL_COLUMNS,
     JudgeRun,
@@ -39,7 +40,6 @@ _NOT_JUDGES = (
 _NAMES_AN_ID = re.compile(r".*(?:[ _-](?i:id|idx|index)|[a-z]I[dD])")
 _WHOLE_NUMBER = re.compile(r"\s*\d+(\.0+)?\s*")
 _GROUPING_COLUMNS = ("problem_id", "solver", "step", "seed", "temperature")
-_HUMAN_COLUMNS = ("human_score", "human_verdict")
 
 
 def read_sheet(
@@ -75,7 +75,8 @@ def read_sheet(
     grouping_columns = filter(None, (label, *_GROUPING_COLUMNS))
     group_by = [column for column in grouping_columns if column in file.columns]
     counters = [column for column in judges if _is_a_counter(file, column, group_by)]
-    judges = [column for column in judges if column in named or column not in counters]
+    not_judges = set(counters).difference(named)
+    judges = [column for column in judges if column not in not_judges]
     if not judges:
         raise InputError(
             f"{path}: no judge has a column of scores from 0 to 7; {found}. "
@@ -175,7 +176,7 @@ def _number_the_rows(file: TextColumns, name: str) -> None:
     Sorting the sheet would give an id to another proof. So each row also gets a hash of its cells,
     by which a spot check sees the change, and never credits a grade to the wrong proof.
     """
-    columns = [file.columns[each] for each in sorted(file.columns) if each not in _HUMAN_COLUMNS]
+    columns = [file.columns[each] for each in sorted(file.columns) if each not in HUMAN_COLUMNS]
     hashes = [digest(*cells) for cells in zip(*columns, strict=True)]
     file.columns.setdefault("proof_hash", hashes)
     file.columns["id"] = [f"{name}:{row}" for row in file.rows]

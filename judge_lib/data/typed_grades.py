@@ -11,10 +11,15 @@ from judge_lib.data import values
 from judge_lib.data.journal import Journal, Record, bytes_in_files
 from judge_lib.data.records import read_records
 from judge_lib.errors import row_error
-from judge_lib.scores import DEFAULT_MAX_POINTS, INSTANCE_COLUMNS, OPTIONAL_COLUMNS, out_of_seven
+from judge_lib.scores import (
+    DEFAULT_MAX_POINTS,
+    HUMAN_COLUMNS,
+    INSTANCE_COLUMNS,
+    OPTIONAL_COLUMNS,
+    out_of_seven,
+)
 from judge_lib.text import digest, unescape_formula
 
-_GRADES = ("human_score", "human_verdict")
 _OUR_COLUMNS = (*INSTANCE_COLUMNS, *OPTIONAL_COLUMNS)
 
 
@@ -42,7 +47,7 @@ class TypedCells:
     def note_input(self, proof: Record, offset: int) -> None:
         """Learn from a proof in the journal which cells came from the input, and were not typed."""
         self._input_columns.update(proof.get("labels", ()))
-        for column in _GRADES:
+        for column in HUMAN_COLUMNS:
             if proof.get(column) is None:
                 continue
             name = proof["id"]

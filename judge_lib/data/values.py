@@ -46,7 +46,9 @@ def is_missing(value: object) -> bool:
     """Empty, or a word such as NA or null."""
     if isinstance(value, float):
         return math.isnan(value)
-    return value is None or (isinstance(value, str) and value.strip().lower() in _MISSING)
+    if isinstance(value, str):
+        return value.strip().lower() in _MISSING
+    return value is None
 
 
 @lru_cache(maxsize=4096)

@@ -13,7 +13,7 @@ from judge_lib.paper.tables import measure_each
 from judge_lib.presets import PAIR, PANELS, PRESETS
 from judge_lib.render.table import percent
 from judge_lib.scores import PanelEntry, RunKey, ScoreFolder, benchmark_samples, read_folder
-from judge_lib.stats.consensus import PASS_MARK, decide
+from judge_lib.stats.consensus import PASS_MARK, decide, vote_of
 from judge_lib.stats.metrics import spearman
 from judge_lib.text import counted
 
@@ -96,7 +96,7 @@ def _panel_agreements(sample: PaperSample, panel: PanelEntry) -> _Agreements:
     members = [sample.scores.get(run, {}) for run in panel.order]
     agreements: _Agreements = {}
     for proof, human in sample.human_passes.items():
-        votes = [scores[proof] >= PASS_MARK if proof in scores else None for scores in members]
+        votes = [vote_of(scores.get(proof)) for scores in members]
         verdict = decide(votes, panel.needed)
         if verdict is not None:
             agreements[proof] = verdict == human

@@ -153,6 +153,15 @@ def paragraph(text: str, indent: str = "") -> str:
     return textwrap.fill(printable(text), WIDTH, subsequent_indent=indent, break_on_hyphens=False)
 
 
+def table_files(table: Table, name: str) -> dict[str, str]:
+    """Return the content of the table's file in each format, by relative path."""
+    return {
+        f"tables/{name}.md": as_markdown(table),
+        f"tables/{name}.csv": as_csv(table),
+        f"tables/{name}.tex": as_latex(table),
+    }
+
+
 def as_text(table: Table) -> str:
     """Return the table for a terminal, with its title above it and its caption below."""
     below = paragraph(f"{table.caption} {table.hint}".strip())

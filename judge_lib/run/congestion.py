@@ -18,9 +18,9 @@ from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import NamedTuple
 
-from judge_lib.client.failures import Failure, FailureKind
+from judge_lib.client.failures import SERVER_NOT_READY, Failure, FailureKind
 from judge_lib.run import clock
-from judge_lib.run.retries import SERVER_NOT_READY, TRANSIENT, backoff_seconds
+from judge_lib.run.retries import TRANSIENT, backoff_seconds
 
 INITIAL_CONCURRENCY = 32
 DEFAULT_MAX_CONCURRENCY = 512
@@ -135,11 +135,6 @@ class Traffic:
         self.load = load
         self._model = controller
         self._server = load.controller
-
-    @property
-    def in_flight(self) -> int:
-        """This model's calls in flight."""
-        return self._model.in_flight
 
     @property
     def paused_until(self) -> float:

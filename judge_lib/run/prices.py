@@ -112,7 +112,7 @@ class WorstCase:
         return max(by_bills, at_any_provider)
 
     def _cost_at_stated_price(self, provider: str, tokens_in: float, tokens_out: float) -> float:
-        listed = self._server.provider_prices.get(provider, self._server.highest_price)
+        listed = self._server.price_at(provider)
         prices = filter(None, (self.model.price, listed))
         return max((cost_at_price(price, tokens_in, tokens_out) for price in prices), default=0.0)
 

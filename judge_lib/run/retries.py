@@ -28,8 +28,6 @@ TRANSIENT = {
     FailureKind.TIMEOUT,
     FailureKind.DROPPED,
 }
-# These concern the whole server, and use up none of a request's attempts.
-SERVER_NOT_READY = {FailureKind.UNREACHABLE, FailureKind.LOADING}
 
 MAX_BILLED_ATTEMPTS = 3
 _ATTEMPTS_IF_BILLED_IN_FULL = 2

@@ -19,7 +19,7 @@ from typing import TypeVar
 
 from judge_lib.client.chat import CallObserver
 from judge_lib.client.discovery import ServerInfo
-from judge_lib.client.failures import Failure, FailureKind
+from judge_lib.client.failures import SERVER_NOT_READY, Failure, FailureKind
 from judge_lib.client.model import Model
 from judge_lib.client.reply import Reply
 from judge_lib.run import clock, congestion, retries
@@ -532,7 +532,7 @@ class Runner:
         if mismatch := self._model_check.mismatch_in_reply(question.member, served):
             failure = Failure(FailureKind.WRONG_MODEL, mismatch, may_be_billed=True)
             reply = replace(reply, failure=failure)
-        listed_price = info.provider_prices.get(reply.provider, info.highest_price)
+        listed_price = info.price_at(reply.provider)
         attempt = Attempt.of(question, reply, call.reserved, listed_price)
         self._ledger.record(question, attempt, call.started_unix_time)
         title = question.member.model.title
@@ -563,7 +563,7 @@ class Runner:
             return
         if failure.kind is FailureKind.WRONG_MODEL:
             raise Stopped(f"{model.name}: {failure.message}")
-        if failure.kind in retries.SERVER_NOT_READY:
+        if failure.kind in SERVER_NOT_READY:
             queue.ready.appendleft(request)
             self._servers.disconnect(model.base_url)
             self._mark_down_if_outage(model, failure)

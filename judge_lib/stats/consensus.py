@@ -10,6 +10,15 @@ Ballot = bool | None  # pass, fail, or no vote
 PASS_MARK = 6.0  # A score out of 7 is a pass if it is at least this.
 
 
+def vote_of(score: float | None, pass_mark: float = PASS_MARK) -> Ballot:
+    """Return whether a score passes. A missing score is no vote.
+
+    >>> vote_of(6), vote_of(5.5), vote_of(None)
+    (True, False, None)
+    """
+    return None if score is None else score >= pass_mark
+
+
 def decide(votes: Sequence[Ballot], needed: int) -> Ballot:
     """Return True if `needed` votes are passes, and False if that many are no longer possible.
 

@@ -17,11 +17,11 @@ from judge_lib.run.folder import Setup
 from judge_lib.run.ledger import Answer
 from judge_lib.run.prompts import bundled_template
 from judge_lib.run.question import PanelMember, Question, panel_members
-from judge_lib.scores import RESULTS, out_of_seven
-from judge_lib.stats.consensus import PASS_MARK
+from judge_lib.scores import RESULTS
 from judge_lib.tasks.task import (
     Answers,
     GradingTask,
+    human_passes,
     prepared_proof,
     score_or_failure,
     write_json_lines,
@@ -39,9 +39,7 @@ def critique_setup(critics: Sequence[Model], rater: Model, samples: int) -> Setu
 
 def is_flawed(proof: Proof) -> bool:
     """A human's grade decides; where there is none, having an answer key does."""
-    if proof.human_score is not None:
-        return out_of_seven(proof.human_score, proof.max_points) < PASS_MARK
-    return not proof.human_verdict
+    return not human_passes(proof)
 
 
 def has_short_answer_key(proof: Proof) -> bool:

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from judge_lib.client.failures import Failure, FailureKind
+from judge_lib.client.failures import SERVER_NOT_READY, Failure, FailureKind
 from judge_lib.client.reply import Reply
 from judge_lib.data.columns import MissingColumn
 from judge_lib.data.proofs import Proof, problem_id_of
@@ -33,6 +33,7 @@ from judge_lib.scores import (
     write_manifest,
     write_scores,
 )
+from judge_lib.stats.consensus import PASS_MARK
 from judge_lib.text import csv_line, digest
 
 AnyItem = TypeVar("AnyItem", bound=InputItem)
@@ -218,7 +219,7 @@ def _has_used_its_rounds(answer: Answer, token_limit: int) -> bool:
 
     Failures of the service itself, such as a batch that expires, do not count.
     """
-    of_the_service = {*retries.TRANSIENT, *retries.SERVER_NOT_READY, FailureKind.FATAL}
+    of_the_service = {*retries.TRANSIENT, *SERVER_NOT_READY, FailureKind.FATAL}
     at_this_limit = [kind for kind, limit in answer.failures if limit == token_limit]
     own_failures = [kind for kind in at_this_limit if kind not in of_the_service]
     return len(own_failures) >= retries.MAX_BILLED_ATTEMPTS
@@ -253,6 +254,13 @@ def score_or_failure(
 def write_json_lines(path: Path, records: Iterable[Mapping[str, object]]) -> None:
     """Write one JSON object a line."""
     write_text(path, (json.dumps(record) + "\n" for record in records))
+
+
+def human_passes(proof: Proof) -> bool | None:
+    """Whether the human passed the proof, if one graded it. A score overrules a verdict."""
+    if proof.human_score is None:
+        return proof.human_verdict
+    return out_of_seven(proof.human_score, proof.max_points) >= PASS_MARK
 
 
 def prepared_proof(proof: Proof, template: Template) -> Proof:

@@ -16,7 +16,7 @@ from judge_lib.paper.samples import PaperSamples
 from judge_lib.paper.tables import T1, T2, T3, T4, TABLE_NUMBERS, TABLES
 from judge_lib.render.ascii import as_ascii
 from judge_lib.render.figure import AsciiFigure
-from judge_lib.render.table import Table, as_csv, as_latex, as_markdown
+from judge_lib.render.table import Table, table_files
 
 # The title of every other table is its question.
 _QUESTIONS = {
@@ -31,7 +31,6 @@ _FOLDERS = {
     "supporting": "Behind the paper's prose",
     "referee": "The referee's comments",
 }
-_WRITERS = {"md": as_markdown, "csv": as_csv, "tex": as_latex}
 _GENERATED = ("tables/**/*.md", "tables/**/*.csv", "tables/**/*.tex", "figures_ascii/*.txt")
 
 
@@ -71,8 +70,7 @@ def file_contents(outputs: Outputs) -> dict[str, str]:
     for figure in outputs.figures:
         files[f"figures_ascii/{figure.name}.txt"] = as_ascii(figure)
     for path, table in filled.items():
-        for extension, write in _WRITERS.items():
-            files[f"tables/{path}.{extension}"] = write(table)
+        files |= table_files(table, path)
     return files
 
 

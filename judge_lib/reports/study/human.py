@@ -23,7 +23,7 @@ from judge_lib.annotation.labels import (
     sheets_in,
 )
 from judge_lib.annotation.record import ProofIdentity, SampleRecord, text_hash
-from judge_lib.data.journal import JOURNAL, read_journal
+from judge_lib.data.journal import journaled_proofs
 from judge_lib.errors import InputError
 from judge_lib.reports.study.systems import LABELLED_BY, Study
 from judge_lib.scores import out_of_seven
@@ -113,12 +113,9 @@ def _problem_hashes(folder: Path) -> dict[str, tuple[str, str]]:
     """Return the hashes of each proof's latest problem and marking scheme."""
     hash_of = cache(text_hash)  # Many proofs share a problem.
     hashes = {}
-    if (folder / JOURNAL).is_file():
-        for _, record in read_journal(folder / JOURNAL, only="instance"):
-            if record:
-                proof = record["proof"]
-                scheme = json.dumps(proof["scheme"]) if "scheme" in proof else ""
-                hashes[proof["id"]] = (hash_of(str(proof.get("problem", ""))), hash_of(scheme))
+    for proof in journaled_proofs(folder):
+        scheme = json.dumps(proof["scheme"]) if "scheme" in proof else ""
+        hashes[proof["id"]] = (hash_of(str(proof.get("problem", ""))), hash_of(scheme))
     return hashes
 
 

@@ -12,7 +12,7 @@ from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
-from judge_lib.data.journal import JOURNAL, read_journal
+from judge_lib.data.journal import journaled_proofs
 from judge_lib.data.proofs import problem_id_of
 from judge_lib.data.values import shown
 from judge_lib.errors import InputError
@@ -210,12 +210,8 @@ def _statement_hashes(folder: ScoreFolder) -> StatementHashes:
         return {index: problem_id_of(text) for index, text in labels["problem"].items()}
     if all(map(_HASH_OF_A_PROBLEM.fullmatch, set(labels["problem_id"].values()))):
         return labels["problem_id"]
-    journal = folder.path / JOURNAL
-    if not journal.is_file():
-        return {}
     statements = {}  # A folder of an early format has the statements only in its journal.
-    for _, record in read_journal(journal, only="instance"):
-        proof = record["proof"] if record else {}
+    for proof in journaled_proofs(folder.path):
         if proof.get("problem") and proof["id"] in position:
             statements[position[proof["id"]]] = problem_id_of(proof["problem"])
     return statements

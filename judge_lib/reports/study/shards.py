@@ -14,7 +14,7 @@ from itertools import islice
 from judge_lib.reports.study.joining import StudyFolder
 from judge_lib.reports.study.systems import Study, System, panel
 from judge_lib.scores import JudgeEntry, PanelEntry, RunKey, ScoreFolder, out_of_seven
-from judge_lib.stats.consensus import PASS_MARK
+from judge_lib.stats.consensus import PASS_MARK, vote_of
 
 _LOOPBACK = re.compile(r"^https?://(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])(:\d+)?(?=/|$)")
 _SHARD_IN_NAME = re.compile(r"_shard-(\d+)-of-(\d+)$")
@@ -196,7 +196,7 @@ def _run(key: RunKey, group: ShardGroup, study: Study) -> System:
         for index in source.folder.instances.labels.get("empty_proof", ()):
             run.given[source.rows[index]] = True
             run.scores[source.rows[index]] = 0.0
-    votes = [None if score is None else score >= study.pass_mark for score in run.scores]
+    votes = [vote_of(score, study.pass_mark) for score in run.scores]
     return replace(run, votes=votes)
 
 

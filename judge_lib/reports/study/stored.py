@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from judge_lib.data.journal import JOURNAL, read_journal
+from judge_lib.data.journal import JOURNAL, journaled_proofs
 from judge_lib.data.proofs import Proof
 from judge_lib.errors import InputError
 from judge_lib.scores import RESULTS, RunKey
@@ -41,10 +41,10 @@ def has_texts(folder: Path) -> bool:
 def stored_proofs(folders: Iterable[Path], ids: Collection[str]) -> dict[str, Proof]:
     """Return the proofs with these ids, as the folders' journals last recorded them."""
     proofs = {}
-    for folder in filter(has_texts, folders):
-        for _, record in read_journal(folder / JOURNAL):
-            if record and record["type"] == "instance" and record["proof"]["id"] in ids:
-                proofs[record["proof"]["id"]] = Proof.from_record(record["proof"])
+    for folder in folders:
+        for proof in journaled_proofs(folder):
+            if proof["id"] in ids:
+                proofs[proof["id"]] = Proof.from_record(proof)
     return proofs
 
 

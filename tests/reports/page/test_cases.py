@@ -53,7 +53,7 @@ class Cases(unittest.TestCase):
         self.write("run/instances.csv", instances)
         self.write("run/runs/all.csv", [",".join(RUN_COLUMNS), *calls])
         records = ({"type": "instance", "proof": record} for record, _ in proofs)
-        self.write("run/calls.jsonl", map(json.dumps, records))
+        self.write("run/calls.jsonl", (json.dumps(each, separators=(",", ":")) for each in records))
         results = ({"id": record["id"], "votes": votes} for record, votes in proofs)
         self.write("run/results.jsonl", map(json.dumps, results))
         if panel:

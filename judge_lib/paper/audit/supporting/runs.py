@@ -73,16 +73,13 @@ def token_table(samples: PaperSamples) -> Table:
             prompt = non_missing(call.prompt_tokens for call in calls)
             completion = non_missing(call.completion_tokens for call in calls)
             bases = {call.cost_basis for call in calls if call.cost_basis}
-            rows.append(
-                {
-                    **_run_cells(name, run, measurement.counts.n),
-                    "reasoning_tokens": median(reasoning) if reasoning else None,
-                    "prompt_tokens": sum(prompt) or None,
-                    "completion_tokens": sum(completion) or None,
-                    "cost": measurement.cost,
-                    "basis": ", ".join(sorted(bases)) or None,
-                }
-            )
+            row = dict(_run_cells(name, run, measurement.counts.n))
+            row["reasoning_tokens"] = median(reasoning) if reasoning else None
+            row["prompt_tokens"] = sum(prompt) or None
+            row["completion_tokens"] = sum(completion) or None
+            row["cost"] = measurement.cost
+            row["basis"] = ", ".join(sorted(bases)) or None
+            rows.append(row)
     columns = [
         *_RUN_COLUMNS,
         Column("reasoning_tokens", "Reasoning tokens", "int"),
